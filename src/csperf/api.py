@@ -18,8 +18,8 @@ from csperf.model.summary import TimingSummary
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
 from csperf.workflows import loading
-from csperf.workflows.benchmark import Failure
-from csperf.workflows.compare.run import compare as compare_variants
+from csperf.workflows.compare.comparing import compare as compare_variants
+from csperf.workflows.measurement import Failure
 from csperf.workflows.run import exit_code_of, run_plan
 
 Text = str | Path

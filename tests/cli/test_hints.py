@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from csperf.backends.architecture_hints import architecture_advice
+from csperf.build.architecture_hints import architecture_advice
 
 from support import EXAMPLES
 from support.cli import QUICK

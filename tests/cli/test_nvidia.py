@@ -344,7 +344,7 @@ def under_load(csperf, nvidia, reasons, seconds, *options, **settings):
 
 
 def test_throttled_trials_are_flagged_and_kept(csperf, nvidia):
-    # The launches are trial 0, its twin, trial 1 and trial 2.
+    # The launches are trial 0, its traced launch, trial 1 and trial 2.
     done = under_load(
         csperf, nvidia, "$([ $n = 3 ] && echo 8024 || echo 2)", 0.4, "--warmup=0", "--repeat=3"
     )

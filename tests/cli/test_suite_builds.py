@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from csperf.backends.build_cache import BuildCache
+from csperf.build.cache import BuildCache
 
 from support.cli import COMMAND, load, wait_until
 from support.suites import BRIEF, benchmark, launches, logging, members

@@ -8,7 +8,7 @@ from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch
 from csperf.model.machine import Machine
 from csperf.model.plan import Plan
-from csperf.model.run import Method, Run
+from csperf.model.run_record import Method, Run
 from csperf.system.machine import describe_cpu
 from csperf.tracing.proof import NOT_APPLICABLE
 
@@ -24,11 +24,11 @@ class FakeClock:
 class FakeTarget:
     """Gives the `times` in turn, then repeats the last. None stands for a crash."""
 
-    def __init__(self, times, clock=None, twins=0, calls=None):
+    def __init__(self, times, clock=None, traced_launches=0, calls=None):
         times = list(times)
         self._times = itertools.chain(times, itertools.repeat(times[-1]))
         self._clock = clock or FakeClock()
-        self._twins = twins
+        self._twins = traced_launches
         self.calls = [] if calls is None else calls
 
     def sample(self, role):

@@ -4,8 +4,8 @@ import random
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from csperf.analysis.contest import Contest, Side
 from csperf.analysis.geomeans import geomeans
+from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.engine.loop import Engine
 from csperf.engine.rules import FixedWarmup
 from csperf.engine.verdict_rule import VerdictRule
@@ -14,7 +14,7 @@ from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Plan
 from csperf.workflows.compare.request import Request
-from csperf.workflows.suite.tasks import Task, sharing_the_chance
+from csperf.workflows.suite.tasks import Task, bonferroni
 
 from support import FIXTURES
 
@@ -38,18 +38,21 @@ class Replayed:
 def compare(targets, criteria, seed, **options):
     """Each candidate's Pair against the first target."""
 
-    def contests():
-        first, *others = (Side(str(at), launches) for at, launches in enumerate(taken))
-        return [Contest(first, other, HOST_TIME) for other in others]
+    def paired_tests():
+        first, *others = (VariantSamples(str(at), launches) for at, launches in enumerate(taken))
+        return [PairedTest(first, other, HOST_TIME) for other in others]
 
     taken = [[] for _ in targets]
-    rule = VerdictRule(contests, criteria, fixed_rounds=30)
+    rule = VerdictRule(paired_tests, criteria, fixed_rounds=30)
     fewest = rule.looks.fewest_rounds
     engine = Engine(targets, FixedWarmup(0), rule, seed=seed, fewest_rounds=fewest, **options)
     taken = [samples.launches for samples in engine.samples]
     reason = engine.run()
     level = rule.level(len(taken[0]), reason)
-    return [contest.judge(criteria, level, Parity(outcome="unchecked")) for contest in contests()]
+    return [
+        paired_test.judge(criteria, level, Parity(outcome="unchecked"))
+        for paired_test in paired_tests()
+    ]
 
 
 def replays(noise, factors, count, **criteria):
@@ -83,7 +86,7 @@ def rates(noise, factor, count=1000, **criteria):
 def suite_rates(noise, members, count):
     """For suites of identical code: how often any verdict, and the mean's, is a difference."""
     tasks = [Task("", Request((), Plan(name="", backend="")), "", "")] * members
-    confidence = sharing_the_chance(tasks)[0].work.criteria.confidence
+    confidence = bonferroni(tasks)[0].work.criteria.confidence
     pairs = [pair for (pair,) in replays(noise, (1, 1), members * count, confidence=confidence)]
     suites = [pairs[at::count] for at in range(count)]
     different = ("faster", "slower")

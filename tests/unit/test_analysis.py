@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from csperf.analysis.doubts import doubts
+from csperf.analysis.run_warnings import run_warnings
 from csperf.analysis.samples import median_interval
 from csperf.analysis.summary import summarise
 from csperf.model.launch import Launch
@@ -14,7 +14,7 @@ STEADY = [100, 101, 99, 100.5, 99.5, 100, 101, 99, 100.2, 99.8, 100, 100.7, 99.3
 
 
 def codes(run):
-    return {notice.code for notice in doubts(run)}
+    return {notice.code for notice in run_warnings(run)}
 
 
 @pytest.mark.parametrize("count", [6, 15, 100, 301, 1000])

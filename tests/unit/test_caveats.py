@@ -2,9 +2,9 @@
 
 import pytest
 
-from csperf.analysis.contest import Contest, Side, judge_together
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.outcome import exit_code
+from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
 from csperf.model.comparison import Criteria, Parity
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME
@@ -14,11 +14,11 @@ MATCH, DIFFERENT = Parity(outcome="match"), Parity(outcome="mismatch")
 
 def side(name, ms, first_ms=None, **fields):
     first = Launch(role="warmup", wall_time_ms=first_ms or ms)
-    return Side(name, [first, *[Launch(role="trial", wall_time_ms=ms, **fields)] * 8])
+    return VariantSamples(name, [first, *[Launch(role="trial", wall_time_ms=ms, **fields)] * 8])
 
 
 def judged(candidate, parity=MATCH):
-    return Contest(side("old", 100), candidate, HOST_TIME).judge(Criteria(), 0.05, parity)
+    return PairedTest(side("old", 100), candidate, HOST_TIME).judge(Criteria(), 0.05, parity)
 
 
 @pytest.mark.parametrize(
@@ -55,8 +55,8 @@ def test_a_different_answer_is_left_out_of_the_mean_and_counted():
 def test_a_variant_that_is_refused_once_wins_nowhere():
     old, wrong, other = side("old", 100), side("wrong", 1), side("other", 50)
     refused = Parity(outcome="mismatch", enforced=True)
-    contests = [(old, wrong, refused), (other, wrong, MATCH), (old, other, MATCH)]
+    paired_tests = [(old, wrong, refused), (other, wrong, MATCH), (old, other, MATCH)]
     pairs = judge_together(
-        [(Contest(a, b, HOST_TIME), p) for a, b, p in contests], Criteria(), 0.05
+        [(PairedTest(a, b, HOST_TIME), p) for a, b, p in paired_tests], Criteria(), 0.05
     )
     assert [pair.verdict for pair in pairs] == ["invalid", "invalid", "faster"]

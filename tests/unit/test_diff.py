@@ -7,8 +7,8 @@ import pytest
 
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import StorageError
-from csperf.workflows.diff import diff
-from csperf.workflows.diff_matching import matched
+from csperf.workflows.diff.diffing import diff
+from csperf.workflows.diff.matching import matched
 
 from support.foreign import (
     google_benchmark,

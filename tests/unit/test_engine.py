@@ -28,7 +28,7 @@ def test_warm_ups_come_first_and_are_kept_apart():
 
 
 def test_traced_twins_never_count_as_host_times():
-    engine = engine_for(FakeTarget([1], twins=3), warmup=1, repeat=3)
+    engine = engine_for(FakeTarget([1], traced_launches=3), warmup=1, repeat=3)
     engine.run()
     assert engine.samples[0].trials == [1, 1, 1]
     assert len(engine.samples[0].launches) == 7
@@ -67,7 +67,7 @@ def test_trials_before_a_late_step_become_warm_ups_and_are_replaced(slow_launche
 
 
 def test_the_only_traced_twin_survives_a_demotion():
-    engine = engine_for(FakeTarget([50] * 10 + [10], twins=1), warmup="auto", repeat=15)
+    engine = engine_for(FakeTarget([50] * 10 + [10], traced_launches=1), warmup="auto", repeat=15)
     engine.run()
     assert [launch.role for launch in engine.samples[0].launches if not launch.timed] == ["trial"]
 

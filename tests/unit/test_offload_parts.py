@@ -6,7 +6,7 @@ from csperf.model.offload import Offload
 from csperf.model.plan import Plan
 from csperf.report.offload_summary import offload_summary
 from csperf.store import documents
-from csperf.workflows.compare.run import Compared
+from csperf.workflows.compare.comparing import Compared
 from csperf.workflows.loading import load
 from csperf.workflows.offload.loops import find_loops
 from csperf.workflows.offload.paths import portable

@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csperf.cli import run as run_command
-from csperf.legacy.configs import Manifest, read_config
-from csperf.legacy.expressions import evaluate
+from csperf.compat.configs import Manifest, read_config
+from csperf.compat.expressions import evaluate
 from csperf.model.errors import StorageError
 from csperf.model.plan import Plan
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.report.csv_text import csv_text
 from csperf.report.markdown import markdown_table
 from csperf.report.reproduce import reproducing_commands

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from csperf.model.errors import StorageError
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.report.html.page import render
 from csperf.store import documents
 from csperf.store.schemas import schema_files

@@ -5,7 +5,7 @@ import pytest
 from csperf.cli import compare, run
 from csperf.cli.old_options import old_run_options
 from csperf.cli.options import option_names
-from csperf.cli.suite_agenda import read_agenda
+from csperf.cli.suite_plan import read_suite_plan
 from csperf.model.errors import UsageError, worst_exit_code
 from csperf.model.suite import Selection
 from csperf.model.suite_file import Defaults
@@ -19,10 +19,10 @@ TRUE = benchmark("a", command=["true"])
 
 
 @pytest.fixture
-def agenda(tmp_path):
+def suite_plan(tmp_path):
     def read(text, warnings=None, encoding="utf-8"):
         (tmp_path / "s.toml").write_bytes(text.encode(encoding))
-        return read_agenda(
+        return read_suite_plan(
             tmp_path / "s.toml", Selection(), ([] if warnings is None else warnings).append
         )
 
@@ -71,13 +71,13 @@ def test_the_keys_are_the_options_of_run_and_compare():
         (TRUE + "cwd = \u201ca\u201d", "retype the left double quotation mark"),
     ],
 )
-def test_a_mistake_names_its_key(agenda, text, message):
+def test_a_mistake_names_its_key(suite_plan, text, message):
     with pytest.raises(UsageError) as raised:
-        agenda(text)
+        suite_plan(text)
     assert message in str(raised.value)
 
 
-def test_each_spelling_means_the_same_and_fits_the_schema(agenda):
+def test_each_spelling_means_the_same_and_fits_the_schema(suite_plan):
     texts = [
         benchmark("a", sources=["a.c"], **keys)
         for keys in (
@@ -85,8 +85,8 @@ def test_each_spelling_means_the_same_and_fits_the_schema(agenda):
             {"vary": "{ define.N = [1, 2] }", "max_time": "2s", "compiler_flags": ["-O1"]},
         )
     ]
-    found = [agenda(text) for text in texts] + [
-        agenda(texts[0].replace("\n", "\r\n"), encoding="utf-16")
+    found = [suite_plan(text) for text in texts] + [
+        suite_plan(texts[0].replace("\n", "\r\n"), encoding="utf-16")
     ]
     assert len({one.tasks[0].fingerprint for one in found}) == 1
     for text in (*texts, (EXAMPLES / "suite.toml").read_text()):
@@ -94,23 +94,23 @@ def test_each_spelling_means_the_same_and_fits_the_schema(agenda):
     assert not validator("suite_file").is_valid(tomllib.loads(TRUE + "repeet = 3"))
 
 
-def test_a_default_skips_those_that_it_does_not_suit(agenda):
+def test_a_default_skips_those_that_it_does_not_suit(suite_plan):
     defaults = "[defaults]\nrepeat = 9\nglobal_size = [8, 8]\nvary = { flags = ['-O1', '-O2'] }\n"
     others = benchmark("b", sources=["b.c"], max_rounds=20) + benchmark(
         "c", sources=["c.cl"], vary="{}"
     )
     warnings = []
     command, source, kernel = (
-        task.work for task in agenda(defaults + TRUE + others, warnings).tasks
+        task.work for task in suite_plan(defaults + TRUE + others, warnings).tasks
     )
     assert (command.schedule.repeat, command.kernel, warnings) == (9, None, [])
     assert (source.criteria.max_rounds, source.axes[0].values) == (20, ("-O1", "-O2"))
     assert kernel.kernel.global_size == (8, 8)
 
 
-def test_an_option_that_does_nothing_is_pointed_out(agenda):
+def test_an_option_that_does_nothing_is_pointed_out(suite_plan):
     warnings = []
-    agenda("[defaults]\nfail_above = '5%'\n" + TRUE + "rtol = 0", warnings)
+    suite_plan("[defaults]\nfail_above = '5%'\n" + TRUE + "rtol = 0", warnings)
     assert [warning.message.split(" has")[0] for warning in warnings] == [
         "`rtol` in benchmark 'a'",
         "`fail_above` in [defaults]",

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csperf.backends.devices import pick_device, position_of
 from csperf.model.device import Device
 from csperf.model.errors import MissingError
+from csperf.targets.devices import pick_device, position_of
 from csperf.tracing.archive import pack, unpack
 from csperf.tracing.digest import digest
 from csperf.tracing.intervals import covered_ns

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from csperf.analysis import ranks
-from csperf.analysis.looks import Looks
+from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.verdict import Ratio, unpaired_ratio
 from csperf.model.comparison import DEFAULT_DRIFT, Criteria
 
@@ -68,7 +68,7 @@ def test_time_never_runs_out_before_a_verdict_is_possible():
 
 
 def test_the_looks_together_spend_what_they_may():
-    looks = Looks(0.05, 200)
+    looks = AlphaSpending(0.05, 200)
     sums = np.random.default_rng(0).standard_normal((40_000, 200)).cumsum(axis=1)
     levels = {rounds: looks.early_level(rounds) for rounds in looks.early} | {
         200: looks.last_level(200)

@@ -7,11 +7,11 @@ from csperf.model.errors import NoMetricError
 from csperf.model.launch import Launch
 from csperf.model.metrics import self_reported
 from csperf.model.profile import DeviceProfile
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 
 # What the programs print: each kernel's bytes or operations, and the milliseconds of a launch.
 WORK = ("memory", "fp32", "fp64", "upload", "download", "latency")
-_RELEVANT_DOUBTS = ("busy_machine", "power_saving", "throttled", "gpu_shared", "runtime_kernels")
+_RELEVANT_WARNINGS = ("busy_machine", "power_saving", "throttled", "gpu_shared", "runtime_kernels")
 _DIRECTIONS = {"h2d": "upload", "d2h": "download"}
 
 
@@ -34,7 +34,7 @@ def device_profile(run: Run, device: Device) -> DeviceProfile:
         upload_bandwidth=best.get("upload"),
         download_bandwidth=best.get("download"),
         launch_latency_ms=min(latencies),
-        warnings=tuple(warning for warning in run.warnings if warning.code in _RELEVANT_DOUBTS),
+        warnings=tuple(warning for warning in run.warnings if warning.code in _RELEVANT_WARNINGS),
     )
 
 

@@ -6,7 +6,7 @@ from statistics import median
 
 from csperf.analysis.samples import median_interval
 from csperf.model.metrics import DEVICE_TIME
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary
 from csperf.model.trace import PROVEN, Direction, KernelTotal, OperationTotal, SingleTimes
 from csperf.model.traced import evidence, median_count

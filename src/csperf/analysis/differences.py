@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from csperf.model.comparison import Difference
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.secrets import PLACEHOLDER, placeholder
 from csperf.model.text import size
 

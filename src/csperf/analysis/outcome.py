@@ -23,9 +23,9 @@ def exit_code(pairs: Sequence[Pair], criteria: Criteria) -> int:
     return worst_exit_code(code for applies, code in outcomes if applies)
 
 
-def pair_doubts(pairs: Sequence[Pair], criteria: Criteria, rules: OutputRules) -> list[Notice]:
+def pair_warnings(pairs: Sequence[Pair], criteria: Criteria, rules: OutputRules) -> list[Notice]:
     """One of each code, about the first pair that it fits."""
-    return first_of_each_code(found for pair in pairs for found in _doubts(pair, criteria, rules))
+    return first_of_each_code(found for pair in pairs for found in _warnings(pair, criteria, rules))
 
 
 def first_of_each_code(notices: Iterable[Notice]) -> list[Notice]:
@@ -35,7 +35,7 @@ def first_of_each_code(notices: Iterable[Notice]) -> list[Notice]:
     return list(first.values())
 
 
-def _doubts(pair: Pair, criteria: Criteria, rules: OutputRules) -> Iterator[Notice]:
+def _warnings(pair: Pair, criteria: Criteria, rules: OutputRules) -> Iterator[Notice]:
     both, output = f"{pair.baseline} and {pair.candidate}", pair.output
     if pair.flaw in ("failed", "unproven"):
         return

@@ -69,7 +69,7 @@ def output_parity(
         outcome=outcome,
         source=source,
         detail=f"{source}: {detail}" if source else detail,
-        file_missing=any(part.doubt == _NEITHER for part in found),
+        file_missing=any(part.unchecked_because == _NEITHER for part in found),
         launches=sum(
             max((len(answer.launches) for answer in answers.values()), default=0)
             for answers in (baseline, candidate)
@@ -107,8 +107,8 @@ def _outcome(parts: dict[str, Findings]) -> tuple[ParityOutcome, str | None, str
         if part.difference:
             return "mismatch", source, part.difference
     for source, part in parts.items():
-        if part.doubt:
-            return "unchecked", source, part.doubt
+        if part.unchecked_because:
+            return "unchecked", source, part.unchecked_because
     is_answered = any(part.has_answer for part in parts.values())
     for source, part in parts.items():
         is_needed = not is_answered or source not in _STREAMS
@@ -151,16 +151,16 @@ class _Comparer:
         if ours is None or theirs is None:
             given, who = (ours, "baseline") if ours else (theirs, "candidate")
             is_empty = given is None or all(_is_empty(kept) for kept in given.versions.values())
-            return Findings(doubt=None if is_empty else f"only the {who} has it")
+            return Findings(unchecked_because=None if is_empty else f"only the {who} has it")
         missing = [
             who
             for who, answer in (("baseline", ours), ("candidate", theirs))
             if NOT_WRITTEN in answer.versions
         ]
         if len(missing) == 2 and len(ours.versions) == len(theirs.versions) == 1:
-            return Findings(doubt=_NEITHER)
+            return Findings(unchecked_because=_NEITHER)
         if len(missing) == 2:
-            return Findings(doubt="some launches of each variant did not write it")
+            return Findings(unchecked_because="some launches of each variant did not write it")
         if missing:
             return Findings(difference=f"the {missing[0]} did not write it")
         if ours.cumulative and theirs.cumulative and len(ours.versions) > 1:
@@ -184,7 +184,9 @@ class _Comparer:
         if len(first) < len(ours.versions):
             findings.difference = None
         if not is_whole:
-            findings.doubt = "some launches' outputs were too large to keep, and were not compared"
+            findings.unchecked_because = (
+                "some launches' outputs were too large to keep, and were not compared"
+            )
         return findings
 
     def _launch_by_launch(self, ours: Answer, theirs: Answer) -> Findings:
@@ -199,7 +201,9 @@ class _Comparer:
             if first is None or second is None:
                 total.has_answer |= hashes[0] == hashes[1]
                 if hashes[0] != hashes[1]:
-                    total.doubt = f"launch {number} differs in its bits, and was not kept"
+                    total.unchecked_because = (
+                        f"launch {number} differs in its bits, and was not kept"
+                    )
                 continue
             findings = self._contents({number: first}, {number: second})
             if findings.difference:
@@ -208,11 +212,13 @@ class _Comparer:
                         " (--reset-buffers starts each launch from the same data)"
                     )
                 return findings
-            findings.doubt = total.doubt
+            findings.unchecked_because = total.unchecked_because
             findings.tolerated_numbers = max(findings.tolerated_numbers, total.tolerated_numbers)
             total = findings
         if len(ours.launches) != len(theirs.launches):
-            total.doubt = "it builds on the last launch's, and one variant had more launches"
+            total.unchecked_because = (
+                "it builds on the last launch's, and one variant had more launches"
+            )
         return total
 
     def _contents(self, ours: Versions, theirs: Versions) -> Findings:
@@ -229,7 +235,9 @@ class _Comparer:
                     ours, theirs, self._rules, self._metrics, self._masks, self._join
                 )
         except OSError:
-            findings = Findings(doubt="there was no room to compare it; free some in TMPDIR")
+            findings = Findings(
+                unchecked_because="there was no room to compare it; free some in TMPDIR"
+            )
         findings.size_bytes = len(every[0])
         return findings
 
@@ -254,7 +262,7 @@ def _is_binary(content: Content) -> bool:
 
 def _compare_bytes(ours: Versions, theirs: Versions, why: str) -> Findings:
     if len(ours) > 1:
-        return Findings(doubt=f"it varies between the baseline's launches ({why})")
+        return Findings(unchecked_because=f"it varies between the baseline's launches ({why})")
     (first,) = ours.values()
     for launch, other in theirs.items():
         if (place := _first_difference(first, other)) is not None:

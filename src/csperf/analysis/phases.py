@@ -3,7 +3,7 @@
 from statistics import median
 
 from csperf.analysis.device import median_kernels, single_times_over
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.summary import Phase
 from csperf.model.trace import PROVEN, PhaseTotal
 from csperf.model.traced import median_count, phase_launches

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from csperf.model.launch import Launch
 from csperf.model.record import Notice, Unmeasured
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.sensors import GpuSample, GpuState
 from csperf.model.text import counted
 
@@ -56,7 +56,7 @@ def gpu_state(run: Run) -> GpuState | None:
     )
 
 
-def sensor_doubts(run: Run) -> Iterator[Notice]:
+def sensor_warnings(run: Run) -> Iterator[Notice]:
     state = gpu_state(run)
     if state and state.throttled:
         yield Notice(
@@ -93,7 +93,7 @@ def sensor_gaps(state: GpuState) -> Iterator[Unmeasured]:
 def _during_trials(
     samples: Sequence[GpuSample], launches: Sequence[Launch]
 ) -> Iterator[tuple[int, GpuSample]]:
-    """Each sample that fell in a trial or its traced twin, after that trial's position."""
+    """Each sample that fell in a trial or its traced launch, after that trial's position."""
     times = [sample.time_ns for sample in samples]
     trial = -1
     for launch in launches:

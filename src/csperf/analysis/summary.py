@@ -18,7 +18,7 @@ from csperf.model.metrics import (
     self_reported,
 )
 from csperf.model.record import Unmeasured
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary, MetricSummary, SelfReported, TimingSummary
 from csperf.model.trace import PROVEN
 

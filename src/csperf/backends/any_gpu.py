@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 from csperf.backends.backend import Backend
-from csperf.backends.job import Job
-from csperf.backends.sources import source_head
+from csperf.build.sources import source_head
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.record import Notice
+from csperf.targets.job import Job
 
 _SIGNS = {
     "hip": re.compile(r'#\s*include\s*[<"]hip/'),

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
-from csperf.backends.job import Job
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import UsageError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.plan import Plan
+from csperf.targets.job import Job
 
 
 class Backend(ABC):

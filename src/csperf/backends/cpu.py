@@ -4,15 +4,10 @@ import os
 from collections.abc import Mapping
 
 from csperf.backends.backend import Backend
-from csperf.backends.building import build
-from csperf.backends.host_recipe import HOST_TYPES, host_recipe
-from csperf.backends.job import Job
-from csperf.backends.meters import meter_checks
-from csperf.backends.phases import InlinePhases
-from csperf.backends.process_target import ProcessTarget
-from csperf.backends.program import check_surroundings, program_invocation
-from csperf.backends.sources import require_sources
-from csperf.backends.tryout import try_program
+from csperf.backends.smoke_test import smoke_test
+from csperf.build.builder import build
+from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.sources import require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError, UsageError
@@ -23,6 +18,11 @@ from csperf.system.compilers import Language, find_compiler, package_for
 from csperf.system.machine import describe_machine
 from csperf.system.native_cache import native_path
 from csperf.system.packages import install_command
+from csperf.targets.job import Job
+from csperf.targets.meters import meter_checks
+from csperf.targets.phases import InlinePhases
+from csperf.targets.process_target import ProcessTarget
+from csperf.targets.program import check_surroundings, program_invocation
 
 _TINY: dict[Language, tuple[str, str]] = {
     "c": ("tiny.c", '#include <stdio.h>\nint main(void) { return puts("ok") < 0; }\n'),
@@ -74,7 +74,7 @@ class CpuBackend(Backend):
 
     def checks(self) -> list[Check]:
         toolchains = [
-            try_program(
+            smoke_test(
                 self,
                 name,
                 *_TINY[language],

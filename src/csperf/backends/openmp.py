@@ -8,18 +8,13 @@ from collections.abc import Mapping
 import msgspec
 
 from csperf.backends.backend import Backend
-from csperf.backends.building import Recipe, build
-from csperf.backends.devices import pick_device
 from csperf.backends.gpu.base import watch_sensors
 from csperf.backends.gpu.rocprof import OpenMpRocprofCollector
 from csperf.backends.gpu.vendors import AMD, NVIDIA
-from csperf.backends.host_recipe import HOST_TYPES, host_recipe
-from csperf.backends.job import Job
-from csperf.backends.process_target import ProcessTarget
-from csperf.backends.program import check_surroundings, program_invocation
-from csperf.backends.sources import require_sources
-from csperf.backends.tryout import try_program
-from csperf.backends.twins import SpoolCollector, twins_for
+from csperf.backends.smoke_test import smoke_test
+from csperf.build.builder import Recipe, build
+from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.sources import require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError, UsageError
@@ -31,6 +26,11 @@ from csperf.system.gpu import amd
 from csperf.system.native_cache import native_path
 from csperf.system.openmp_toolchain import OffloadCompiler, find_offload_compiler
 from csperf.system.packages import install_command
+from csperf.targets.devices import pick_device
+from csperf.targets.job import Job
+from csperf.targets.process_target import ProcessTarget
+from csperf.targets.program import check_surroundings, program_invocation
+from csperf.targets.traced_launches import SpoolCollector, traced_launches_for
 
 NAME = "openmp"
 _VENDORS = {vendor.name: vendor for vendor in (NVIDIA, AMD)}
@@ -78,7 +78,7 @@ class OpenMpBackend(Backend):
         return BackendStatus(NAME, self.description, True, f"{names}; {version}", self.hardware)
 
     def checks(self) -> list[Check]:
-        return [try_program(self, NAME, "tiny.c", _TINY, fix=install_command("openmp-offload"))]
+        return [smoke_test(self, NAME, "tiny.c", _TINY, fix=install_command("openmp-offload"))]
 
     def prepare(self, job: Job) -> Target | None:
         plan = job.plan
@@ -114,11 +114,13 @@ class OpenMpBackend(Backend):
                 "The host offload device has no clock of its own, so device times are by the "
                 "host's clock, and say nothing about a GPU. Run on one for that.",
             )
-            return ProcessTarget(job, invocation, twins_for(job, invocation, _ompt, _DEVICE_ADVICE))
+            return ProcessTarget(
+                job, invocation, traced_launches_for(job, invocation, _ompt, _DEVICE_ADVICE)
+            )
         collect = _rocprof if vendor is AMD else vendor.collector
-        twins = twins_for(job, invocation, collect, _DEVICE_ADVICE)
+        traced_launches = traced_launches_for(job, invocation, collect, _DEVICE_ADVICE)
         watch_sensors(job, vendor)
-        return ProcessTarget(job, invocation, twins)
+        return ProcessTarget(job, invocation, traced_launches)
 
 
 def openmp_recipe(plan: Plan, compiler: OffloadCompiler, arch: str | None) -> Recipe:

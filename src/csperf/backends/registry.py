@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from csperf.backends.any_gpu import AnyGpu
 from csperf.backends.backend import Backend
-from csperf.backends.sources import input_type
+from csperf.build.sources import input_type
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.health import BackendStatus
 from csperf.model.plan import CompilerFamily, Plan

@@ -10,7 +10,7 @@ from csperf.model.quantities import parse_amount, parse_percentage, parse_second
 from csperf.report.advice_summary import advice_summary
 from csperf.store import documents
 from csperf.store.saved import Loaded
-from csperf.workflows.advise import Question, advise
+from csperf.workflows.advise import AdviceRequest, advise
 from csperf.workflows.output_file import claim_output, write_output
 from csperf.workflows.visualize import write_report
 
@@ -85,8 +85,8 @@ def command(
     """Give a saved CPU run, a saved device run, both, or plain figures. A figure that is given wins
     over a measured one. It exits 0 whatever the verdict."""
     given = {name: value for name, value in figures.items() if value is not None}
-    question = Question(results, given, device_profile, phase, fp64, layout, parallelism)
-    if question == Question(results=()):
+    question = AdviceRequest(results, given, device_profile, phase, fp64, layout, parallelism)
+    if question == AdviceRequest(results=()):
         raise UsageError(
             "nothing to advise on; give a saved run, or figures such as --cpu-time 372s"
         )

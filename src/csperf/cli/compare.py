@@ -11,8 +11,8 @@ from csperf.report.progress import progress_display
 from csperf.store import documents
 from csperf.system import interrupts
 from csperf.workflows.compare.axes import SizeTemplates, parse_axes
+from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.request import Request
-from csperf.workflows.compare.run import compare
 
 
 class Values(

@@ -1,7 +1,7 @@
 import click
 
 from csperf.cli import console, options
-from csperf.legacy.listings import cpu_document, gpu_document, tooling
+from csperf.compat.listings import cpu_document, gpu_document, tooling
 from csperf.report.listings import cpu_lines, device_lines
 from csperf.system.machine import describe_cpu, describe_machine
 from csperf.workflows.devices import all_devices

@@ -5,13 +5,13 @@ import click
 
 from csperf.cli import console, options
 from csperf.cli import verdict_options as verdicts
-from csperf.legacy.configs import DerivedConfig, read_config
-from csperf.legacy.diff import derived_lines, diff_csv, diff_document
+from csperf.compat.configs import DerivedConfig, read_config
+from csperf.compat.diff import derived_lines, diff_csv, diff_document
 from csperf.model.comparison import DEFAULT_DRIFT, Comparison
 from csperf.store import documents
-from csperf.workflows.diff import diff
-from csperf.workflows.diff_matching import matched
-from csperf.workflows.diff_metrics import requested
+from csperf.workflows.diff.diffing import diff
+from csperf.workflows.diff.matching import matched
+from csperf.workflows.diff.metrics import requested
 from csperf.workflows.loading import load
 from csperf.workflows.output_file import claim_output, write_output
 

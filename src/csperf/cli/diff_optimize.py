@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from csperf.cli import console
 from csperf.cli.verdict_options import present
-from csperf.legacy.optimize import diff_optimize, sweep_directory
-from csperf.legacy.result import Destination
+from csperf.compat.optimize import diff_optimize, sweep_directory
+from csperf.compat.result import Destination
 from csperf.model.plan import Plan
 from csperf.report.progress import progress_display
 from csperf.store.json_text import to_json

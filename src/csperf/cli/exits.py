@@ -11,7 +11,7 @@ import click
 from csperf.cli import console
 from csperf.cli.options import option_names
 from csperf.cli.repeats import refuse_conflicting_repeats
-from csperf.legacy import prefixes, retired
+from csperf.compat import prefixes, retired
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, MissingError, UsageError
 from csperf.model.record import Notice
 from csperf.system import interrupts

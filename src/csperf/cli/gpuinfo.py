@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from csperf.cli import console, options
-from csperf.legacy.listings import gpu_document
+from csperf.compat.listings import gpu_document
 from csperf.model.record import Notice
 from csperf.report.listings import device_lines
 from csperf.store import documents

@@ -5,9 +5,9 @@ import click
 from csperf.backends.registry import HOST
 from csperf.cli import console, options
 from csperf.cli.old_options import vendor_options
-from csperf.legacy import retired
-from csperf.legacy.listings import device_list
-from csperf.legacy.vendors import of_vendor, wanted_vendor
+from csperf.compat import retired
+from csperf.compat.listings import device_list
+from csperf.compat.vendors import of_vendor, wanted_vendor
 from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.record import Notice

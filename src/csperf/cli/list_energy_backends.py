@@ -1,7 +1,7 @@
 import click
 
 from csperf.cli import console, options
-from csperf.legacy.energy_backends import energy_backends
+from csperf.compat.energy_backends import energy_backends
 
 
 @click.command("list-energy-backends")

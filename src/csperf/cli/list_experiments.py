@@ -1,7 +1,7 @@
 import click
 
 from csperf.cli import console
-from csperf.legacy.experiments import EXPERIMENTS
+from csperf.compat.experiments import EXPERIMENTS
 
 
 @click.command("list-experiments")

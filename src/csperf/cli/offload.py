@@ -9,7 +9,7 @@ from csperf.model.comparison import DEFAULT_MAX_ROUNDS, Criteria
 from csperf.report.offload_summary import offload_summary
 from csperf.report.progress import progress_display
 from csperf.store import documents
-from csperf.workflows.offload.run import offload
+from csperf.workflows.offload.offloading import offload
 from csperf.workflows.offload.selection import SourceLine, parse_source_line
 
 _DEFAULT_MAX_TIME_S = 10.0

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from csperf.cli import options
-from csperf.legacy.result import MEASURES
-from csperf.legacy.vendors import ANY, VENDORS
+from csperf.compat.result import MEASURES
+from csperf.compat.vendors import ANY, VENDORS
 from csperf.model.limits import MAX_TRIALS
 from csperf.model.quantities import parse_count
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from csperf.cli import console, options
-from csperf.legacy.profile import profile_document
+from csperf.compat.profile import profile_document
 from csperf.model.record import Notice
 from csperf.report.advice_summary import advice_summary
 from csperf.report.comparison_summary import comparison_summary

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from csperf.cli import console, options
-from csperf.legacy.quickstart import quickstart
+from csperf.compat.quickstart import quickstart
 from csperf.model.text import printable
 from csperf.report.listings import check_lines
 from csperf.report.progress import progress_display

@@ -4,13 +4,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from csperf.backends.job import Places
 from csperf.cli import console, options
 from csperf.cli.run import present
-from csperf.legacy.result import Destination
+from csperf.compat.result import Destination
 from csperf.report.comparison_summary import difference_table
 from csperf.report.progress import progress_display
 from csperf.system import interrupts
+from csperf.targets.job import WorkDirs
 from csperf.workflows.planning import complete_plan
 from csperf.workflows.rerun import open_for_rerun, what_differs_here
 from csperf.workflows.restoring import restore, with_secrets
@@ -59,6 +59,8 @@ def command(
         )
         with interrupts.deferred():
             with progress_display() as display:
-                outcome = run_plan(plan, artifacts_dir, display, Places(build_in=restored.build_in))
+                outcome = run_plan(
+                    plan, artifacts_dir, display, WorkDirs(build_in=restored.build_in)
+                )
             present(outcome, as_json, Destination())
     return outcome.exit_code

@@ -6,12 +6,12 @@ import msgspec
 
 from csperf.cli import answer_options, console, options
 from csperf.cli.old_options import old_run_options
-from csperf.legacy.result import Destination, result_document
-from csperf.legacy.run_options import Given, OldValues, apply_old_options, output_of
+from csperf.compat.result import Destination, result_document
+from csperf.compat.run_options import Given, OldValues, apply_old_options, output_of
 from csperf.model.comparison import OutputRules
 from csperf.model.errors import CsperfError, UsageError
 from csperf.model.plan import DEFAULT_PRECISION_TIME_S, DEFAULT_REPEAT, Plan, TraceMode
-from csperf.model.result import Result
+from csperf.model.result import ResultFile
 from csperf.report.progress import progress_display
 from csperf.report.run_summary import run_summary
 from csperf.store import documents
@@ -156,7 +156,7 @@ def present(outcome: Outcome, as_json: bool, destination: Destination) -> None:
         destination.write(document)
     finally:
         if as_json:
-            console.json_once(documents.encode_as(Result, document))
+            console.json_once(documents.encode_as(ResultFile, document))
         else:
             console.show(run_summary(outcome.saved))
         console.warn(outcome.saved.run.warnings)

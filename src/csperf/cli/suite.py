@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from csperf.cli import console, options
-from csperf.cli.suite_agenda import read_agenda
+from csperf.cli.suite_plan import read_suite_plan
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.quantities import parse_count, parse_percentage
 from csperf.model.suite import Selection
@@ -19,7 +19,7 @@ from csperf.workflows.output_file import append_output
 from csperf.workflows.suite.cluster import SlurmExecutor
 from csperf.workflows.suite.executors import Executor, LocalExecutor
 from csperf.workflows.suite.merging import merge
-from csperf.workflows.suite.run import Ending, new_folder, plan_suite, run_suite
+from csperf.workflows.suite.running import SuiteOutcome, new_folder, plan_suite, run_suite
 
 _CHOOSING = ("filters", "shard", "against", "fail_above", "strict")
 _RUNNING = ("executor", "jobs", "no_cache")
@@ -156,7 +156,7 @@ def _check_usage(values: _Values) -> None:
         raise UsageError(f"{values['paths'][0]} is a folder; give a suite file, or add --resume")
 
 
-def _run(values: _Values) -> Ending:
+def _run(values: _Values) -> SuiteOutcome:
     selection = Selection(
         filters=values["filters"],
         shard=values["shard"],
@@ -179,13 +179,15 @@ def _run(values: _Values) -> Ending:
         selection, paths = earlier.selection, paths or ((folder.path / earlier.file).resolve(),)
         if not paths[0].exists():
             raise MissingError(f"the suite's file is not at {paths[0]}; give it before --resume")
-    agenda = read_agenda(paths[0], selection, lambda notice: console.warn([notice]))
+    suite_plan = read_suite_plan(paths[0], selection, lambda notice: console.warn([notice]))
     if values["plan_only"]:
-        return plan_suite(agenda, values["artifacts_dir"])
+        return plan_suite(suite_plan, values["artifacts_dir"])
     executor: Executor = LocalExecutor(values["jobs"], not values["no_cache"])
     if values["executor"] == "slurm":
-        executor = SlurmExecutor(values["jobs"], not values["no_cache"], agenda.slurm, agenda.tasks)
+        executor = SlurmExecutor(
+            values["jobs"], not values["no_cache"], suite_plan.slurm, suite_plan.tasks
+        )
     with interrupts.deferred(), progress_display() as display:
-        folder = folder or new_folder(values["artifacts_dir"], agenda.name)
+        folder = folder or new_folder(values["artifacts_dir"], suite_plan.name)
         display.log(f"measuring into {folder.path}")
-        return run_suite(agenda, folder, executor, display, earlier)
+        return run_suite(suite_plan, folder, executor, display, earlier)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from csperf.backends.sources import KERNEL_FILE, UNKNOWN, input_type
+from csperf.build.sources import KERNEL_FILE, UNKNOWN, input_type
 from csperf.cli import compare, run
 from csperf.cli.options import option_names
 from csperf.model.errors import UsageError
@@ -29,7 +29,7 @@ _FOR_KERNELS = {
 _FOR_SOURCES = {"compiler", "compiler_flag", "arch", "build_only"}
 _FOR_ANSWERS = {"rtol", "atol", "ignore_output"}
 _BUILD_AXES = ("compiler", "flags", "define.")
-_RIVALS = {
+_EXCLUSIVE = {
     "repeat": "max_rounds",
     "max_rounds": "repeat",
     "check_output": "no_check_output",
@@ -50,7 +50,7 @@ def merged_options(
     merged, idle = {}, dict[str, str]()
     for entry in file.benchmark:
         own = _given(entry)
-        rivals = {_RIVALS.get(key) for key in own}
+        rivals = {_EXCLUSIVE.get(key) for key in own}
         options = {k: v for k, v in _suited(defaults, entry).items() if k not in rivals} | own
         options |= {key: value for key, value in wanted.items() if value}
         if "env" in own and "env" in defaults:

@@ -13,7 +13,7 @@ from csperf.model.errors import CsperfError
 from csperf.model.launch import Launch, Role
 from csperf.model.limits import MAX_TRIALS
 from csperf.model.progress import Display, Progress
-from csperf.model.run import StopReason, WarmupEnd
+from csperf.model.run_record import StopReason, WarmupEnd
 
 
 @dataclass
@@ -30,12 +30,12 @@ class Samples:
             (self.trials if launch.role == "trial" else self.warmups).append(launch.wall_time_ms)
 
     def demote(self, count: int) -> None:
-        """Turns the first `count` trials, with their traced twins, into warm-ups."""
-        # Under --trace once, the only twin is the run's proof.
-        last_twin = next((launch for launch in reversed(self.launches) if not launch.timed), None)
+        """Turns the first `count` trials, with their traced launches, into warm-ups."""
+        # Under --trace once, the only traced launch is the run's proof.
+        last_traced = next((launch for launch in reversed(self.launches) if not launch.timed), None)
         seen = 0
         for position, launch in enumerate(self.launches):
-            if launch.role == "trial" and launch is not last_twin:
+            if launch.role == "trial" and launch is not last_traced:
                 seen += launch.timed
                 if seen > count:
                     break

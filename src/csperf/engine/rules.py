@@ -6,7 +6,7 @@ from typing import Protocol
 from csperf.analysis.samples import relative_margin
 from csperf.analysis.shape import find_step, is_level
 from csperf.model.plan import Schedule
-from csperf.model.run import StopReason, WarmupEnd
+from csperf.model.run_record import StopReason, WarmupEnd
 
 # One series of host times for each Target.
 Series = Sequence[Sequence[float]]

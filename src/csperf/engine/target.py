@@ -10,7 +10,7 @@ class Target(Protocol):
     def sample(self, role: Role) -> Iterator[Launch]:
         """Takes one sample, and ends only once the device is idle.
 
-        Yields one timed launch, then any traced twin of it. A launch that fails is yielded
+        Yields one timed launch, then any traced launch of it. A launch that fails is yielded
         too, and is followed by a CsperfError that explains it.
         """
         ...

@@ -2,24 +2,29 @@
 
 from collections.abc import Callable, Sequence
 
-from csperf.analysis.contest import Contest
-from csperf.analysis.looks import Looks
+from csperf.analysis.alpha_spending import AlphaSpending
+from csperf.analysis.paired_test import PairedTest
 from csperf.analysis.verdict import Ratio
 from csperf.engine.rules import Series
 from csperf.model.comparison import Criteria
-from csperf.model.run import StopReason
+from csperf.model.run_record import StopReason
 
 
 class VerdictRule:
     """`contests` gives them with the samples so far. With no maximum, `fixed_rounds` holds."""
 
     def __init__(
-        self, contests: Callable[[], Sequence[Contest]], criteria: Criteria, fixed_rounds: int
+        self,
+        paired_tests: Callable[[], Sequence[PairedTest]],
+        criteria: Criteria,
+        fixed_rounds: int,
     ) -> None:
-        self._contests = contests
+        self._paired_tests = paired_tests
         self._criteria = criteria
         self._most = criteria.max_rounds or fixed_rounds
-        self.looks = Looks((1 - criteria.confidence) / len(contests()), criteria.max_rounds)
+        self.looks = AlphaSpending(
+            (1 - criteria.confidence) / len(paired_tests()), criteria.max_rounds
+        )
 
     def met(self, trials: Series) -> StopReason | None:
         rounds = len(trials[0])
@@ -28,8 +33,8 @@ class VerdictRule:
         if rounds not in self.looks.early:
             return None
         level = self.looks.early_level(rounds)
-        for contest in self._contests():
-            ratio = contest.ratio(level) if contest.decisive else None
+        for paired_test in self._paired_tests():
+            ratio = paired_test.ratio(level) if paired_test.decisive else None
             if isinstance(ratio, Ratio) and not ratio.is_clear(self._criteria):
                 return None
         return "verdict"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from csperf.model.record import Count, Notice, Record
-from csperf.model.run import Status, StopReason
+from csperf.model.run_record import Status, StopReason
 from csperf.model.trace import ProofOutcome
 
 DEFAULT_THRESHOLD = 0.01

@@ -43,7 +43,7 @@ class Readback(Record, frozen=True):
 class Launch(Record, frozen=True, kw_only=True, gc=False):
     """One start of the program or kernel.
 
-    `timed` is false for a traced twin, whose host time includes tracing and is never reported.
+    `timed` is false for a traced launch, whose host time includes tracing and is never reported.
     `stdout` and `stderr` are positions in the run's `outputs`; null means nothing was written.
     """
 

@@ -20,7 +20,7 @@ class Metric:
     read: Callable[[Launch], float | None]
     lower_is_better: bool = True
     self_reported: bool = False
-    # Whether it comes from a trace, and so perhaps from a trial's twin.
+    # Whether it comes from a trace, and so perhaps from a trial's traced launch.
     traced: bool = False
 
     @property

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import UNSET, UnsetType
 
 from csperf.model.record import Count, Milliseconds, Record
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.summary import TimingSummary
 
 ResultStatus = Literal["executed", "partial", "planned", "failed"]
@@ -111,7 +111,7 @@ class Hardware(Record, frozen=True, kw_only=True):
     cpu_model: str | None
 
 
-class Result(Record, frozen=True, kw_only=True):
+class ResultFile(Record, frozen=True, kw_only=True):
     """What `run --output` writes and `run --json` prints."""
 
     schema_version: Literal[1]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from csperf.model.comparison import Geomean, Interval, Pair
 from csperf.model.record import Count, Milliseconds, Notice, Record, Sha256
-from csperf.model.run import Status
+from csperf.model.run_record import Status
 from csperf.model.trace import ProofOutcome
 
 MemberStatus = Status | Literal["invalid", "pending", "lost", "cancelled"]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
-from csperf.model.run import Status, StopReason
+from csperf.model.run_record import Status, StopReason
 from csperf.model.sensors import GpuState
 from csperf.model.trace import KernelTotal, OperationTotal, Proof, SingleTimes
 

@@ -26,7 +26,7 @@ def most_refused(traces: Iterable[TraceDigest]) -> tuple[RefusedLaunch, ...]:
 
 
 def phase_launches(launches: Iterable[Launch]) -> list[Launch]:
-    """The trials in which phases were looked for: the traced twins, or else the timed ones."""
+    """The trials in which phases were looked for: the traced launches, or else the timed ones."""
     trials = [launch for launch in launches if launch.role == "trial" and launch.outcome == "ok"]
     return [launch for launch in trials if not launch.timed] or trials
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.text import printable, valid_unicode
 from csperf.report.run_facts import machine_facts
 from csperf.store.saved import SavedRun

@@ -20,13 +20,13 @@ from csperf.model.result import (
     Hardware,
     Metrics,
     Pipeline,
-    Result,
+    ResultFile,
     ResultStatus,
     Routing,
     Statistics,
     Trial,
 )
-from csperf.model.run import Run, Status
+from csperf.model.run_record import Run, Status
 from csperf.store.saved import SavedRun
 
 _STATUS: dict[Status, ResultStatus] = {
@@ -38,14 +38,14 @@ _STATUS: dict[Status, ResultStatus] = {
 _TIMEOUT_CODE = 124
 
 
-def build_result(saved: SavedRun, output: Path | None = None) -> Result:
+def build_result(saved: SavedRun, output: Path | None = None) -> ResultFile:
     """`output` is where the result itself will be written."""
     run = saved.run
     status, trials = result_status(run), _trials(saved)
     metrics = _metrics(saved, trials)
     artifacts = {"folder": saved.folder, "json": output, "binary": _binary(saved)}
     commands = [step.command for step in run.build.steps] if run.build else []
-    return Result(
+    return ResultFile(
         schema_version=1,
         tool_version=run.tool_version,
         timestamp_utc=run.started_utc,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.sensors import GpuState
 from csperf.model.summary import TimingSummary
 from csperf.model.text import size

@@ -10,7 +10,7 @@ import click
 
 from csperf.analysis.samples import median_interval
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary
 from csperf.model.text import counted, duration, four_digits, printable, size, time_unit
 from csperf.model.trace import PROVEN

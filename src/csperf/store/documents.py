@@ -14,14 +14,14 @@ from csperf.model.errors import StorageError
 from csperf.model.limits import MAX_DOCUMENT_BYTES
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
-from csperf.model.result import Result
-from csperf.model.run import Run
+from csperf.model.result import ResultFile
+from csperf.model.run_record import Run
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary
 from csperf.model.text import size
 from csperf.store.files import reason
 from csperf.store.json_text import to_json
-from csperf.store.references import loose_ends
+from csperf.store.references import integrity_errors
 from csperf.system.bundled import bundled
 
 Document = TypeVar("Document", bound=msgspec.Struct)
@@ -30,7 +30,7 @@ SCHEMA_NAMES: dict[type[msgspec.Struct], str] = {
     Run: "run",
     TimingSummary: "timing_summary",
     GpuInfo: "gpuinfo",
-    Result: "result",
+    ResultFile: "result",
     Comparison: "comparison",
     DeviceProfile: "profile",
     Advice: "advice",
@@ -78,7 +78,7 @@ def parse(content: Any, kind: type[Document], path: Path) -> Document:
         if problem := _schema_problem(kind, content):
             raise msgspec.ValidationError(problem)
         document = msgspec.convert(content, kind)
-        if isinstance(document, Run) and (problem := next(loose_ends(document), None)):
+        if isinstance(document, Run) and (problem := next(integrity_errors(document), None)):
             raise msgspec.ValidationError(problem)
         return document
     except (msgspec.ValidationError, ValueError) as error:

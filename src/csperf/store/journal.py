@@ -13,7 +13,7 @@ from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import StorageError
 from csperf.model.launch import Launch, Output
 from csperf.model.record import Count, Record
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.store.checksums import CHECKSUMS
 from csperf.store.files import reason
 from csperf.store.folder import Folder

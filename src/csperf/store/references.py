@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from csperf.model.metrics import HOST_TIME
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.trace import PROVEN
 from csperf.model.traced import evidence
 
 
-def loose_ends(run: Run) -> Iterator[str]:
+def integrity_errors(run: Run) -> Iterator[str]:
     if run.device is not None and run.device >= len(run.devices):
         yield "$.device: there is no such device"
     for at, launch in enumerate(run.launches):

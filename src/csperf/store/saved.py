@@ -12,7 +12,7 @@ from csperf.model.metrics import HOST_TIME
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
 from csperf.model.record import Notice
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.suite import Member, Suite
 from csperf.model.summary import TimingSummary
 from csperf.model.trace import PROVEN

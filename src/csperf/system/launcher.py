@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from csperf.model.errors import LaunchError, MissingError
 from csperf.model.launch import LaunchOutcome
-from csperf.model.run import LauncherKind
+from csperf.model.run_record import LauncherKind
 from csperf.native.parts import LAUNCHER
 from csperf.system import python_launcher
 from csperf.system.capture import Captured

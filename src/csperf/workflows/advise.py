@@ -33,7 +33,7 @@ _DEFAULTS = {"launches": Figure(1, "estimated"), "launch_latency": Figure(0.01, 
 
 
 @dataclass(frozen=True)
-class Question:
+class AdviceRequest:
     """`given` figures win over any others."""
 
     results: Sequence[Path] = ()
@@ -45,7 +45,7 @@ class Question:
     parallelism: Parallelism | None = None
 
 
-def advise(question: Question) -> Advice:
+def advise(question: AdviceRequest) -> Advice:
     results = [load(path) for path in question.results]
     on_cpu, on_device = _runs(results)
     if question.phase and on_cpu is None:

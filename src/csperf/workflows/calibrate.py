@@ -7,8 +7,6 @@ import msgspec
 
 from csperf.analysis.ceilings import WORK, device_profile
 from csperf.backends import registry
-from csperf.backends.devices import pick_device
-from csperf.backends.reported import printed_as
 from csperf.model.device import Device
 from csperf.model.errors import MissingError, UnprovenError
 from csperf.model.limits import MIB
@@ -16,6 +14,8 @@ from csperf.model.plan import Schedule
 from csperf.model.profile import DeviceProfile
 from csperf.model.progress import Display
 from csperf.store import documents
+from csperf.targets.devices import pick_device
+from csperf.targets.reported import printed_as
 from csperf.workflows.enclosing import enclosing_folder
 from csperf.workflows.planning import complete_plan
 from csperf.workflows.run import run_plan

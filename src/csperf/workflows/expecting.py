@@ -1,11 +1,11 @@
 """Checks a benchmark's launches against the file of --expect."""
 
 from csperf.analysis.own_paths import own_paths
-from csperf.backends.job import Job
 from csperf.model.answers import STDOUT, Answer, readback_name
 from csperf.model.comparison import OutputRules
 from csperf.model.errors import WrongAnswerError
 from csperf.system.output_spool import OutputSpool
+from csperf.targets.job import Job
 
 
 def wrong_answer(job: Job) -> WrongAnswerError | None:

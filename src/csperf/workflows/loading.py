@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from csperf.analysis.suite_totals import tallied
 from csperf.analysis.summary import summarise
-from csperf.analysis.tally import tallied
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
 from csperf.model.advice import Advice
 from csperf.model.comparison import Comparison
@@ -15,7 +15,7 @@ from csperf.model.errors import StorageError
 from csperf.model.limits import MAX_DOCUMENT_BYTES
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.suite import Suite
 from csperf.store import documents, journal
 from csperf.store.checksums import CHECKSUMS

@@ -6,20 +6,20 @@ from csperf.engine.loop import Engine
 from csperf.engine.rules import StoppingRule, warmup_rule
 from csperf.engine.target import Target
 from csperf.model.errors import CsperfError, Interrupted
-from csperf.model.run import Method, StopReason
+from csperf.model.run_record import Method, StopReason
 from csperf.system.load import LoadMeter
-from csperf.workflows.benchmark import Benchmark
+from csperf.workflows.measurement import Measurement
 
 
 def measure(
-    benchmarks: Sequence[Benchmark],
+    measurements: Sequence[Measurement],
     targets: Sequence[Target],
     stopping: StoppingRule,
     fewest_rounds: int = 1,
     on_failure: Callable[[int, CsperfError], bool] | None = None,
 ) -> None:
     """They share the first one's schedule. Finished launches stay with them if this raises."""
-    first = benchmarks[0].job
+    first = measurements[0].job
     meter = LoadMeter()
     engine = Engine(
         targets,
@@ -30,10 +30,10 @@ def measure(
         fewest_rounds=fewest_rounds,
         on_failure=on_failure,
         display=first.display,
-        on_launch=lambda position, launch: benchmarks[position].note(launch),
+        on_launch=lambda position, launch: measurements[position].note(launch),
     )
-    for benchmark, samples in zip(benchmarks, engine.samples, strict=True):
-        benchmark.samples = samples
+    for measurement, samples in zip(measurements, engine.samples, strict=True):
+        measurement.samples = samples
     stop_reason: StopReason = "failure"
     try:
         stop_reason = engine.run()
@@ -42,12 +42,12 @@ def measure(
         raise
     finally:
         elapsed_s, other_busy_cpus = engine.elapsed_s, meter.other_busy_cpus()
-        for benchmark in benchmarks:
-            benchmark.method = Method(
-                launcher=benchmark.job.launcher,
-                launch_cost_ms=benchmark.job.launch_cost_ms,
+        for measurement in measurements:
+            measurement.method = Method(
+                launcher=measurement.job.launcher,
+                launch_cost_ms=measurement.job.launch_cost_ms,
                 warmup_ended_by=engine.warmup_ended_by,
-                stop_reason="failure" if benchmark.failure else stop_reason,
+                stop_reason="failure" if measurement.failure else stop_reason,
                 elapsed_s=elapsed_s,
                 other_busy_cpus=other_busy_cpus,
             )

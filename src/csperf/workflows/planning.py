@@ -5,11 +5,11 @@ import os
 import msgspec
 
 from csperf.backends import registry
-from csperf.backends.shell import command_words
-from csperf.backends.sources import is_kernel_file
+from csperf.build.sources import is_kernel_file
 from csperf.model.errors import UsageError
 from csperf.model.plan import DEFAULT_PRECISION_TIME_S, KernelOptions, Plan, Schedule
 from csperf.system.environment import secrets_of, workload_environment
+from csperf.targets.shell import command_words
 
 
 def complete_plan(draft: Plan, name: str | None = None, verbatim: bool = False) -> Plan:

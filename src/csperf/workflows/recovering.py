@@ -7,17 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.analysis.doubts import doubts
+from csperf.analysis.run_warnings import run_warnings
 from csperf.analysis.summary import summarise
 from csperf.model.errors import Interrupted, StorageError
 from csperf.model.launch import Launch
 from csperf.model.plan import Plan
 from csperf.model.record import Notice
-from csperf.model.run import Run, Status
+from csperf.model.run_record import Run, Status
 from csperf.model.traced import evidence
 from csperf.store import documents, journal
 from csperf.store.importers.common import imported_run, machine
-from csperf.store.references import loose_ends
+from csperf.store.references import integrity_errors
 from csperf.store.saved import SavedRun, open_run
 from csperf.tracing.proof import prove, untraced
 
@@ -56,11 +56,11 @@ def _journalled_run(folder: Path) -> Run:
         launches=launches,
         method=run.method and msgspec.structs.replace(run.method, elapsed_s=_span_s(launches)),
     )
-    if problem := next(loose_ends(run), None):
+    if problem := next(integrity_errors(run), None):
         raise StorageError(f"the journal in {folder} is damaged ({problem}); fetch it again")
     if found.is_traced:
         run = msgspec.structs.replace(run, proof=prove(evidence(launches), run.devices))
-    return msgspec.structs.replace(run, warnings=(*run.warnings, *doubts(run)))
+    return msgspec.structs.replace(run, warnings=(*run.warnings, *run_warnings(run)))
 
 
 def _without_plan(folder: Path) -> Run:

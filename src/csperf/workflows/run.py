@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from csperf.backends.job import Places
 from csperf.engine.rules import stopping_rule
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, NoMetricError, WrongAnswerError
 from csperf.model.metrics import metric_for
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.store.folder import Folder
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
-from csperf.workflows.benchmark import Benchmark, Failure
+from csperf.targets.job import WorkDirs
 from csperf.workflows.expecting import wrong_answer
+from csperf.workflows.measurement import Failure, Measurement
 from csperf.workflows.measuring import measure
 from csperf.workflows.saving import folder_name, save
 
@@ -46,7 +46,7 @@ def run_plan(
     plan: Plan,
     artifacts_dir: Path,
     display: Display | None = None,
-    places: Places | None = None,
+    work_dirs: WorkDirs | None = None,
     printed: Mapping[str, str] | None = None,
 ) -> Outcome:
     """Raises only if no folder can be made; any later failure is recorded in it.
@@ -56,29 +56,29 @@ def run_plan(
     started = datetime.datetime.now(datetime.UTC)
     with interrupts.deferred():
         folder = Folder(artifacts_dir, folder_name(plan, 0, started))
-        benchmark = Benchmark(plan, folder, display or Display(), started, places)
-        benchmark.job.reported_patterns |= {
+        measurement = Measurement(plan, folder, display or Display(), started, work_dirs)
+        measurement.job.reported_patterns |= {
             name: re.compile(text) for name, text in (printed or {}).items()
         }
         try:
-            if (target := benchmark.prepare()) is not None:
-                measure([benchmark], [target], stopping_rule(plan.schedule))
-                _require_metrics(benchmark)
-                if wrong := wrong_answer(benchmark.job):
+            if (target := measurement.prepare()) is not None:
+                measure([measurement], [target], stopping_rule(plan.schedule))
+                _require_metrics(measurement)
+                if wrong := wrong_answer(measurement.job):
                     raise wrong
         except (CsperfError, Interrupted) as failure:
-            benchmark.failure = failure
+            measurement.failure = failure
         finally:
-            benchmark.job.release()
-        benchmark.job.display.stage("Saving")
+            measurement.job.release()
+        measurement.job.display.stage("Saving")
         with interrupts.held():
-            saved, storage_error = save(benchmark)
-    return Outcome(saved, tuple(filter(None, (benchmark.failure, storage_error))))
+            saved, storage_error = save(measurement)
+    return Outcome(saved, tuple(filter(None, (measurement.failure, storage_error))))
 
 
-def _require_metrics(benchmark: Benchmark) -> None:
-    for metric in map(metric_for, benchmark.job.plan.metrics):
-        if not metric.series(benchmark.samples.launches) and not benchmark.objection():
+def _require_metrics(measurement: Measurement) -> None:
+    for metric in map(metric_for, measurement.job.plan.metrics):
+        if not metric.series(measurement.samples.launches) and not measurement.objection():
             fix = "check --metric; `csperf doctor` lists what this machine lacks"
             if metric.self_reported:
                 fix = "its pattern must match one plain number, so put that in a (group)"

@@ -10,7 +10,7 @@ from csperf.model.device import GpuInfo
 from csperf.model.errors import StorageError
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME
 from csperf.model.plan import Plan
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.report.plain_files import gpu_log_text, machine_text
 from csperf.store import documents, journal
 from csperf.store.files import reason
@@ -20,7 +20,7 @@ from csperf.store.saved import SavedRun
 from csperf.system.machine import lscpu_text
 from csperf.tracing.chrome_trace import Timeline
 from csperf.tracing.timeline import timeline
-from csperf.workflows.benchmark import Benchmark
+from csperf.workflows.measurement import Measurement
 from csperf.workflows.withholding import withhold_files
 
 
@@ -28,10 +28,10 @@ def folder_name(plan: Plan, device: int | str, started: datetime.datetime) -> st
     return dated_name(plan.name, f"{slug(plan.backend)}-{device}", started)
 
 
-def save(benchmark: Benchmark) -> tuple[SavedRun, StorageError | None]:
+def save(measurement: Measurement) -> tuple[SavedRun, StorageError | None]:
     """If the disk is full the folder moves to the temporary one, and the error says so."""
-    writer = RunWriter(benchmark)
-    _, error = write_or_rescue(benchmark.job.folder, writer.write)
+    writer = RunWriter(measurement)
+    _, error = write_or_rescue(measurement.job.folder, writer.write)
     return writer.saved(), error
 
 
@@ -57,10 +57,10 @@ def write_or_rescue(folder: Folder, write: Callable[[], None]) -> tuple[bool, St
 
 
 class RunWriter:
-    def __init__(self, benchmark: Benchmark) -> None:
-        self._benchmark, self._folder = benchmark, benchmark.job.folder
-        flags = benchmark.job.plan.compiler_flags
-        self._run = withhold_files(benchmark.record(), self._folder, flags)
+    def __init__(self, measurement: Measurement) -> None:
+        self._measurement, self._folder = measurement, measurement.job.folder
+        flags = measurement.job.plan.compiler_flags
+        self._run = withhold_files(measurement.record(), self._folder, flags)
         self._summary = summarise(self._run)
         self._is_sealed = False
 
@@ -74,16 +74,16 @@ class RunWriter:
         for file, data in self._files():
             self._folder.write(file, data)
         index = run.used_device.index if run.used_device else 0
-        name = folder_name(run.plan, "x" if index is None else index, self._benchmark.started)
+        name = folder_name(run.plan, "x" if index is None else index, self._measurement.started)
         self._folder.seal(name, "-gpu" if run.proof.outcome == "gpu" else "", journal.FILES)
         self._is_sealed = True
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
-        run, job, folder = self._run, self._benchmark.job, self._folder
+        run, job, folder = self._run, self._measurement.job, self._folder
         yield "run.json", documents.encode(run)
         yield "timing_summary.json", documents.encode(self._summary)
         yield "machine.txt", machine_text(run, lscpu_text())
-        if self._benchmark.needs_proof:
+        if self._measurement.needs_proof:
             facts = GpuInfo(1, run.devices, tuple(job.device_warnings))
             log = gpu_log_text(SavedRun(folder.path, run, self._summary), job.device_log)
             yield "gpuinfo.json", documents.encode(facts)

@@ -10,7 +10,7 @@ import msgspec
 
 from csperf.model.comparison import Pair, Parity, Sweep
 from csperf.model.record import Notice
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.secrets import Secrets
 from csperf.store.folder import Folder
 

@@ -65,7 +65,7 @@ class Findings:
     """Of one output. `difference` is the first; `doubt` says why it may not be called a match."""
 
     difference: str | None = None
-    doubt: str | None = None
+    unchecked_because: str | None = None
     has_answer: bool = False
     size_bytes: int = 0
     tokens: int = 0
@@ -93,8 +93,8 @@ class Findings:
         alone = (places.in_baseline ^ places.in_candidate) & ~places.masked
         self.unsteady_tokens += int(alone.sum())
         self.tolerated_numbers += int(((places.distances > 0).any(axis=0) & steady & ~wrong).sum())
-        if self.doubt is None and places.doubtful.any():
-            self.doubt = (
+        if self.unchecked_because is None and places.doubtful.any():
+            self.unchecked_because = (
                 f"{name(int(places.doubtful.argmax()))} varies in the baseline alone; mask it with "
                 "--ignore-output if it is no result"
             )

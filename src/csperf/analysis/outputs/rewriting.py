@@ -88,7 +88,7 @@ class Rewriter:
         if is_mutual and max(map(len, taken)) <= MAX_PROGRESS_LINES:
             self._findings.note_masked(len(passing), lambda: f"{shown} (their number varies)")
         else:
-            self._findings.doubt = (
+            self._findings.unchecked_because = (
                 f"{shown} vary in number between launches; mask them with --ignore-output"
             )
         return rewritten

@@ -8,17 +8,11 @@ from collections.abc import Mapping
 import msgspec
 
 from csperf.backends.backend import Backend
-from csperf.backends.building import build
-from csperf.backends.devices import pick_device
-from csperf.backends.gpu.recipes import Dialect, gpu_recipe, names_architecture
 from csperf.backends.gpu.vendors import Vendor
-from csperf.backends.job import Job
-from csperf.backends.process_target import ProcessTarget
-from csperf.backends.program import check_surroundings, program_invocation
-from csperf.backends.reported import printed_as
-from csperf.backends.sources import require_sources
-from csperf.backends.tryout import try_program
-from csperf.backends.twins import twins_for
+from csperf.backends.smoke_test import smoke_test
+from csperf.build.builder import build
+from csperf.build.gpu_recipes import Dialect, gpu_recipe, names_architecture
+from csperf.build.sources import require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError, UsageError
@@ -27,6 +21,12 @@ from csperf.model.plan import Plan
 from csperf.native.parts import CALIBRATION
 from csperf.system.cuda_toolkit import Toolkit, driver_shortfall
 from csperf.system.gpu.monitor import Monitor
+from csperf.targets.devices import pick_device
+from csperf.targets.job import Job
+from csperf.targets.process_target import ProcessTarget
+from csperf.targets.program import check_surroundings, program_invocation
+from csperf.targets.reported import printed_as
+from csperf.targets.traced_launches import traced_launches_for
 
 _DEVICE_ADVICE = "the program sets a *_VISIBLE_DEVICES variable of its own; drop that or --device"
 _SELF_REPORTED = ("kernel_time_ms", "memory_throughput_gb_s")
@@ -89,9 +89,9 @@ class GpuBackend(Backend):
             return None
         for name in _SELF_REPORTED:
             job.reported_patterns.setdefault(name, re.compile(printed_as(name)))
-        twins = twins_for(job, invocation, vendor.collector, _DEVICE_ADVICE)
+        traced_launches = traced_launches_for(job, invocation, vendor.collector, _DEVICE_ADVICE)
         watch_sensors(job, vendor)
-        return ProcessTarget(job, invocation, twins)
+        return ProcessTarget(job, invocation, traced_launches)
 
     def calibration(self, device: Device, buffer_bytes: int) -> Plan:
         return Plan(
@@ -105,7 +105,7 @@ class GpuBackend(Backend):
     def try_example(self, name: str, text: str, fix: str | None, arch: str | None = None) -> Check:
         """Only builds where there is no GPU to run on."""
         has_gpu = bool(self._find(os.environ, arch)[1].devices)
-        return try_program(
+        return smoke_test(
             self,
             name,
             "tiny.cpp",

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 import msgspec
 
 from csperf.backends.gpu.base import GpuBackend, check_driver
-from csperf.backends.gpu.recipes import Dialect, nvcc_dialect
 from csperf.backends.gpu.vendors import NVIDIA, Vendor, driver_major
-from csperf.backends.job import Job
+from csperf.build.gpu_recipes import Dialect, nvcc_dialect
 from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import Check
 from csperf.model.record import Notice
 from csperf.system import cuda_toolkit
+from csperf.targets.job import Job
 
 _TINY = """\
 __global__ void tiny() {}

@@ -6,20 +6,20 @@ from collections.abc import Mapping
 
 from csperf.backends.gpu import rocprof
 from csperf.backends.gpu.base import GpuBackend, check_driver
-from csperf.backends.gpu.recipes import (
+from csperf.backends.gpu.vendors import AMD, NVIDIA, Vendor
+from csperf.build.gpu_recipes import (
     Dialect,
     hip_on_amd_dialect,
     hip_on_nvidia_dialect,
     names_architecture,
 )
-from csperf.backends.gpu.vendors import AMD, NVIDIA, Vendor
-from csperf.backends.job import Job
 from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import Check
 from csperf.system.cuda_toolkit import find_toolkit
 from csperf.system.packages import install_command
 from csperf.system.rocm import find_hipcc
+from csperf.targets.job import Job
 
 # Left to itself with no GPU, hipcc prints a traceback and builds for a card of 2015.
 _DEFAULT_AMD_ARCH = "gfx90a"

@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from csperf.backends.job import Job
-from csperf.backends.twins import SpoolCollector
 from csperf.model.errors import MissingError
 from csperf.native.parts import KFD_QUEUES, OMPT_COLLECTOR
 from csperf.system.launcher import Invocation
 from csperf.system.native_cache import native_path
 from csperf.system.rocm import find_rocm_tool
+from csperf.targets.job import Job
+from csperf.targets.traced_launches import SpoolCollector
 from csperf.tracing.openmp_on_amd import copies_without_direction, with_ompt
 from csperf.tracing.rocprof import read_rocprof
 from csperf.tracing.trace import Kind, Trace, combined

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csperf.backends.gpu.rocprof import RocprofCollector
-from csperf.backends.job import Job
-from csperf.backends.twins import Collector, SpoolCollector
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError
 from csperf.native.parts import CUPTI_COLLECTOR
@@ -20,6 +18,8 @@ from csperf.system.gpu.kfd import Kfd
 from csperf.system.gpu.nvml import Nvml
 from csperf.system.gpu.prober import Source
 from csperf.system.native_cache import native_path
+from csperf.targets.job import Job
+from csperf.targets.traced_launches import Collector, SpoolCollector
 
 _INJECTION = "CUDA_INJECTION64_PATH"
 

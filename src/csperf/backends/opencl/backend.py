@@ -6,23 +6,23 @@ from collections.abc import Mapping
 from functools import partial
 
 from csperf.backends.backend import Backend
-from csperf.backends.building import build
-from csperf.backends.host_recipe import HOST_TYPES, host_recipe
-from csperf.backends.job import Job
 from csperf.backends.opencl import tiny
 from csperf.backends.opencl.collector import LayerCollector
 from csperf.backends.opencl.kernel_target import check_kernel_plan, prepare_kernel
 from csperf.backends.opencl.probe import choose_device, probe
-from csperf.backends.process_target import ProcessTarget
-from csperf.backends.program import check_surroundings, program_invocation
-from csperf.backends.sources import plan_input_type, require_sources
-from csperf.backends.tryout import try_program
-from csperf.backends.twins import twins_for
+from csperf.backends.smoke_test import smoke_test
+from csperf.build.builder import build
+from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.sources import plan_input_type, require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.health import BackendStatus, Check
 from csperf.model.plan import KernelOptions, Plan
 from csperf.system.packages import install_command
+from csperf.targets.job import Job
+from csperf.targets.process_target import ProcessTarget
+from csperf.targets.program import check_surroundings, program_invocation
+from csperf.targets.traced_launches import traced_launches_for
 
 _DEVICE_ADVICE = "an OpenCL program picks its own device, so change its choice or drop --device"
 
@@ -49,10 +49,10 @@ class OpenClBackend(Backend):
 
     def checks(self) -> list[Check]:
         driver, headers = install_command("opencl-driver"), install_command("opencl-headers")
-        kernel = try_program(
+        kernel = smoke_test(
             self, "opencl", "tiny.cl", tiny.KERNEL, fix=driver, kernel=KernelOptions()
         )
-        host = try_program(
+        host = smoke_test(
             self,
             "opencl-host",
             "tiny.c",
@@ -84,7 +84,9 @@ class OpenClBackend(Backend):
         if invocation is None:
             return None
         collect = partial(LayerCollector, invocation=invocation)
-        return ProcessTarget(job, invocation, twins_for(job, invocation, collect, _DEVICE_ADVICE))
+        return ProcessTarget(
+            job, invocation, traced_launches_for(job, invocation, collect, _DEVICE_ADVICE)
+        )
 
 
 def _warn_of_unchecked_arguments(job: Job) -> None:

@@ -7,11 +7,11 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import replace
 
-from csperf.backends.job import Job
-from csperf.backends.twins import SpoolCollector
 from csperf.native.parts import LOADER_AUDIT, LOADER_SHIM, OPENCL_LAYER
 from csperf.system.launcher import Invocation
 from csperf.system.native_cache import native_path
+from csperf.targets.job import Job
+from csperf.targets.traced_launches import SpoolCollector
 from csperf.tracing.trace import Trace
 
 # Under LD_AUDIT, glibc sizes static TLS before it has seen the program's libraries, and one such

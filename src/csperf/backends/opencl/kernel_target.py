@@ -8,18 +8,12 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from csperf.backends.building import LOG, SOURCES, build_timeout_s, from_first_error
-from csperf.backends.expectation import read_expected
-from csperf.backends.failures import launch_failure
-from csperf.backends.job import Job
 from csperf.backends.opencl.arguments import Argument, Buffer, FileFill, parse_argument
 from csperf.backends.opencl.kernel_service import KernelService
 from csperf.backends.opencl.kernel_source import local_headers
 from csperf.backends.opencl.probe import choose_device
-from csperf.backends.preparation import Preparation
-from csperf.backends.reported import read_reported, with_reported
-from csperf.backends.sources import require_file
-from csperf.backends.traces import keep_trace
+from csperf.build.builder import LOG, SOURCES, build_timeout_s, from_first_error
+from csperf.build.sources import require_file
 from csperf.model.answers import STDOUT, readback_name
 from csperf.model.build import Build, Compiler, InputRole
 from csperf.model.errors import BuildError, LaunchError, TimeLimitError, UsageError
@@ -30,6 +24,12 @@ from csperf.model.text import excerpt, signal_name
 from csperf.store.inputs import save_inputs
 from csperf.system.helper import HelperDiedError, HelperTimeoutError
 from csperf.system.worker import Worker
+from csperf.targets.expectation import read_expected
+from csperf.targets.failures import launch_failure
+from csperf.targets.job import Job
+from csperf.targets.preparation import Preparation
+from csperf.targets.reported import read_reported, with_reported
+from csperf.targets.traces import keep_trace
 from csperf.tracing.trace import Records, Trace
 
 _TRACES = "traces/kernel.gz"

@@ -3,8 +3,6 @@
 import contextlib
 from collections.abc import Mapping
 
-from csperf.backends.devices import pick_device
-from csperf.backends.job import Job
 from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.record import Notice
@@ -12,6 +10,8 @@ from csperf.model.text import excerpt, signal_name
 from csperf.system.helper import HelperDiedError, HelperTimeoutError
 from csperf.system.user_cache import cache_home, writable_cache
 from csperf.system.worker import Worker
+from csperf.targets.devices import pick_device
+from csperf.targets.job import Job
 
 _PROBE_FAILED = "probe_failed"
 _PATIENCE_S = 30

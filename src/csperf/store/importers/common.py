@@ -10,7 +10,7 @@ from csperf.model.launch import Launch
 from csperf.model.machine import Cpu, Machine
 from csperf.model.plan import MetricChoice, Plan
 from csperf.model.record import Notice
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.trace import Proof
 
 # Bounded, which also refuses NaN.

@@ -11,7 +11,7 @@ from csperf.model.build import Build, Compiler
 from csperf.model.launch import Launch, LaunchOutcome
 from csperf.model.plan import Plan
 from csperf.model.record import Notice
-from csperf.model.run import Status
+from csperf.model.run_record import Status
 from csperf.model.trace import Proof
 from csperf.store.importers.common import Amount, Imported, imported_run, machine
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 
 from csperf.backends import registry
-from csperf.backends.shell import command_words, shell_line
-from csperf.backends.sources import UNKNOWN, input_type, is_kernel_file
+from csperf.build.sources import UNKNOWN, input_type, is_kernel_file
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.plan import KernelOptions, Plan
 from csperf.system.environment import workload_environment
+from csperf.targets.shell import command_words, shell_line
 from csperf.workflows.compare.preparations import with_preparations
 from csperf.workflows.compare.request import Request
 from csperf.workflows.recovering import holds_a_run, open_any_run

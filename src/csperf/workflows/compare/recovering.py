@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from csperf.analysis.contest import Contest, Side
 from csperf.analysis.differences import differences
+from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.refusals import INVALID
 from csperf.model.comparison import Comparison, Parity
 from csperf.model.errors import ExitCode, StorageError
@@ -12,7 +12,7 @@ from csperf.model.metrics import HOST_TIME, metrics_to_judge
 from csperf.model.record import Notice
 from csperf.store.journal import Outline
 from csperf.store.saved import Loaded
-from csperf.workflows.compare.run import variant_of
+from csperf.workflows.compare.comparing import variant_of
 from csperf.workflows.recovering import KILLED, holds_a_run, open_any_run
 
 # The answers are compared in memory, so a kill leaves nothing to show that they were the same.
@@ -35,7 +35,7 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
     )
     on_devices = all(saved.run.proof.outcome != "not_applicable" for saved in runs)
     metrics = metrics_to_judge(runs[0].run.plan.metrics, on_devices)
-    sides = {s.name: Side(s.name, s.run.launches, ("failed", _NO_CLAIM)) for s in runs}
+    sides = {s.name: VariantSamples(s.name, s.run.launches, ("failed", _NO_CLAIM)) for s in runs}
     level = 1 - outline.criteria.confidence
     comparison = Comparison(
         schema_version=1,
@@ -55,7 +55,7 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
             for saved in runs
         ),
         comparisons=tuple(
-            Contest(sides[first], sides[second], metric).judge(
+            PairedTest(sides[first], sides[second], metric).judge(
                 outline.criteria, level, _NOT_COMPARED
             )
             for first, second in outline.matches

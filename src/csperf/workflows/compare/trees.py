@@ -7,21 +7,21 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.backends.build_cache import BuildCache
-from csperf.backends.job import Places
-from csperf.backends.object_cache import ObjectCache
-from csperf.backends.shell import SHELL
+from csperf.build.cache import BuildCache
+from csperf.build.object_cache import ObjectCache
 from csperf.model.errors import BuildError
 from csperf.model.plan import Plan
 from csperf.model.text import excerpt
 from csperf.system.checkouts import Repository
 from csperf.system.environment import secrets_of
 from csperf.system.launcher import Invocation, Launcher
-from csperf.workflows.compare.lineup import Entry
+from csperf.targets.job import WorkDirs
+from csperf.targets.shell import SHELL
+from csperf.workflows.compare.matrix import PlannedVariant
 
 
 @dataclass(frozen=True)
-class Trees:
+class Checkouts:
     """What stands for the current directory at the old commit, and now. None is the real one."""
 
     repository: Repository | None = None
@@ -29,11 +29,11 @@ class Trees:
     new: str | None = None
     build_cache: BuildCache | ObjectCache | None = None
 
-    def settle(self, entry: Entry) -> tuple[Plan, Places]:
+    def settle(self, entry: PlannedVariant) -> tuple[Plan, WorkDirs]:
         """Sources are built in their tree and run here, on the same data. A command runs there."""
         plan, tree = entry.plan, self.old if entry.is_old else self.new
         if self.repository is None or tree is None:
-            return plan, Places(build_in=entry.build_in, build_cache=self.build_cache)
+            return plan, WorkDirs(build_in=entry.build_in, build_cache=self.build_cache)
         top = self.repository.top
         copy = os.path.normpath(os.path.join(tree, os.path.relpath(top)))
 
@@ -43,7 +43,7 @@ class Trees:
         if not plan.sources:
             return msgspec.structs.replace(
                 plan, arguments=tuple(map(moved, plan.arguments))
-            ), Places(run_in=tree)
+            ), WorkDirs(run_in=tree)
         is_local = (
             plan.compiler is not None and "/" in plan.compiler and os.path.exists(plan.compiler)
         )
@@ -53,18 +53,20 @@ class Trees:
             compiler=os.path.abspath(plan.compiler or "") if is_local else plan.compiler,
             compiler_flags=tuple(map(moved, plan.compiler_flags)),
         )
-        return plan, Places(build_in=tree, build_cache=self.build_cache)
+        return plan, WorkDirs(build_in=tree, build_cache=self.build_cache)
 
 
-def make_trees(against: str | None, setup: str | None, scratch: Path, folder: Path) -> Trees:
+def make_checkouts(
+    against: str | None, setup: str | None, scratch: Path, folder: Path
+) -> Checkouts:
     """`folder` gets setup.log, and the directory that holds it is never copied."""
-    trees = Trees()
+    trees = Checkouts()
     if against is not None:
         repository = Repository.here()
         old = repository.check_out(repository.commit(against), scratch / "old")
         # Both sides are then built alike, and the working tree gains no files.
         new = setup and repository.copy_working_tree(scratch / "new", folder.parent)
-        trees = Trees(repository, old, new or None)
+        trees = Checkouts(repository, old, new or None)
     if setup is not None:
         if trees.old:
             _set_up(setup, trees.old, f"at {against}", folder)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from csperf.backends.building import cut_short, from_first_error
-from csperf.backends.flags import for_language, sort_flags
-from csperf.backends.object_cache import ObjectCache
-from csperf.backends.sources import as_operand, input_type
+from csperf.build.builder import cut_short, from_first_error
+from csperf.build.flags import for_language, sort_flags
+from csperf.build.object_cache import ObjectCache
+from csperf.build.sources import as_operand, input_type
 from csperf.model.errors import BuildError
 from csperf.model.plan import Plan
 from csperf.system.demangle import demangle

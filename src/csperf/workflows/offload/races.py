@@ -6,16 +6,16 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.backends.object_cache import ObjectCache
+from csperf.build.object_cache import ObjectCache
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import CsperfError, Interrupted, SkippedError, StorageError
 from csperf.model.offload import Region
 from csperf.model.plan import Plan, Schedule, TraceMode
 from csperf.model.progress import Display
 from csperf.workflows.compare.bases import Base
+from csperf.workflows.compare.comparing import Compared, compare
 from csperf.workflows.compare.request import Request
-from csperf.workflows.compare.run import Compared, compare
-from csperf.workflows.compare.trees import Trees
+from csperf.workflows.compare.trees import Checkouts
 from csperf.workflows.offload.loops import Directive
 from csperf.workflows.offload.regions import region_of
 from csperf.workflows.offload.variants import Variants
@@ -38,7 +38,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RaceResults:
     """`final` is the race that every time and ratio comes from."""
 
     final: Compared
@@ -51,7 +51,7 @@ def race_loops(
     moved: Mapping[Directive, Base],
     names: Mapping[Directive, str],
     setting: Setting,
-) -> Outcome:
+) -> RaceResults:
     """`moved` has a build for each loop that can move. All in `names` are timed on the CPU."""
     alone: dict[Directive, Region] = {}
 
@@ -70,9 +70,9 @@ def race_loops(
         final = _race([variants.cpu, *(moved[loop] for loop in working), *extras], setting)
         remaining = survivors(final, working)
         if len(working) < 2:
-            return Outcome(final, alone, None)
+            return RaceResults(final, alone, None)
         if remaining == working:
-            return Outcome(final, alone, region_of(TOGETHER, final, setting.on_gpu))
+            return RaceResults(final, alone, region_of(TOGETHER, final, setting.on_gpu))
         working = remaining
 
 
@@ -117,7 +117,7 @@ def _race(bases: Sequence[Base], setting: Setting) -> Compared:
         output_rules=setting.rules,
         name=setting.plan.name,
     )
-    trees = Trees(build_cache=setting.cache)
+    trees = Checkouts(build_cache=setting.cache)
     compared = compare(request, setting.folder, setting.display, bases, trees)
     for failure in compared.failures:
         if isinstance(failure, Interrupted | StorageError):

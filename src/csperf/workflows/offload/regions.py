@@ -11,12 +11,12 @@ from csperf.model.device import Device
 from csperf.model.errors import BuildError, LaunchError
 from csperf.model.offload import Region, RegionStatus
 from csperf.model.record import Notice
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.text import counted
 from csperf.model.traced import phase_launches
 from csperf.report.comparison_words import compared_text
 from csperf.tracing.proof import untraced
-from csperf.workflows.compare.run import Compared
+from csperf.workflows.compare.comparing import Compared
 from csperf.workflows.offload.loops import Loop
 from csperf.workflows.offload.variants import TIMED
 

@@ -29,7 +29,7 @@ def device_directive(directive: str) -> str:
     return f"{new}{directive.removeprefix(old)} defaultmap(tofrom: scalar)"
 
 
-class Copy:
+class SourceCopy:
     def __init__(self, directory: str) -> None:
         self.directory = directory
         self._originals: dict[str, bytes] = {}

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from csperf.backends import openmp, registry
-from csperf.backends.building import Recipe, build_failure
-from csperf.backends.host_recipe import host_recipe
-from csperf.backends.object_cache import BuiltStep, ObjectCache
+from csperf.build.builder import Recipe, build_failure
+from csperf.build.host_recipe import host_recipe
+from csperf.build.object_cache import BuiltStep, ObjectCache
 from csperf.model.errors import BuildError
 from csperf.model.plan import Plan
 from csperf.native.parts import CALIBRATION
@@ -20,7 +20,7 @@ from csperf.system.openmp_toolchain import OffloadCompiler
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.offload.clang import Clang, Declaration, unavailable
 from csperf.workflows.offload.loops import Directive, Loop
-from csperf.workflows.offload.rewriting import Copy
+from csperf.workflows.offload.rewriting import SourceCopy
 from csperf.workflows.restoring import restore
 
 CPU = "CPU build"
@@ -93,7 +93,7 @@ class Variants:
         """The CPU build in which these loops are phases of these names."""
         directory = self._fresh_copy()
         shutil.copy(CALIBRATION / _TIMER, directory)
-        Copy(directory).write((), (), phases)
+        SourceCopy(directory).write((), (), phases)
         self._build(self._timed_recipe, directory)
         return Base(TIMED, self._timed_plan, directory)
 
@@ -103,14 +103,14 @@ class Variants:
         self._build(self.device_recipe, directory)
         return Base(label, self._device_plan, directory)
 
-    def rewritten(self, loops: Sequence[Directive]) -> Copy:
-        copy = Copy(self._fresh_copy())
+    def rewritten(self, loops: Sequence[Directive]) -> SourceCopy:
+        copy = SourceCopy(self._fresh_copy())
         copy.write(loops, {found for loop in loops for found in self._needs[loop]})
         return copy
 
     def obstacle(self, loop: Directive) -> str | None:
         """Finds what the loop needs on the device, and returns anything that is in the way."""
-        copy, tried = Copy(self._fresh_copy()), set[str]()
+        copy, tried = SourceCopy(self._fresh_copy()), set[str]()
         needs = self._needs[loop] = set()
         try:
             while True:

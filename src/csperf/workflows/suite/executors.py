@@ -8,8 +8,8 @@ from csperf.model.progress import Display
 from csperf.report.suite_words import member_line
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
+from csperf.workflows.suite.runner import runner
 from csperf.workflows.suite.tasks import Task
-from csperf.workflows.suite.workshop import workshop
 
 
 class Executor(ABC):
@@ -25,7 +25,7 @@ class Executor(ABC):
 
 class LocalExecutor(Executor):
     def run(self, tasks: Sequence[Task], folder: SuiteFolder, display: Display) -> None:
-        with workshop(folder, self.keep_builds, display) as here:
+        with runner(folder, self.keep_builds, display) as here:
             here.build(tasks, self.jobs or len(os.sched_getaffinity(0)))
             for number, task in enumerate(tasks, 1):
                 with interrupts.allowed():

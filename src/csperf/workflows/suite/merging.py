@@ -15,12 +15,12 @@ from csperf.store.folder import claim
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
 from csperf.workflows.suite.members import unmeasured
-from csperf.workflows.suite.run import Ending, new_folder, seal
+from csperf.workflows.suite.running import SuiteOutcome, new_folder, seal
 
 _NO_SHARD = Notice("no_shard", "no shard holds its result; merge that one too, or resume the suite")
 
 
-def merge(paths: Sequence[Path], artifacts_dir: Path) -> Ending:
+def merge(paths: Sequence[Path], artifacts_dir: Path) -> SuiteOutcome:
     """The shards are copied, and left as they are."""
     shards = [(SuiteFolder(path), SuiteFolder(path).read()) for path in paths]
     first_folder, first = shards[0]
@@ -53,7 +53,7 @@ def merge(paths: Sequence[Path], artifacts_dir: Path) -> Ending:
             file=os.path.relpath(first_folder.path.resolve() / first.file, folder.path),
             selection=msgspec.structs.replace(first.selection, shard=None),
         )
-        return Ending(seal(folder, whole, members))
+        return SuiteOutcome(seal(folder, whole, members))
 
 
 def _identity(suite: Suite) -> tuple[object, ...]:

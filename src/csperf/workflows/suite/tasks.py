@@ -31,7 +31,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Agenda:
+class SuitePlan:
     """`tasks` are those that the filters chose, of all shards."""
 
     name: str
@@ -64,7 +64,7 @@ def is_chosen(name: str, filters: Sequence[str]) -> bool:
         ) from None
 
 
-def sharing_the_chance(tasks: Sequence[Task]) -> list[Task]:
+def bonferroni(tasks: Sequence[Task]) -> list[Task]:
     """Divides the chance of a false alarm among the comparisons, so that it holds for them all."""
     count = len(_requests(tasks))
 

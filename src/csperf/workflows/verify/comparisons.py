@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from csperf.analysis.contest import Contest, judge_together
-from csperf.analysis.looks import Looks
-from csperf.analysis.outcome import exit_code, pair_doubts
-from csperf.analysis.sides import side_of
+from csperf.analysis.alpha_spending import AlphaSpending
+from csperf.analysis.outcome import exit_code, pair_warnings
+from csperf.analysis.paired_test import PairedTest, judge_together
 from csperf.analysis.sweep import crossovers
+from csperf.analysis.variant_samples import side_of
 from csperf.model.comparison import Comparison, Pair
 from csperf.model.metrics import metric_for
 from csperf.model.plan import MetricChoice
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.version import VERSION
-from csperf.workflows.compare.run import run_doubts
+from csperf.workflows.compare.comparing import variant_warnings
 from csperf.workflows.verify.faults import Fault, inside, read_or_blame, unlike
 from csperf.workflows.verify.runs import check_run
 
@@ -41,7 +41,7 @@ def comparison_faults(folder: Path) -> Iterator[Fault]:
 def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
     """The outputs that were compared are not all kept, so their parity is taken as it stands."""
     criteria = comparison.criteria
-    looks = Looks(
+    looks = AlphaSpending(
         (1 - criteria.confidence) / max(len(comparison.all_pairs()), 1), criteria.max_rounds
     )
     level = looks.level(comparison.rounds, comparison.stop_reason == "verdict")
@@ -55,12 +55,12 @@ def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
                 stored[f"{group}[{at}]"] = pair
             else:
                 yield Fault(COMPARISON, f"{group}[{at}]", "names a variant that is not there")
-    contests = [(_contest(pair, runs), pair.output) for pair in stored.values()]
+    paired_tests = [(_paired_test(pair, runs), pair.output) for pair in stored.values()]
     is_ours = comparison.tool_version == VERSION
     derived = (
-        judge_together(contests, criteria, level)
+        judge_together(paired_tests, criteria, level)
         if is_ours
-        else [contest.judge(criteria, level, parity) for contest, parity in contests]
+        else [paired_test.judge(criteria, level, parity) for paired_test, parity in paired_tests]
     )
     for (place, pair), again in zip(stored.items(), derived, strict=True):
         # Another version may name another of a pair's flaws.
@@ -68,12 +68,12 @@ def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
             yield from unlike(COMPARISON, place, pair, again)
 
 
-def _contest(pair: Pair, runs: dict[str, Run]) -> Contest:
+def _paired_test(pair: Pair, runs: dict[str, Run]) -> PairedTest:
     chosen = {choice.name: choice for choice in runs[pair.baseline].plan.metrics}
     metric = metric_for(chosen.get(pair.metric) or MetricChoice(pair.metric))
     metric = metric.in_unit_of(*(run.launches for run in runs.values()))
     first, second = (side_of(name, runs[name]) for name in (pair.baseline, pair.candidate))
-    return Contest(first, second, metric, decisive=pair.gate is not None)
+    return PairedTest(first, second, metric, decisive=pair.gate is not None)
 
 
 def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
@@ -81,8 +81,8 @@ def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
     if comparison.error is None:
         yield from unlike(COMPARISON, "exit_code", comparison.exit_code, exit_code(every, criteria))
     warnings = (
-        *pair_doubts(every, criteria, comparison.output_rules),
-        *run_doubts(list(runs.values()), is_fixed=criteria.max_rounds is None),
+        *pair_warnings(every, criteria, comparison.output_rules),
+        *variant_warnings(list(runs.values()), is_fixed=criteria.max_rounds is None),
     )
     yield from unlike(COMPARISON, "warnings", comparison.warnings, warnings)
     if (sweep := comparison.sweep) and all(

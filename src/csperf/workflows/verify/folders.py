@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 
 from csperf.analysis.ceilings import device_profile
-from csperf.analysis.tally import tallied
+from csperf.analysis.suite_totals import tallied
 from csperf.model.errors import StorageError
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.suite import Member, Suite
 from csperf.store import documents, journal
 from csperf.store.checksums import CHECKSUMS, checksum_faults

@@ -9,26 +9,26 @@ import msgspec
 
 from csperf.analysis.summary import summarise
 from csperf.backends import registry
-from csperf.backends.devices import position_of
 from csperf.model.device import GpuInfo
 from csperf.model.errors import CsperfError, StorageError
 from csperf.model.launch import Extent
 from csperf.model.record import FOLDER_PLACEHOLDER
-from csperf.model.run import Run
+from csperf.model.run_record import Run
 from csperf.model.summary import TimingSummary
 from csperf.model.trace import PROVEN, TraceDigest
 from csperf.model.traced import evidence
 from csperf.store import journal
 from csperf.store.files import file_sha256
 from csperf.store.saved import SavedRun
+from csperf.targets.devices import position_of
 from csperf.tracing.archive import UNREADABLE, unpack
 from csperf.tracing.chrome_trace import Timeline
 from csperf.tracing.digest import digest
 from csperf.tracing.proof import NOT_APPLICABLE, prove
-from csperf.workflows.benchmark import TRACING_OFF, UNTRACEABLE
+from csperf.workflows.measurement import TRACING_OFF, UNTRACEABLE
 from csperf.workflows.recovering import open_any_run
-from csperf.workflows.verify.doubts import warning_faults
 from csperf.workflows.verify.faults import Fault, read_or_blame, unlike
+from csperf.workflows.verify.warnings import warning_faults
 
 RUN, SUMMARY = "run.json", "timing_summary.json"
 

@@ -1,0 +1,79 @@
+"""Shares one chance of a false alarm among several looks at growing data.
+
+Each look gets a level such that the chance of a miss at any look so far stays within what has
+been spent (Lan and DeMets). Looks share most of their samples, so the levels add up to more.
+"""
+
+import functools
+import math
+
+import numpy as np
+
+from csperf.analysis.ranks import fewest_pairs
+
+_FIRST_LOOKS = (10, 15, 20, 30, 50, 80)
+_GROWTH = 1.6
+# The levels come from a normal approximation, so a part of the chance is never spent.
+_SPENDABLE = 0.8
+_EARLY_SHARE = 0.6
+_GRID = 161
+_HALVINGS = 30
+_erfc = np.vectorize(math.erfc, otypes=[float])
+
+
+class AlphaSpending:
+    """`chance` is that of one interval missing. With no `max_rounds` there is only a last look."""
+
+    def __init__(self, chance: float, max_rounds: int | None) -> None:
+        self._budget = chance * _SPENDABLE
+        self.early = _ladder(max_rounds or 0)
+        self.fewest_rounds = fewest_pairs(self._budget)
+
+    def level(self, rounds: int, was_clear: bool) -> float:
+        """For the intervals of a comparison that ended after these rounds."""
+        return (
+            self.early_level(rounds)
+            if was_clear and rounds in self.early
+            else self.last_level(rounds)
+        )
+
+    def early_level(self, rounds: int) -> float:
+        """For one of the `early` looks."""
+        return _levels(self._spending(self.early.index(rounds) + 1))[-1]
+
+    def last_level(self, rounds: int) -> float:
+        """For the look at which the rounds ran out, however. It gets all that is left."""
+        before = sum(look < rounds for look in self.early)
+        return _levels((*self._spending(before), (max(rounds, 1), self._budget)))[-1]
+
+    def _spending(self, count: int) -> tuple[tuple[int, float], ...]:
+        each = self._budget * _EARLY_SHARE / max(len(self.early), 1)
+        return tuple((look, each * (at + 1)) for at, look in enumerate(self.early[:count]))
+
+
+def _ladder(max_rounds: int) -> tuple[int, ...]:
+    looks = list(_FIRST_LOOKS)
+    while looks[-1] < max_rounds:
+        looks.append(round(looks[-1] * _GROWTH))
+    return tuple(look for look in looks if look < max_rounds)
+
+
+@functools.lru_cache(maxsize=256)
+def _levels(spending: tuple[tuple[int, float], ...]) -> tuple[float, ...]:
+    """Follows the sums that have crossed no boundary yet. Takes rounds with the total spent."""
+    sums, chances = np.zeros(1), np.ones(1)
+    levels, rounds_before, spent_before = [], 0, 0.0
+    for rounds, spent in spending:
+        step = math.sqrt(rounds - rounds_before)
+        low, high = 0.0, 12 * math.sqrt(rounds)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            crossing = chances @ _erfc((middle - sums) / step / math.sqrt(2))
+            low, high = (middle, high) if crossing > spent - spent_before else (low, middle)
+        levels.append(math.erfc(high / math.sqrt(2 * rounds)))
+        width = 2 * high / _GRID
+        grid = (np.arange(_GRID) + 0.5) * width - high
+        density = np.exp(-0.5 * ((grid[:, None] - sums) / step) ** 2) / math.sqrt(2 * math.pi)
+        sums, chances = grid, density @ chances * width / step
+        rounds_before, spent_before = rounds, spent
+    return tuple(levels)

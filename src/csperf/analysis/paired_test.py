@@ -1,0 +1,218 @@
+"""Judges one candidate against its baseline on one metric."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+from csperf.analysis.caveats import launch_caveats
+from csperf.analysis.verdict import Ratio, paired_ratio, unpaired_ratio
+from csperf.model.comparison import Caveat, Criteria, Objection, Pair, Parity
+from csperf.model.launch import Launch
+from csperf.model.metrics import HOST_TIME, Metric
+from csperf.model.text import counted
+from csperf.model.traced import evidence, most_refused
+
+
+@dataclass(frozen=True)
+class VariantSamples:
+    """`objection` says why nothing may be claimed for or against it."""
+
+    name: str
+    launches: Sequence[Launch]
+    objection: Objection | None = None
+    # Equal for two that were built into the same bytes, and are launched alike.
+    program: Hashable = None
+
+    def refusals(self) -> Counter[tuple[str, str]]:
+        refused = most_refused(evidence(self.launches))
+        return Counter({(one.kernel, one.error): one.count for one in refused})
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    baseline: VariantSamples
+    candidate: VariantSamples
+    metric: Metric
+    # Only a decisive contest is gated, and keeps the rounds going.
+    decisive: bool = True
+
+    def rounds(self) -> int:
+        """Those that both finished. An interruption may have cut the last one short."""
+        return min(len(self.metric.series(side.launches)) for side in self._sides())
+
+    def ratio(self, level: float, drift: float | None = None) -> Ratio | Objection:
+        """With a `drift`, the two were not interleaved."""
+        for side in self._sides():
+            if objection := side.objection or self._unusable(side):
+                return objection
+        if objection := self._unequal_refusals():
+            return objection
+        first, second = (self.metric.series(side.launches) for side in self._sides())
+        direction = self.metric.lower_is_better
+        if drift is not None:
+            # Time drifts with the machine's load; memory does not.
+            return unpaired_ratio(
+                first, second, level, drift * (self.metric.unit != "bytes"), direction
+            )
+        rounds = self.rounds()
+        return paired_ratio(first[:rounds], second[:rounds], level, direction)
+
+    def judge(self, criteria: Criteria, level: float, parity: Parity) -> Pair:
+        found = self.ratio(level, criteria.drift)
+        is_sound = isinstance(found, Ratio) or found[0] == "no_ratio"
+        both = f"{self.baseline.name} and {self.candidate.name}"
+        if parity.outcome == "mismatch" and parity.enforced and is_sound:
+            found = "mismatch", f"The outputs of {both} differ, so there is no speed claim"
+        if parity.file_missing and isinstance(found, Ratio):
+            found = "failed", f"A --check-file is missing ({parity.detail}); check its name"
+        if parity.outcome == "unchecked" and parity.required and isinstance(found, Ratio):
+            found = (
+                "mismatch",
+                f"The outputs of {both} could not be checked, so there is no speed claim",
+            )
+        ratio = found if isinstance(found, Ratio) else None
+        caveats = self._caveats(parity) if ratio else []
+        is_gated = self.decisive and criteria.fail_above is not None
+        first, second = (self.metric.series(side.launches) for side in self._sides())
+        program = self.baseline.program
+        refused = self.baseline.refusals().total(), self.candidate.refusals().total()
+        return Pair(
+            baseline=self.baseline.name,
+            candidate=self.candidate.name,
+            metric=self.metric.name,
+            unit=self.metric.unit,
+            clock=self.metric.clock,
+            self_reported=self.metric.self_reported,
+            higher_is_better=not self.metric.lower_is_better,
+            baseline_median=float(median(first)) if first else None,
+            candidate_median=float(median(second)) if second else None,
+            ratio=ratio.estimate if ratio else None,
+            ratio_ci=ratio.interval if ratio else None,
+            rounds=self.rounds(),
+            interleaved=criteria.drift is None,
+            output_parity=parity.outcome,
+            output=parity,
+            identical_builds=program is not None and program == self.candidate.program,
+            verdict=ratio.verdict(criteria.threshold) if ratio else "invalid",
+            flaw=None if isinstance(found, Ratio) else found[0],
+            gate=ratio.gate(criteria.fail_above or 0) if ratio and is_gated else None,
+            statement=self._statement(found, criteria, caveats)
+            if isinstance(found, Ratio)
+            else f"{found[1]}.",
+            caveats=tuple(dict.fromkeys(caveat for caveat, _ in caveats)),
+            kernel_launches=self._kernel_launches(),
+            refused_launches=refused if any(refused) else None,
+        )
+
+    def _sides(self) -> tuple[VariantSamples, VariantSamples]:
+        return self.baseline, self.candidate
+
+    def _unusable(self, side: VariantSamples) -> Objection | None:
+        values, trials = self.metric.series(side.launches), len(HOST_TIME.series(side.launches))
+        label, gave = self.metric.label, f"{side.name} gave"
+        if conflict := self.metric.unit_conflict(side.launches):
+            return "no_ratio", f"{gave} {conflict}"
+        if not values:
+            return "no_ratio", f"{gave} no {label if trials else 'trial'}"
+        # An interruption may cost the last traced launch, and a saved run may have just one. Any
+        # other gap would pair samples of different rounds.
+        traced_launches = sum(
+            not launch.timed and launch.outcome == "ok" for launch in side.launches
+        )
+        if len(values) < (traced_launches if traced_launches and self.metric.traced else trials):
+            return "no_ratio", f"{gave} its {label} in only {len(values)} of {trials} trials"
+        if min(values) <= 0:
+            return "no_ratio", f"{gave} {min(values):g} as its {label}, which has no ratio"
+        return None
+
+    def _kernel_launches(self) -> tuple[float, float] | None:
+        first, second = (
+            [trace.kernels_finished for trace in evidence(side.launches)] for side in self._sides()
+        )
+        if not (first and second) or median(first) == median(second):
+            return None
+        return float(median(first)), float(median(second))
+
+    def _unequal_refusals(self) -> Objection | None:
+        """A refused launch is work not done, which is no gain for either side."""
+        for side, other in (self._sides()[::-1], self._sides()):
+            if extra := side.refusals() - other.refusals():
+                errors = ", ".join(dict.fromkeys(error for _, error in extra))
+                return "unproven", (
+                    f"{side.name} had {counted(extra.total(), 'launch')} refused that "
+                    f"{other.name} had not ({errors}), so there is no speed claim"
+                )
+        return None
+
+    def _caveats(self, parity: Parity) -> list[tuple[Caveat, str]]:
+        found: list[tuple[Caveat, str]] = []
+        if parity.outcome == "mismatch":
+            found.append(("different_answer", "with a different answer"))
+        if parity.outcome == "unchecked":
+            found.append(("unchecked_answer", "with the answer unchecked"))
+        is_lengthened = any(t.lengthened for side in self._sides() for t in evidence(side.launches))
+        if is_lengthened and self.metric.clock == "device":
+            found.append(("slowed_by_tracing", "tracing may have slowed the largest kernels"))
+        return found + [
+            c for side in self._sides() for c in launch_caveats(side.name, side.launches)
+        ]
+
+    def _statement(
+        self, ratio: Ratio, criteria: Criteria, caveats: Sequence[tuple[Caveat, str]]
+    ) -> str:
+        is_other_work = any(caveat == "different_answer" for caveat, _ in caveats)
+        claim = self._claim(ratio, criteria, is_other_work)
+        on_answer = "".join(f", {text}" for caveat, text in caveats if caveat.endswith("answer"))
+        others = ", and ".join(text for caveat, text in caveats if not caveat.endswith("answer"))
+        return f"{claim}{on_answer}{f'; but {others}' if others else ''}."
+
+    def _claim(self, ratio: Ratio, criteria: Criteria, is_other_work: bool) -> str:
+        name, other, by = self.candidate.name, self.baseline.name, f"by {self.metric.label}"
+        verdict = ratio.verdict(criteria.threshold)
+        if ratio.interval is None:
+            return f"{name} has too few samples for a verdict {by}; take more than {self.rounds()}"
+        low, high = ratio.interval
+        if verdict == "same":
+            return f"{name} is within {criteria.threshold * 100:g}% of {other} {by}"
+        if verdict == "inconclusive":
+            return (
+                f"{name} cannot be told from {other} {by}; a change below {low - 1:+.1%} or above "
+                f"{high - 1:+.1%} is ruled out"
+            )
+        if is_other_work:
+            return (
+                f"{name} measures {ratio.estimate:.4g} times {other} {by} ({low:.4g} to {high:.4g})"
+            )
+        rises = ratio.estimate > 1
+        word = (("faster", "slower") if self.metric.is_time else ("lower", "higher"))[rises]
+        factor, *bounds = (value if rises else 1 / value for value in (ratio.estimate, low, high))
+        within = f"{min(bounds):.3f} to {max(bounds):.3f}"
+        return f"{name} is {factor:.3f}x {word} than {other} {by} ({within})"
+
+
+def judge_together(
+    paired_tests: Sequence[tuple[PairedTest, Parity]], criteria: Criteria, level: float
+) -> list[Pair]:
+    """A candidate whose answer is refused in one contest has no verdict in any other."""
+    pairs = [paired_test.judge(criteria, level, parity) for paired_test, parity in paired_tests]
+    refused: dict[str, Objection] = {}
+    for pair in pairs:
+        is_wrong = pair.flaw == "mismatch" and pair.output_parity == "mismatch"
+        if is_wrong and pair.output.enforced and pair.baseline not in refused:
+            why = f"{pair.candidate} differs in its output from {pair.baseline}"
+            refused.setdefault(pair.candidate, ("mismatch", f"{why}, so there is no speed claim"))
+
+    def with_refusal(side: VariantSamples) -> VariantSamples:
+        return replace(side, objection=refused.get(side.name))
+
+    for at, (paired_test, parity) in enumerate(paired_tests):
+        if pairs[at].ratio is not None and refused.keys() & {
+            pairs[at].baseline,
+            pairs[at].candidate,
+        }:
+            first, second = with_refusal(paired_test.baseline), with_refusal(paired_test.candidate)
+            pairs[at] = replace(paired_test, baseline=first, candidate=second).judge(
+                criteria, level, parity
+            )
+    return pairs

@@ -1,0 +1,160 @@
+"""Reasons to doubt a run's figures, each with advice."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean, median
+
+from csperf.analysis.samples import relative_margin, sample_deviation
+from csperf.analysis.sensors import sensor_warnings
+from csperf.analysis.shape import find_drift, find_modes
+from csperf.model.limits import DEFERRED_OUTPUT_BYTES
+from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
+from csperf.model.record import Notice
+from csperf.model.run_record import Method, Run
+from csperf.model.text import counted, duration, size
+from csperf.model.trace import PROVEN
+
+_HIGH_SPREAD = 0.10
+_FEWEST_FOR_SPREAD = 3
+_BUSY_SHARE = 0.2
+_LAUNCH_COST_SHARE = 0.2
+_SAVING_GOVERNORS = ("powersave", "conservative", "ondemand")
+
+# So that `verify` sees one that was added to a run which gives no reason for it.
+WARNING_CODES = frozenset(
+    {
+        *("drift", "two_modes", "high_spread", "busy_machine", "power_saving"),
+        *("near_launch_cost", "not_level", "out_of_time", "precision_not_reached"),
+        *("leftover_processes", "heavy_output", "readback_varies"),
+    }
+)
+
+
+def run_warnings(run: Run) -> Iterator[Notice]:
+    times = HOST_TIME.series(run.launches)
+    if run.method is None or not times:
+        return
+    can_warm = run.plan.schedule.warmup != "auto"
+    yield from series_warnings(HOST_TIME, times, can_warm)
+    if run.proof.outcome in PROVEN:
+        has_clock = run.has_device_clock
+        kernels = DEVICE_TIME if has_clock else replace(DEVICE_TIME, label="kernels' host clock")
+        yield from series_warnings(kernels, kernels.series(run.launches), can_warm)
+    yield from _machine_warnings(run, run.method)
+    yield from sensor_warnings(run)
+    yield from _method_warnings(run, run.method, times)
+    yield from _program_warnings(run)
+
+
+def series_warnings(metric: Metric, times: Sequence[float], can_warm: bool) -> Iterator[Notice]:
+    """Drift or two modes explain a high spread, which then gets no warning of its own."""
+    subject = f"Times by the {metric.label}"
+    drift = find_drift(times)
+    if drift is not None:
+        advice = "Look for heat, other load, or state that launches leave behind (see --prepare)."
+        if drift < 0 and can_warm:
+            advice = "Use --warmup auto."
+        way = "rose" if drift > 0 else "fell"
+        yield Notice(
+            "drift",
+            f"{subject} {way} by {abs(drift):.0%} during the trials, so the interval is too "
+            f"narrow. {advice}",
+        )
+    modes = find_modes(times)
+    if modes is not None:
+        yield Notice(
+            "two_modes",
+            f"{subject} fall into two groups, near {duration(modes[0])} and {duration(modes[1])}, "
+            "and one median hides that. Pin the program with --cpu-affinity, or look for a cache "
+            "that only some launches hit.",
+        )
+    if drift is None and modes is None and len(times) >= _FEWEST_FOR_SPREAD and any(times):
+        spread = (sample_deviation(times) or 0) / fmean(times)
+        if spread > _HIGH_SPREAD:
+            yield Notice(
+                "high_spread",
+                f"{subject} vary by {spread:.0%} of their mean. Rely on the median, close other "
+                "programs, or take more trials with --precision 1%.",
+            )
+
+
+def _machine_warnings(run: Run, method: Method) -> Iterator[Notice]:
+    cpu = run.machine.cpu
+    cpus = cpu.logical_cpus or cpu.usable_cpus
+    if method.other_busy_cpus and method.other_busy_cpus >= max(0.5, _BUSY_SHARE * cpus):
+        yield Notice(
+            "busy_machine",
+            f"Other work kept {method.other_busy_cpus:.1f} of {counted(cpus, 'CPU')} busy during "
+            "the trials. Stop it, or measure on a quieter machine.",
+        )
+    saving = [
+        governor
+        for governor in cpu.governors
+        if governor.startswith(_SAVING_GOVERNORS) and not governor.endswith("/performance")
+    ]
+    if saving:
+        yield Notice(
+            "power_saving",
+            f"The CPU governor is {saving[0]}, so clock speed follows load. Fix it with "
+            "`sudo cpupower frequency-set -g performance`.",
+        )
+
+
+def _method_warnings(run: Run, method: Method, times: Sequence[float]) -> Iterator[Notice]:
+    schedule = run.plan.schedule
+    if method.launch_cost_ms and method.launch_cost_ms > _LAUNCH_COST_SHARE * median(times):
+        yield Notice(
+            "near_launch_cost",
+            f"The median of {duration(median(times))} is close to the "
+            f"{duration(method.launch_cost_ms)} that an empty launch takes. Give it more work.",
+        )
+    if method.warmup_ended_by == "limit":
+        yield Notice(
+            "not_level",
+            "Times had not levelled when the warm-up reached its limit. Give a larger count with "
+            "--warmup N, or look for state that launches leave behind.",
+        )
+    if method.stop_reason not in ("max_time", "max_trials"):
+        return
+    if schedule.precision is None:
+        yield Notice(
+            "out_of_time",
+            f"--max-time ended the run after {len(times):,} of {schedule.repeat:,} trials. "
+            "Raise it to take them all.",
+        )
+    else:
+        margin = relative_margin(times)
+        reached = "has no interval yet" if margin is None else f"is known to ±{margin:.2%}"
+        fix = "Raise --max-time" if method.stop_reason == "max_time" else "Ask for less"
+        yield Notice(
+            "precision_not_reached",
+            f"After {counted(len(times), 'trial')} the median {reached}; you asked for "
+            f"±{schedule.precision * 100:g}% over at least {schedule.repeat:,}. {fix}, or quieten "
+            "the machine.",
+        )
+
+
+def _program_warnings(run: Run) -> Iterator[Notice]:
+    if left := sum(
+        launch.outcome == "ok" and launch.leftover_processes > 0 for launch in run.launches
+    ):
+        yield Notice(
+            "leftover_processes",
+            f"{counted(left, 'launch')} left processes running. They were killed, and their work "
+            "is not in the times. Make the program wait for its children.",
+        )
+    largest = max((output.size_bytes for output in run.outputs), default=0)
+    if largest > DEFERRED_OUTPUT_BYTES:
+        yield Notice(
+            "heavy_output",
+            f"A launch printed {size(largest)}, so its time may include waiting for csperf to "
+            "read and hash that. Print less, or send it to a file with --shell.",
+        )
+    if len({tuple(r.sha256 for r in launch.readbacks) for launch in run.launches} - {()}) > 1:
+        reset = run.plan.kernel is not None and run.plan.kernel.reset_buffers
+        advice = (
+            "Check the kernel for races."
+            if reset
+            else "Add --reset-buffers so that each launch starts from the same data."
+        )
+        yield Notice("readback_varies", f"The read-back differs between launches. {advice}")

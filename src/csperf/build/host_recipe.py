@@ -1,0 +1,121 @@
+"""How C and C++ sources become a program, with gcc, clang or a compiler like them."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from csperf.build.architecture_hints import architecture_advice
+from csperf.build.builder import Recipe, in_folder, output_stems, step
+from csperf.build.flags import for_language, sort_flags
+from csperf.build.object_cache import SeparateBuild, TranslationUnit
+from csperf.build.sources import as_operand, input_type, source_head
+from csperf.model.build import BuildStep, Compiler
+from csperf.model.plan import Plan
+from csperf.system.compilers import Language, find_compiler
+from csperf.system.cuda_toolkit import nvtx_include
+from csperf.system.packages import install_command
+
+HOST_TYPES = ("c", "cpp", "object")
+
+_LANGUAGES: dict[str, Language] = {"c": "c", "cpp": "c++"}
+_KNOWN_EXTENSIONS = (".c", ".C", ".cc", ".cpp", ".cxx", ".c++", ".CPP")
+# `offload` builds this way too, and has no such option.
+_COMMANDS = ", of `run` or `compare`"
+_UNDEFINED = r"undefined (?:reference to|symbol:) [`']?"
+_MATH = "sqrt|cbrt|pow|exp|log|log2|log10|sin|cos|tan|sincos|atan2?|tanh|fmod|floor|ceil|round"
+
+
+def host_recipe(plan: Plan, extra_flags: Sequence[str] = ()) -> Recipe:
+    """`extra_flags` are the backend's own, such as a library to link."""
+    flags = sort_flags([*plan.compiler_flags, *extra_flags, *_nvtx_flags(plan)])
+    languages = [_LANGUAGES.get(input_type(source)) for source in plan.sources]
+    compilers = {
+        language: find_compiler(language, plan.compiler, plan.compiler_family)
+        for language in sorted(set(filter(None, languages))) or [_LANGUAGES["cpp"]]
+    }
+    linker = compilers.get("c++") or compilers["c"]
+
+    def start(compiler: Compiler) -> tuple[str, ...]:
+        own = for_language(flags.compiling, compiler.language)
+        return (*compiler.command, *(own if len(compilers) > 1 else flags.compiling))
+
+    stems = output_stems(plan.sources)
+    objects, listings, units = [], [], []
+    operands: list[str] = []
+    separate_operands: list[str] = []
+    for source, language, stem in zip(plan.sources, languages, stems, strict=True):
+        operand = _operand(source, language)
+        if language is None:
+            operands += operand
+            separate_operands += operand
+            continue
+        compiler, object_file = compilers[language], in_folder(f"{stem}.o")
+        compile_only = step("compile", (*start(compiler), "-c", *operand), f"{stem}.o")
+        units.append(TranslationUnit(compile_only, (*start(compiler), "-MM", "-MG", *operand)))
+        listings.append(_listing(compiler, start(compiler), operand, stem))
+        if compiler is not linker:
+            objects.append(compile_only)
+        operands += operand if compiler is linker else (object_file,)
+        separate_operands.append(object_file)
+    link = step("compile", (*start(linker), *operands, *flags.linking), stems[0])
+    # The compiling flags are there for -fopenmp and its like; the rest must not fail under -Werror.
+    quiet = ("-Qunused-arguments",) if linker.family == "llvm" else ()
+    only_link = (*start(linker), *quiet, "-x", "none", *separate_operands, *flags.linking)
+    return Recipe(
+        compilers=(linker, *(other for other in compilers.values() if other is not linker)),
+        steps=(*objects, link, *listings),
+        program=stems[0],
+        header_commands=tuple(unit.header_command for unit in units),
+        advise=lambda said: _advice(plan, said),
+        separately=SeparateBuild(tuple(units), step("compile", only_link, stems[0])),
+    )
+
+
+def _nvtx_flags(plan: Plan) -> tuple[str, ...]:
+    """Searched last, so that the toolkit's other headers shadow nothing."""
+    uses_nvtx = any("nvtx3/" in source_head(source) for source in plan.sources)
+    include = nvtx_include() if uses_nvtx else None
+    return (f"-idirafter{include}", "-ldl") if include else ()
+
+
+def _operand(source: str, language: Language | None) -> tuple[str, ...]:
+    if language is None or os.path.splitext(source)[1] in _KNOWN_EXTENSIONS:
+        return (as_operand(source),)
+    return ("-x", language, as_operand(source), "-x", "none")
+
+
+def _listing(
+    compiler: Compiler, start: tuple[str, ...], operand: tuple[str, ...], stem: str
+) -> BuildStep:
+    # Under -flto, gcc would write bytecode in place of assembly.
+    flags = {"llvm": ("-S", "-emit-llvm"), "gcc": ("-S", "-fno-lto")}.get(compiler.family, ("-S",))
+    output = f"{stem}.ll" if compiler.family == "llvm" else f"{stem}.s"
+    return step("listing", (*start, *flags, *operand), output)
+
+
+def _advice(plan: Plan, said: str) -> str | None:
+    if fix := architecture_advice(said):
+        return fix
+    if re.search(r"CL/\w+\.h(?:pp)?.*(?:No such file|not found)|find (?:library )?-lOpenCL", said):
+        return f"install OpenCL's headers and loader with `{install_command('opencl-headers')}`"
+    if re.search(rf"{_UNDEFINED}cl[A-Z]", said):
+        return f"an OpenCL program needs --backend opencl{_COMMANDS}"
+    if re.search(rf"{_UNDEFINED}(?:{_MATH})[fl]?\b", said):
+        return "add --compiler-flag=-lm"
+    if re.search(r"(?:cuda|hip)_runtime\.h.*(?:No such file|not found)", said):
+        backend = "hip" if "hip_runtime" in said else "cuda"
+        return f"a GPU program needs --backend {backend}{_COMMANDS}"
+    if re.search(r"'omp\.h' file not found|find (?:library )?-lomp\b", said):
+        return "install this clang's OpenMP package, libomp, or use --compiler gcc"
+    if re.search(rf"{_UNDEFINED}(?:omp_|GOMP_|__kmpc_)", said):
+        return "add --compiler-flag=-fopenmp"
+    if re.search(r"nv(?:ToolsExt\.h|tx3\.hpp).*(?:No such file|not found)", said):
+        return "include it from nvtx3/ in a source file, after `pip install nvidia-nvtx`"
+    if joined := next((flag for flag in plan.compiler_flags if " -" in flag), None):
+        return f"give {joined!r} as one --compiler-flag for each flag"
+    if re.search(_UNDEFINED, said):
+        return (
+            "name all of its sources, and each library as --compiler-flag=-lNAME. For `compare`, "
+            "quote the sources of one variant together, as in 'main.c util.c'"
+        )
+    return None

@@ -1,0 +1,1 @@
+"""The kinds of workload. Each gives the engine its samples."""

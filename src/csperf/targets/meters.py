@@ -1,0 +1,120 @@
+"""Reads the CPU's counters and energy around a launch, where they can be had."""
+
+import contextlib
+
+from csperf.model.errors import MissingError
+from csperf.model.health import Check
+from csperf.model.metrics import USUAL_COUNTERS
+from csperf.model.record import Unmeasured
+from csperf.model.text import duration
+from csperf.system import counters, rapl
+from csperf.system.counters import EVENTS, CounterSet
+from csperf.system.launcher import Finished, Invocation, Launcher
+from csperf.targets.job import Job
+
+# Counters that would lengthen a launch by more than this are left off, unless asked for.
+_TOLERABLE_COST = 0.01
+# RAPL moves about once a millisecond.
+_SHORTEST_FOR_ENERGY_MS = 20
+
+
+class Meters:
+    def __init__(self, job: Job, launcher: Launcher) -> None:
+        self._job = job
+        self._launcher = launcher
+        asked = [choice.name for choice in job.plan.metrics]
+        self._is_asked = any(name in EVENTS or name == "ipc" for name in asked)
+        self._counters = CounterSet([])
+        self._cost_ms = 0.0
+        self._is_first = True
+        self._rapl: rapl.Rapl | None = None
+        try:
+            wanted = [*USUAL_COUNTERS, *(name for name in asked if name in EVENTS)]
+            self._start_counters(list(dict.fromkeys(wanted)))
+        except MissingError as error:
+            self._explain("counters", str(error))
+        try:
+            if not job.plan.energy:
+                raise MissingError("Energy was turned off.")
+            self._rapl = job.own(rapl.Rapl())
+        except MissingError as error:
+            self._explain("cpu_energy_j", str(error))
+
+    def run(
+        self, invocation: Invocation, padding: int
+    ) -> tuple[Finished, dict[str, int] | None, float | None]:
+        """The launch, its counts, and the joules that the CPUs used meanwhile."""
+        before = self._rapl.joules() if self._rapl else None
+        finished = self._launcher.run(invocation, padding, self._counters.events)
+        after = self._rapl.joules() if self._rapl else None
+        counts = self._counters.counts(finished.readings)
+        if missed := [name for name in self._counters.names if name not in counts]:
+            self._explain(
+                "counters",
+                f"In some launches {', '.join(missed)} could not be counted on every core that the "
+                "program used. On a CPU with several kinds, keep to one with --cpu-affinity.",
+            )
+        wall_ms = finished.usage.wall_ns / 1e6
+        if self._is_first and self._counters.names and not self._is_asked:
+            self._weigh_counters(wall_ms)
+        self._is_first = False
+        joules = after - before if before is not None and after is not None else 0
+        if self._rapl and (wall_ms < _SHORTEST_FOR_ENERGY_MS or not joules):
+            self._explain(
+                "cpu_energy_j", "The energy counter is too coarse for such short launches."
+            )
+            joules = 0
+        return finished, counts or None, joules or None
+
+    def _start_counters(self, names: list[str]) -> None:
+        if not self._job.plan.counters:
+            raise MissingError("Counters were turned off.")
+        self._counters = CounterSet(usable_counters(self._launcher, names))
+        with_them = self._launcher.launch_cost_ms(self._counters.events)
+        self._cost_ms = (with_them or 0.0) - (self._job.launch_cost_ms or 0.0)
+
+    def _weigh_counters(self, wall_ms: float) -> None:
+        # Variants must be treated alike, so the first launch of any decides for all.
+        if self._launcher.counters_are_cheap is None:
+            self._launcher.counters_are_cheap = self._cost_ms <= _TOLERABLE_COST * wall_ms
+        if not self._launcher.counters_are_cheap:
+            self._counters = CounterSet([])
+            self._explain(
+                "counters",
+                f"Counters would add {duration(max(self._cost_ms, 0))} to so short a launch; ask "
+                "for them with --metric cpu_cycles.",
+            )
+
+    def _explain(self, field: str, reason: str) -> None:
+        if all(gap.field != field for gap in self._job.unmeasured):
+            self._job.unmeasured.append(Unmeasured(field, reason))
+
+
+def usable_counters(launcher: Launcher, names: list[str]) -> list[str]:
+    """Those that open. Raises MissingError with the reason if none counts."""
+    if launcher.kind != "native":
+        raise MissingError("Counters need the C launcher; install a C compiler.")
+    wanted = CounterSet(names)
+    readings = launcher.try_events(wanted.events)
+    if not any(map(counters.scaled, readings)):
+        raise MissingError(counters.refusal(readings) if readings else "`true` is not installed.")
+    return wanted.opened(readings)
+
+
+def meter_checks() -> list[Check]:
+    try:
+        with contextlib.closing(Launcher()) as launcher:
+            counting = Check(
+                "counters", True, ", ".join(usable_counters(launcher, [*USUAL_COUNTERS]))
+            )
+    except MissingError as error:
+        counting = _absent("counters", str(error), counters.ALLOW)
+    try:
+        rapl.Rapl().close()
+    except MissingError as error:
+        return [counting, _absent("cpu-energy", str(error), rapl.ALLOW)]
+    return [counting, Check("cpu-energy", True, "RAPL")]
+
+
+def _absent(name: str, reason: str, fix: str) -> Check:
+    return Check(name, False, reason.partition("; try")[0], fix if fix in reason else None)

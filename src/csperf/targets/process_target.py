@@ -1,0 +1,145 @@
+"""The Target for whole programs: each sample is one process."""
+
+import contextlib
+import functools
+import random
+from collections.abc import Iterator
+from typing import Protocol
+
+import msgspec
+
+from csperf.model.answers import STDERR, STDOUT
+from csperf.model.errors import LaunchError
+from csperf.model.launch import Launch, Role
+from csperf.system.launcher import Finished, Invocation
+from csperf.targets.failures import launch_failure
+from csperf.targets.job import Job
+from csperf.targets.meters import Meters
+from csperf.targets.phases import InlinePhases
+from csperf.targets.preparation import Preparation
+from csperf.targets.reported import read_reported, with_reported
+
+# Where the stack starts, and so how it is aligned, follows from the environment's size.
+_PADDING_RANGE = 4096
+
+
+class Tracer(Protocol):
+    """Makes the traced launches of a program's launches."""
+
+    def next_invocation(self) -> Invocation | None:
+        """None if no more launches are to be traced."""
+        ...
+
+    def attach(self, launch: Launch) -> Launch | None:
+        """Adds what was traced to the launch that has just ended. None to make it again."""
+        ...
+
+    def check(self, launch: Launch) -> None:
+        """Raises if the trace shows that the run is not the one asked for."""
+        ...
+
+
+class ProcessTarget:
+    def __init__(
+        self,
+        job: Job,
+        invocation: Invocation,
+        tracer: Tracer | None = None,
+        phases: InlinePhases | None = None,
+    ) -> None:
+        self._job = job
+        self._invocation = phases.instrument(invocation) if phases else invocation
+        self._phases = phases
+        self._tracer = tracer
+        self._random = random.Random(job.plan.seed)
+        self._preparation = Preparation(job)
+        self._counts: dict[Role, int] = {"warmup": 0, "trial": 0}
+        self._launcher = job.launchers.get("measure", job.plan.cpu_affinity)
+        job.launcher = self._launcher.kind
+        job.launch_cost_ms = self._launcher.recent_launch_cost_ms()
+        self._meters = Meters(job, self._launcher)
+        if self._launcher.limitation:
+            job.warn(
+                "python_launcher",
+                "Launches were started from Python, which adds to short times and hides peak "
+                f"memory, because {self._launcher.limitation}.",
+            )
+        untraced = functools.partial(self._try_untimed, invocation)
+        if job.answers and (updated := job.answers.files_updated_in_place(untraced)):
+            job.warn(
+                "check_file_is_input",
+                f"Each launch began with a copy of your {updated[0]}, since the baseline gave "
+                "another result without it. If it is only an output, remove it first.",
+            )
+
+    def sample(self, role: Role) -> Iterator[Launch]:
+        self._counts[role] += 1
+        launch, said = self._launch(self._invocation, role)
+        yield self._phases.attach(launch) if self._phases else launch
+        self._require_success(launch, said)
+        while role == "trial" and self._tracer and (traced := self._tracer.next_invocation()):
+            launch, said = self._launch(traced, role)
+            if traced_launch := self._tracer.attach(msgspec.structs.replace(launch, timed=False)):
+                yield traced_launch
+                self._require_success(traced_launch, said)
+                self._tracer.check(traced_launch)
+                return
+
+    def _prepare(self) -> None:
+        answers = self._job.answers
+        with answers.fresh_files() if answers else contextlib.nullcontext():
+            self._preparation.run()
+
+    def _try_untimed(self, invocation: Invocation) -> bool:
+        try:
+            self._prepare()
+            return self._launcher.run(invocation).outcome == "ok"
+        except LaunchError:
+            return False
+
+    def _gather(self, invocation: Invocation, finished: Finished) -> None:
+        """Device times come from the traced launches, so their answers count too."""
+        if (answers := self._job.answers) and finished.outcome == "ok":
+            answers.add_stream(STDOUT, finished.stdout)
+            # A profiler that starts the program writes its own log there.
+            if invocation.program == self._invocation.program:
+                answers.add_stream(STDERR, finished.stderr)
+            answers.add_files()
+
+    def _launch(self, invocation: Invocation, role: Role) -> tuple[Launch, bytes]:
+        """Also returns what it said, for the message of a failure."""
+        self._prepare()
+        padding = self._random.randrange(_PADDING_RANGE)
+        finished, counts, joules = self._meters.run(invocation, padding)
+        self._gather(invocation, finished)
+        usage, outcome, returncode = finished.usage, finished.outcome, finished.returncode
+        logs, patterns = self._job.logs, self._job.reported_patterns
+        launch = Launch(
+            role=role,
+            outcome=outcome,
+            start_ns=usage.start_ns,
+            wall_time_ms=usage.wall_ns / 1e6,
+            user_time_ms=usage.user_us / 1e3,
+            system_time_ms=usage.system_us / 1e3,
+            peak_rss_bytes=usage.peak_rss_kib * 1024 if usage.peak_rss_kib >= 0 else None,
+            minor_faults=usage.minor_faults,
+            major_faults=usage.major_faults,
+            voluntary_switches=usage.voluntary_switches,
+            involuntary_switches=usage.involuntary_switches,
+            exit_code=returncode if returncode >= 0 else None,
+            signal=-returncode if returncode < 0 else None,
+            leftover_processes=usage.leftovers,
+            env_padding_bytes=padding,
+            counters=counts,
+            cpu_energy_j=joules,
+            stdout=logs.add("stdout", finished.stdout, outcome != "ok"),
+            stderr=logs.add("stderr", finished.stderr, outcome != "ok"),
+        )
+        if patterns:
+            streams = finished.stdout.searchable(), finished.stderr.searchable()
+            launch = with_reported(launch, read_reported(patterns, *streams))
+        return launch, finished.stderr.kept or finished.stdout.kept
+
+    def _require_success(self, launch: Launch, said: bytes) -> None:
+        if launch.outcome != "ok":
+            raise launch_failure(self._job.plan, launch, self._counts[launch.role], said)

@@ -1,0 +1,296 @@
+"""A comparison from its request to its folder."""
+
+import datetime
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import msgspec
+
+from csperf.analysis.differences import differences
+from csperf.analysis.outcome import exit_code, pair_warnings
+from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
+from csperf.build.sources import is_kernel_file
+from csperf.engine.verdict_rule import VerdictRule
+from csperf.model.comparison import Comparison, Variant
+from csperf.model.errors import (
+    CsperfError,
+    Interrupted,
+    SkippedError,
+    WrongAnswerError,
+    worst_exit_code,
+)
+from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
+from csperf.model.plan import Plan
+from csperf.model.progress import Display
+from csperf.model.record import Notice
+from csperf.model.run_record import Run
+from csperf.model.trace import PROVEN
+from csperf.model.version import VERSION
+from csperf.store import documents, journal
+from csperf.store.folder import Folder, dated_name
+from csperf.store.saved import SavedRun
+from csperf.system import interrupts
+from csperf.system.launcher import Launchers
+from csperf.targets.job import WorkDirs
+from csperf.targets.output_recorder import OutputRecorder
+from csperf.workflows.compare.bases import Base
+from csperf.workflows.compare.evaluator import ComparisonEvaluator
+from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
+from csperf.workflows.compare.race import race
+from csperf.workflows.compare.request import Request
+from csperf.workflows.compare.trees import Checkouts, make_checkouts
+from csperf.workflows.measurement import Failure, Measurement
+from csperf.workflows.saving import RunWriter, folder_name, write_or_rescue
+from csperf.workflows.withholding import concealed_pairs, concealed_sweep
+
+# Pairing answers these; they would only cast doubt on a sound verdict.
+_UNPAIRED_WARNINGS = ("high_spread", "drift", "two_modes")
+
+
+@dataclass(frozen=True)
+class Compared:
+    comparison: Comparison
+    runs: tuple[SavedRun, ...]
+    failures: tuple[Failure, ...]
+
+
+def compare(
+    request: Request,
+    artifacts_dir: Path,
+    display: Display | None = None,
+    bases: Sequence[Base] = (),
+    trees: Checkouts | None = None,
+) -> Compared:
+    """Raises only before there is a folder; any later failure is recorded in it.
+
+    Ready `bases` take the place of the request's variants, and ready `trees` of its set-up.
+    """
+    with tempfile.TemporaryDirectory(
+        prefix="csperf-compare-", ignore_cleanup_errors=True
+    ) as scratch:
+        matrix = plan_variants(request, Path(scratch), bases)
+        with interrupts.deferred():
+            session = _Session(request, matrix, artifacts_dir, display or Display())
+            session.measure(Path(scratch), trees)
+            with interrupts.held():
+                return session.save()
+
+
+class _Session:
+    def __init__(
+        self, request: Request, matrix: VariantMatrix, parent: Path, display: Display
+    ) -> None:
+        self._request = request
+        self._matrix = matrix
+        self._display = display
+        self._started = datetime.datetime.now(datetime.UTC)
+        first = matrix.secrets.in_plan(matrix.entries[0].plan)
+        self._name = matrix.secrets.in_command(
+            request.name
+            or Path((first.sources or first.arguments[0].split() or ["compare"])[0]).stem
+        )
+        self._folder_name = dated_name(self._name, "compare", self._started)
+        self._folder = Folder(parent, self._folder_name)
+        self._launchers = Launchers()
+        self._measurements: list[Measurement] = []
+        self._failure: Failure | None = None
+
+    def measure(self, scratch: Path, trees: Checkouts | None) -> None:
+        request, entries, work_dirs = self._request, self._matrix.entries, None
+        try:
+            self._display.stage("Setting up")
+            trees = trees or make_checkouts(
+                request.against, request.setup, scratch, self._folder.path
+            )
+            work_dirs = [trees.settle(entry) for entry in entries]
+        except (CsperfError, Interrupted) as failure:
+            self._failure = failure
+        self._measurements = [
+            self._measurement(*place)
+            for place in work_dirs or ((e.plan, WorkDirs()) for e in entries)
+        ]
+        self._start_journal()
+        self._evaluator = ComparisonEvaluator(self._matrix, self._measurements)
+        repeat = self._request.shared.schedule.repeat
+        self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
+        try:
+            if self._failure is None:
+                race(self._measurements, self._matrix.all_pairs(), self._rule)
+        except Interrupted as interruption:
+            self._failure = interruption
+        finally:
+            for measurement in self._measurements:
+                measurement.job.release()
+            self._launchers.close()
+
+    def save(self) -> Compared:
+        self._display.stage("Saving")
+        failures = [_named(b, b.failure) for b in self._measurements if b.failure]
+        for measurement in self._measurements:
+            if not measurement.failure and (self._failure or not measurement.samples.trials):
+                measurement.failure = self._failure or SkippedError(
+                    "not measured, as nothing was left to compare it with"
+                )
+        failures = [*filter(None, [self._failure]), *failures]
+        writers = list(map(RunWriter, self._measurements))
+        comparison = self._comparison([writer.saved() for writer in writers], failures)
+
+        def write() -> None:
+            """The verdict goes last, so that it is never stored without its samples."""
+            for writer in writers:
+                writer.write()
+            stored = _with_folders(comparison, writers)
+            self._folder.write("comparison.json", documents.encode(stored))
+            self._folder.seal(self._folder_name, scratch=journal.FILES)
+
+        is_stored, error = write_or_rescue(self._folder, write)
+        shown = msgspec.structs.replace(
+            _with_folders(comparison, writers), folder=str(self._folder.path)
+        )
+        if error is not None:
+            failures.append(error)
+            shown = msgspec.structs.replace(
+                shown if is_stored else without_verdicts(shown, SAMPLES_NOT_STORED),
+                exit_code=worst_exit_code([shown.exit_code, error.exit_code]),
+                error=shown.error or Notice(error.code, str(error)),
+            )
+        return Compared(shown, tuple(writer.saved() for writer in writers), tuple(failures))
+
+    def _start_journal(self) -> None:
+        for measurement in self._measurements:
+            measurement.note_run()
+        request, entries = self._request, self._matrix.entries
+        outline = journal.Outline(
+            tool_version=VERSION,
+            name=self._name,
+            started_utc=self._started.isoformat(),
+            seed=request.shared.seed,
+            criteria=request.criteria,
+            output_rules=request.output_rules,
+            axes={entry.plan.name: entry.axes for entry in entries},
+            matches=tuple(
+                (entries[match.baseline].plan.name, entries[match.candidate].plan.name)
+                for match in self._matrix.matches
+            ),
+        )
+        journal.write_outline(self._folder, outline)
+
+    def _measurement(self, plan: Plan, work_dirs: WorkDirs) -> Measurement:
+        folder = self._folder.inner(folder_name(plan, 0, self._started))
+        measurement = Measurement(
+            plan,
+            folder,
+            self._display,
+            self._started,
+            work_dirs,
+            self._launchers,
+            self._matrix.secrets,
+        )
+        job, rules = measurement.job, self._request.output_rules
+        if rules.check is not False:
+            job.answers = OutputRecorder(folder, job.run_directory, rules.files)
+        return measurement
+
+    def _comparison(self, runs: Sequence[SavedRun], failures: Sequence[Failure]) -> Comparison:
+        request = self._request
+        rounds = max(len(measurement.samples.trials) for measurement in self._measurements)
+        sound = [
+            b.method for b in self._measurements if b.method and len(b.samples.trials) == rounds
+        ]
+        stop_reason = sound[0].stop_reason if sound else None
+        level = self._rule.level(rounds, stop_reason)
+        pairs, sweep = self._evaluator.judge(request.criteria, request.output_rules, level)
+        comparison = Comparison(
+            schema_version=1,
+            tool_version=VERSION,
+            name=self._name,
+            started_utc=self._started.isoformat(),
+            exit_code=0,
+            error=Notice(failures[0].code, str(failures[0])) if failures else None,
+            seed=request.shared.seed,
+            criteria=request.criteria,
+            output_rules=request.output_rules,
+            rounds=rounds,
+            stop_reason=stop_reason,
+            level=level,
+            variants=tuple(
+                variant_of(saved, self._evaluator.metrics, None, entry.axes)
+                for saved, entry in zip(runs, self._matrix.entries, strict=True)
+            ),
+            comparisons=concealed_pairs(pairs, self._matrix.secrets),
+            sweep=sweep and concealed_sweep(sweep, self._matrix.secrets),
+            differences=tuple(differences(runs[0].run, runs[1].run, together=True))
+            if len(runs) == 2
+            else (),
+            warnings=(),
+        )
+        every = comparison.all_pairs()
+        return msgspec.structs.replace(
+            comparison,
+            exit_code=worst_exit_code(
+                [*(f.exit_code for f in failures), exit_code(every, request.criteria)]
+            ),
+            warnings=(
+                *pair_warnings(every, request.criteria, request.output_rules),
+                *variant_warnings(
+                    [saved.run for saved in runs], is_fixed=request.criteria.max_rounds is None
+                ),
+            ),
+        )
+
+
+def _with_folders(comparison: Comparison, writers: Sequence[RunWriter]) -> Comparison:
+    folders = (writer.saved().folder for writer in writers)
+    variants = (
+        msgspec.structs.replace(variant, folder=folder.name if folder else None)
+        for variant, folder in zip(comparison.variants, folders, strict=True)
+    )
+    return msgspec.structs.replace(comparison, variants=tuple(variants))
+
+
+def variant_of(
+    saved: SavedRun, metrics: Sequence[Metric], folder: str | None, axes: dict[str, str]
+) -> Variant:
+    run = saved.run
+    shown = (
+        m
+        for m in (*metrics, HOST_TIME, DEVICE_TIME)
+        if m.clock != "device" or run.proof.outcome in PROVEN
+    )
+    series = {metric.name: metric.series(run.launches) for metric in shown}
+    return Variant(
+        name=run.plan.name,
+        folder=folder,
+        backend=run.plan.backend,
+        status=run.status,
+        proof=run.proof.outcome,
+        axes=axes,
+        medians={name: float(median(values)) for name, values in series.items() if values},
+        error=run.error,
+    )
+
+
+def _named(measurement: Measurement, failure: Failure) -> Failure:
+    named = CsperfError(f"{measurement.job.plan.name}: {failure}")
+    named.code = failure.code
+    if isinstance(failure, WrongAnswerError):
+        named.exit_code = failure.exit_code
+    return named
+
+
+def variant_warnings(runs: Sequence[Run], is_fixed: bool) -> Iterator[Notice]:
+    seen = {*_UNPAIRED_WARNINGS, *(() if is_fixed else ("out_of_time",))}
+    for run in runs:
+        for warning in run.warnings:
+            if warning.code not in seen:
+                seen.add(warning.code)
+                yield Notice(warning.code, f"{run.plan.name}: {warning.message}")
+    if len({is_kernel_file(run.plan) for run in runs}) > 1:
+        yield Notice(
+            "unlike_host_times",
+            "A kernel file's host time is one launch, and a program's is its whole process, so "
+            "their ratio is not end to end. Give the kernel a host program.",
+        )

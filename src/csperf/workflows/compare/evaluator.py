@@ -1,0 +1,123 @@
+"""Sets the measured variants against each other."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from csperf.analysis.own_paths import own_paths
+from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
+from csperf.analysis.parity import enforced, output_parity
+from csperf.analysis.sweep import crossovers
+from csperf.analysis.variant_samples import unexpected_answer
+from csperf.model.comparison import Criteria, OutputRules, Pair, Parity, Sweep, SweepPoint
+from csperf.model.errors import CsperfError, WrongAnswerError
+from csperf.model.metrics import Metric, metrics_to_judge
+from csperf.system.output_spool import OutputSpool
+from csperf.targets.job import Job
+from csperf.workflows.compare.matrix import VariantMatrix, VariantPair
+from csperf.workflows.measurement import Measurement
+
+
+class ComparisonEvaluator:
+    def __init__(self, matrix: VariantMatrix, measurements: Sequence[Measurement]) -> None:
+        self._matrix = matrix
+        self._measurements = measurements
+        on_devices = all(measurement.needs_proof for measurement in measurements)
+        self._metrics = metrics_to_judge(measurements[0].job.plan.metrics, on_devices)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        launches = [measurement.samples.launches for measurement in self._measurements]
+        return [metric.in_unit_of(*launches) for metric in self._metrics]
+
+    def paired_tests(self) -> list[PairedTest]:
+        return [paired_test for _, paired_test in self._paired_tests()]
+
+    def judge(
+        self, criteria: Criteria, rules: OutputRules, level: float
+    ) -> tuple[tuple[Pair, ...], Sweep | None]:
+        parities = {match: self._parity(match, rules) for match in self._matrix.all_pairs()}
+        paired_tests = self._paired_tests()
+        judged = judge_together(
+            [(c, parities[match]) for match, c in paired_tests], criteria, level
+        )
+        pairs: dict[VariantPair, list[Pair]] = {match: [] for match in parities}
+        for (match, _), pair in zip(paired_tests, judged, strict=True):
+            pairs[match].append(pair)
+
+        def of(matches: Sequence[VariantPair]) -> tuple[Pair, ...]:
+            return tuple(pair for match in matches for pair in pairs[match])
+
+        layout, sweep = self._matrix.sweep, None
+        if layout is not None:
+            names = [measurement.job.plan.name for measurement in self._measurements]
+            points = tuple(
+                SweepPoint(value, tuple(names[at] for at in entries), of(layout.matches(value)))
+                for value, entries in layout.points.items()
+            )
+            found = tuple(crossovers(layout.contenders, points))
+            sweep = Sweep(
+                axis=layout.axis, contenders=layout.contenders, points=points, crossovers=found
+            )
+        return of(self._matrix.matches), sweep
+
+    def _paired_tests(self) -> list[tuple[VariantPair, PairedTest]]:
+        sides, metrics = list(map(_side, self._measurements)), self.metrics
+        return [
+            (
+                match,
+                PairedTest(sides[match.baseline], sides[match.candidate], m, match.like_for_like),
+            )
+            for match in self._matrix.all_pairs()
+            for m in metrics
+        ]
+
+    def _parity(self, match: VariantPair, rules: OutputRules) -> Parity:
+        both = [self._measurements[at] for at in (match.baseline, match.candidate)]
+        jobs = [measurement.job for measurement in both]
+        first, second = (job.answers for job in jobs)
+        if rules.check is False or first is None or second is None:
+            return Parity(outcome="unchecked", detail="--no-check-output was given")
+        if not (match.like_for_like or rules.check):
+            return Parity(outcome="unchecked", detail="they are at different points of the sweep")
+        parity = output_parity(
+            first.answers,
+            second.answers,
+            rules,
+            [choice.pattern for choice in jobs[0].plan.metrics if choice.pattern],
+            _own_paths(jobs),
+            OutputSpool().join,
+        )
+        if parity.outcome != "mismatch" and any(map(_has_failed, both)):
+            parity = Parity(outcome="unchecked", detail="a variant failed")
+        return enforced(parity, rules, self._is_same_work(match))
+
+    def _is_same_work(self, match: VariantPair) -> bool:
+        """Whether only the compiler, the flags, the device or the commit differ."""
+        first, second = (self._matrix.entries[at] for at in (match.baseline, match.candidate))
+        jobs = (self._measurements[at].job for at in (match.baseline, match.candidate))
+        workloads = {job.plan.workload(job.inputs) for job in jobs}
+        return first.work == second.work and (first.base == second.base or len(workloads) == 1)
+
+
+def _has_failed(measurement: Measurement) -> bool:
+    return isinstance(measurement.failure, CsperfError)
+
+
+def _own_paths(jobs: Sequence[Job]) -> list[str]:
+    """With --against, each runs in a tree of its own."""
+    paths = [path for job in jobs for path in own_paths(job.plan, job.executable)]
+    directories = {job.run_directory for job in jobs}
+    if len(directories) > 1:
+        paths += (*directories, *map(os.path.realpath, directories))
+    return paths
+
+
+def _side(measurement: Measurement) -> VariantSamples:
+    job = measurement.job
+    built = job.plan.program(job.executable)
+    side = VariantSamples(
+        job.plan.name, measurement.samples.launches, measurement.objection(), built
+    )
+    is_wrong = isinstance(measurement.failure, WrongAnswerError)
+    return replace(side, objection=unexpected_answer(side.name)) if is_wrong else side

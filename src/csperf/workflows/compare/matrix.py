@@ -1,0 +1,174 @@
+"""Multiplies the variants out, and decides which is set against which."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from csperf.build.sources import is_kernel_file
+from csperf.model.errors import UsageError
+from csperf.model.limits import MAX_VARIANTS
+from csperf.model.plan import KernelOptions, Plan
+from csperf.model.secrets import Secrets
+from csperf.workflows.compare.axes import (
+    Axis,
+    SizeTemplates,
+    combinations,
+    require_placeholders,
+    short_name,
+    with_values,
+)
+from csperf.workflows.compare.bases import Base, read_bases
+from csperf.workflows.compare.request import Request
+from csperf.workflows.compare.withholding import (
+    concealed_line,
+    concealed_value,
+    secrets_of_variants,
+)
+from csperf.workflows.planning import complete_plan
+
+
+@dataclass(frozen=True)
+class PlannedVariant:
+    """`work` holds the values of the axes that change what is computed.
+
+    Secrets are concealed in `axes`, and in the plan's name.
+    """
+
+    plan: Plan
+    base: int
+    axes: dict[str, str]
+    work: tuple[str, ...]
+    build_in: str | None
+    is_old: bool = False
+
+
+@dataclass(frozen=True)
+class VariantPair:
+    """Positions of two entries. A match across the points of a sweep is not `like_for_like`."""
+
+    baseline: int
+    candidate: int
+    like_for_like: bool = True
+
+
+@dataclass(frozen=True)
+class SweepLayout:
+    """For each value in ascending order, the position of each contender's entry."""
+
+    axis: str
+    contenders: tuple[str, ...]
+    points: dict[float, tuple[int, ...]]
+
+    def matches(self, value: float) -> list[VariantPair]:
+        first, *others = self.points[value]
+        return [VariantPair(first, other) for other in others]
+
+
+@dataclass(frozen=True)
+class VariantMatrix:
+    entries: Sequence[PlannedVariant]
+    matches: Sequence[VariantPair]
+    sweep: SweepLayout | None
+    secrets: Secrets
+
+    def all_pairs(self) -> list[VariantPair]:
+        sweep = self.sweep
+        pointwise = (
+            [match for value in sweep.points for match in sweep.matches(value)] if sweep else []
+        )
+        return list(dict.fromkeys((*self.matches, *pointwise)))
+
+
+def plan_variants(request: Request, scratch: Path, ready: Sequence[Base] = ()) -> VariantMatrix:
+    if request.sizes != SizeTemplates() and request.shared.kernel is None:
+        request = replace(
+            request, shared=msgspec.structs.replace(request.shared, kernel=KernelOptions())
+        )
+    bases, axes = ready or read_bases(request, scratch), request.axes
+    _check(request, bases)
+    secrets = secrets_of_variants(request, bases)
+    bases = [replace(base, label=concealed_line(base.label, secrets)) for base in bases]
+    entries: list[PlannedVariant] = []
+    seen: Counter[str] = Counter()
+    for (position, base), values in itertools.product(enumerate(bases), combinations(axes)):
+        draft = with_values(base.plan, values, request.sizes)
+        shown = {axis: concealed_value(axis, text, secrets) for axis, text in values.items()}
+        label = _label(base, shown, len(bases) > 1 or not values)
+        for is_old in (True, False) if request.against else (False,):
+            name = f"{label} at {request.against}" if is_old else label
+            if request.brief_names and request.against and len(bases) == 1 and not values:
+                name = request.against if is_old else "working tree"
+            seen[name] += 1
+            # A seed of its own makes each variant's padding independent of the others'.
+            seeded = msgspec.structs.replace(draft, seed=request.shared.seed + len(entries))
+            plan = complete_plan(
+                seeded, name if seen[name] == 1 else f"{name} #{seen[name]}", verbatim=True
+            )
+            work = tuple(values[axis.name] for axis in axes if axis.changes_the_work)
+            entries.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
+    return VariantMatrix(entries, *_matches(request, bases, entries), secrets)
+
+
+def _matches(
+    request: Request, bases: Sequence[Base], entries: Sequence[PlannedVariant]
+) -> tuple[list[VariantPair], SweepLayout | None]:
+    if request.against:
+        return [VariantPair(at, at + 1) for at in range(0, len(entries), 2)], None
+    if request.every_pair:
+        return [VariantPair(*two) for two in itertools.combinations(range(len(entries)), 2)], None
+    # A sweep would store the values of an axis of secrets.
+    shown = [a for a in request.axes if {e.axes[a.name] for e in entries} == set(a.values)]
+    sweep = _sweep(shown, bases, entries)
+    has_contenders = sweep is not None and len(sweep.contenders) > 1
+    matches = [
+        VariantPair(
+            0,
+            at,
+            not (sweep and has_contenders) or entry.axes[sweep.axis] == entries[0].axes[sweep.axis],
+        )
+        for at, entry in enumerate(entries)
+    ]
+    return matches[1:], sweep
+
+
+def _check(request: Request, bases: Sequence[Base]) -> None:
+    count = len(bases) * math.prod(len(axis.values) for axis in request.axes)
+    count *= 2 if request.against else 1
+    if count < 2:
+        raise UsageError("there is only one variant; add another, or --vary, or --against")
+    if count > MAX_VARIANTS:
+        raise UsageError(f"{count:,} variants are over the limit of {MAX_VARIANTS}; vary less")
+    if request.against and any(base.from_folder for base in bases):
+        raise UsageError("--against cannot apply to a folder, whose sources are fixed")
+    if request.output_rules.files and all(is_kernel_file(b.plan) for b in bases):
+        raise UsageError("a kernel writes no file; use --readback-arg in place of --check-file")
+    require_placeholders(request.axes, [base.plan for base in bases], request.sizes)
+
+
+def _label(base: Base, values: dict[str, str], with_base: bool) -> str:
+    parts = [f"{short_name(axis)}={value}" for axis, value in values.items()]
+    return " ".join([base.label, *parts] if with_base else parts)
+
+
+def _sweep(
+    axes: Sequence[Axis], bases: Sequence[Base], entries: Sequence[PlannedVariant]
+) -> SweepLayout | None:
+    """Along the last numeric axis, and a parameter's before any other."""
+    numeric = sorted((a for a in axes if a.numbers()), key=lambda a: a.name.startswith("param."))
+    if not numeric:
+        return None
+    axis = numeric[-1]
+    points = {
+        number: tuple(at for at, entry in enumerate(entries) if entry.axes[axis.name] == value)
+        for number, value in sorted(zip(axis.numbers() or (), axis.values, strict=True))
+    }
+    contenders = []
+    for entry in (entries[at] for at in next(iter(points.values()))):
+        others = {name: value for name, value in entry.axes.items() if name != axis.name}
+        contenders.append(_label(bases[entry.base], others, len(bases) > 1 or not others))
+    return SweepLayout(axis.name, tuple(contenders), points)

@@ -1,0 +1,1 @@
+"""`csperf diff`: judges saved results, and runs nothing."""

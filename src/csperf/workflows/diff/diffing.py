@@ -1,0 +1,187 @@
+"""`csperf diff`: judges two saved runs, allowing for the drift between them."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from csperf.analysis.differences import Facts, differences, differences_of_all
+from csperf.analysis.geomeans import geomeans
+from csperf.analysis.outcome import exit_code, first_of_each_code, pair_warnings
+from csperf.analysis.paired_test import PairedTest, VariantSamples
+from csperf.analysis.refusals import INVALID, flaw_of
+from csperf.analysis.variant_samples import side_of
+from csperf.model.comparison import (
+    Comparison,
+    Criteria,
+    Difference,
+    OutputRules,
+    Pair,
+    Parity,
+    Variant,
+)
+from csperf.model.errors import ExitCode
+from csperf.model.metrics import Metric, metrics_to_judge
+from csperf.model.plan import MetricChoice
+from csperf.model.record import Notice
+from csperf.model.run_record import Run
+from csperf.model.version import VERSION
+from csperf.store.saved import SavedRun
+from csperf.workflows.compare.comparing import variant_of
+from csperf.workflows.diff.matching import MatchedBenchmark, Matching
+from csperf.workflows.diff.metrics import (
+    choices_for,
+    has_two_directions,
+    metric_warnings,
+    with_printed_numbers,
+)
+from csperf.workflows.diff.suggestion import settling_command
+from csperf.workflows.saved_answers import saved_parity
+
+
+@dataclass(frozen=True)
+class _Benchmark:
+    """A match, with what it is judged by."""
+
+    match: MatchedBenchmark
+    choices: Sequence[MetricChoice]
+    metrics: Sequence[Metric]
+
+
+def diff(
+    matching: Matching, criteria: Criteria, rules: OutputRules, asked: Sequence[MetricChoice] = ()
+) -> Comparison:
+    """Unless metrics are `asked` for, each benchmark is judged by those that it declares."""
+    benchmarks = [_benchmark(match, asked) for match in matching.matches]
+    level = (1 - criteria.confidence) / sum(len(benchmark.metrics) for benchmark in benchmarks)
+    judged = [
+        (benchmark, pair)
+        for benchmark in benchmarks
+        for pair in _pairs(benchmark, criteria, rules, level)
+    ]
+    pairs = tuple(pair for _, pair in judged)
+    whole = [(b.match.name, b.match.baseline, b.match.candidate) for b in benchmarks]
+    both = [(name, first, second) for name, first, second in whole if second]
+    worst, _ = max(judged, key=lambda it: _worsening(it[1]) if it[0].match.candidate else -1)
+    baseline, candidate = worst.match.runs
+    settle_with, settling_warnings = settling_command(baseline, candidate, worst.choices, criteria)
+    warnings = (
+        *_other_machine((first.run, second.run) for _, first, second in both),
+        *pair_warnings(pairs, criteria, rules),
+        *matching.warnings,
+        *first_of_each_code(w for b in benchmarks for w in _warnings(b, bool(asked))),
+        *settling_warnings,
+    )
+    # As in csperf 0.2.0, any two results can be read without failing, unless a gate is asked for.
+    is_gate = criteria.fail_above is not None or criteria.strict or rules.check
+    return Comparison(
+        schema_version=1,
+        tool_version=VERSION,
+        name=both[0][1].run.plan.name,
+        started_utc=datetime.datetime.now(datetime.UTC).isoformat(),
+        exit_code=exit_code(pairs, criteria) if is_gate else ExitCode.DONE.value,
+        error=None,
+        seed=None,
+        criteria=criteria,
+        output_rules=rules,
+        rounds=pairs[0].rounds,
+        stop_reason=None,
+        level=level,
+        variants=tuple(variant for benchmark in benchmarks for variant in _variants(benchmark)),
+        comparisons=pairs,
+        sweep=None,
+        differences=tuple(
+            differences_of_all(
+                [(name, _differences(first, second)) for name, first, second in both]
+            )
+        ),
+        warnings=warnings,
+        settle_with=settle_with,
+        geomeans=tuple(geomeans(pairs, criteria.threshold)) if len(benchmarks) > 1 else (),
+    )
+
+
+def _benchmark(match: MatchedBenchmark, asked: Sequence[MetricChoice]) -> _Benchmark:
+    match = with_printed_numbers(match, asked)
+    choices = choices_for(match, asked)
+    metrics = metrics_to_judge(choices, all(saved.summary.device for saved in match.runs))
+    launches = [saved.run.launches for saved in match.runs]
+    return _Benchmark(match, choices, [metric.in_unit_of(*launches) for metric in metrics])
+
+
+def _pairs(
+    benchmark: _Benchmark, criteria: Criteria, rules: OutputRules, level: float
+) -> Iterator[Pair]:
+    match, names = benchmark.match, benchmark.match.names
+    first = _saved_side(names[0], match.baseline)
+    if match.candidate:
+        second = _saved_side(names[1], match.candidate)
+        patterns = [choice.pattern for choice in benchmark.choices if choice.pattern]
+        parity = saved_parity(match.baseline, match.candidate, rules, patterns)
+    else:
+        second = VariantSamples(names[1], (), ("failed", match.absence))
+        parity = Parity(outcome="unchecked", detail="one side is missing")
+    for metric in benchmark.metrics:
+        candidate = second
+        if has_two_directions(match, metric.name) and not second.objection:
+            reason = f"Only one side of {match.name} has --higher-is-better for its {metric.name}"
+            candidate = replace(second, objection=("no_ratio", reason))
+        yield PairedTest(first, candidate, metric).judge(criteria, level, parity)
+
+
+def _variants(benchmark: _Benchmark) -> Iterator[Variant]:
+    for name, saved in zip(benchmark.match.names, benchmark.match.runs, strict=False):
+        folder = str(saved.folder) if saved.folder else None
+        yield msgspec.structs.replace(variant_of(saved, benchmark.metrics, folder, {}), name=name)
+
+
+def _warnings(benchmark: _Benchmark, is_asked: bool) -> Iterator[Notice]:
+    yield from metric_warnings(benchmark.match, benchmark.choices, is_asked)
+    for saved in benchmark.match.runs:
+        yield from saved.run.warnings if saved.imported else ()
+
+
+def _differences(baseline: SavedRun, candidate: SavedRun) -> list[Difference]:
+    def facts(saved: SavedRun) -> Facts:
+        found: Facts = dict(saved.imported.facts) if saved.imported else {}
+        for choice in saved.run.plan.metrics:
+            found["workload", f"metric {choice.name}"] = choice.pattern
+        return found
+
+    return differences(baseline.run, candidate.run, (facts(baseline), facts(candidate)))
+
+
+def _saved_side(name: str, saved: SavedRun) -> VariantSamples:
+    """A variant that is meant to differ from its own baseline can still be set against itself."""
+    side, error = side_of(name, saved.run), saved.run.error
+    if saved.refusal and saved.refusal.code == INVALID:
+        why = f"{name} is refused: {saved.refusal.message}"
+        return replace(side, objection=(flaw_of(saved.refusal), why))
+    if saved.label is not None and saved.run.status == "interrupted":  # in a suite
+        return replace(side, objection=("failed", f"{name} did not finish"))
+    if saved.imported and error:
+        cause = error.message.partition("\n")[0].rstrip(".")
+        return replace(side, objection=("failed", f"{name} has no result: {cause}"))
+    return side
+
+
+def _worsening(pair: Pair) -> float:
+    if not pair.ratio:
+        return 0.0
+    return 1 / pair.ratio if pair.higher_is_better else pair.ratio
+
+
+def _other_machine(couples: Iterable[tuple[Run, Run]]) -> list[Notice]:
+    """Another tool's file may not say which machine it was."""
+    facts = (
+        set(filter(None, both))
+        for runs in couples
+        for both in ([r.machine.hostname for r in runs], [r.machine.cpu.cpu_model for r in runs])
+    )
+    if all(len(found) <= 1 for found in facts):
+        return []
+    message = (
+        "The runs come from different machines, which no drift allows for. Measure both on one."
+    )
+    return [Notice("other_machine", message)]

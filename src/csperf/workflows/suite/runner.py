@@ -1,0 +1,154 @@
+"""Builds and measures a suite's benchmarks on this machine. The directory is the suite file's."""
+
+import contextlib
+import datetime
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from csperf.build.cache import BuildCache
+from csperf.build.sources import is_kernel_file
+from csperf.model.errors import CsperfError, Interrupted, StorageError
+from csperf.model.plan import Plan
+from csperf.model.progress import Display
+from csperf.model.record import Notice
+from csperf.model.suite import Member
+from csperf.store.folder import Folder
+from csperf.store.saved import Loaded
+from csperf.store.suite_folder import SuiteFolder
+from csperf.system import interrupts, machine_lock
+from csperf.system.environment import secrets_of
+from csperf.system.forks import in_parallel
+from csperf.targets.job import WorkDirs
+from csperf.workflows.compare.comparing import compare
+from csperf.workflows.compare.matrix import plan_variants
+from csperf.workflows.compare.trees import Checkouts, make_checkouts
+from csperf.workflows.measurement import Failure, Measurement
+from csperf.workflows.planning import complete_plan
+from csperf.workflows.run import run_plan
+from csperf.workflows.suite.members import member_of, unmeasured
+from csperf.workflows.suite.tasks import Task
+
+LAST_SETUP = "setup"
+
+
+class SuiteRunner:
+    def __init__(
+        self, folder: SuiteFolder, scratch: Path, keep_builds: bool, display: Display
+    ) -> None:
+        self._folder, self._scratch, self._display = folder, scratch, display
+        self._cache = BuildCache.of_the_user() if keep_builds else BuildCache(scratch / "builds")
+        self._checkouts: dict[tuple[str, str | None], Checkouts | CsperfError] = {}
+
+    def build(self, tasks: Sequence[Task], jobs: int) -> None:
+        """Fills the cache. What fails here fails again, and is recorded, when its turn comes."""
+        with machine_lock.building(self._say_waiting):
+            self._cache.trim()
+            builds: list[tuple[Plan, WorkDirs]] = []
+            # A set-up in the working tree may undo another's, so it waits for its turn.
+            for task in (task for task in tasks if task.commit or not task.setup):
+                with contextlib.suppress(CsperfError):
+                    builds += self._builds(task)
+            self._display.stage("Building")
+            in_parallel(self._build, builds, jobs, self._scratch)
+
+    def measure(self, task: Task) -> Member:
+        """Notes it in the folder. Raises what must stop the suite: a signal, or a full disk."""
+        failures: Sequence[Failure] = ()
+        with machine_lock.timing(self._say_waiting):
+            try:
+                loaded, failures = self._measured(task)
+                member = member_of(task.name, loaded)
+            except StorageError as error:
+                member = unmeasured(task.name, "pending", Notice(error.code, str(error)))
+            except CsperfError as error:
+                plan = task.work if isinstance(task.work, Plan) else task.work.shared
+                message = secrets_of(plan).in_message(str(error))
+                member = unmeasured(task.name, "failed", Notice(error.code, message))
+        if member.status == "failed":
+            with interrupts.allowed():  # a signal that is waiting has killed the program too
+                pass
+        for failure in failures:
+            if isinstance(failure, StorageError):
+                raise failure
+        member = msgspec.structs.replace(member, node=os.uname().nodename)
+        self._folder.note(member)
+        for failure in failures:
+            if isinstance(failure, Interrupted):
+                raise failure
+        return member
+
+    def _measured(self, task: Task) -> tuple[Loaded, Sequence[Failure]]:
+        trees, parent = self._trees(task), self._folder.path
+        if isinstance(task.work, Plan):
+            plan, work_dirs = complete_plan(task.work, task.name), WorkDirs(build_cache=self._cache)
+            outcome = run_plan(plan, parent, self._display, work_dirs)
+            return Loaded((outcome.saved,)), outcome.failures
+        compared = compare(task.work, parent, self._display, trees=trees)
+        return Loaded(compared.runs, compared.comparison), compared.failures
+
+    def _trees(self, task: Task) -> Checkouts:
+        """Each commit is checked out and set up once, for all the benchmarks that need it."""
+        if task.commit is None:
+            self._set_up_in_place(task.setup)
+            return Checkouts(build_cache=self._cache)
+        key = task.commit, task.setup
+        if key not in self._checkouts:
+            self._display.stage("Setting up")
+            try:
+                scratch = Path(tempfile.mkdtemp(dir=self._scratch))
+                self._checkouts[key] = make_checkouts(*key, scratch, self._folder.path)
+            except CsperfError as error:
+                self._checkouts[key] = error
+        if isinstance(found := self._checkouts[key], CsperfError):
+            raise found
+        return replace(found, build_cache=self._cache)
+
+    def _set_up_in_place(self, setup: str | None) -> None:
+        """Unless it was the last to run, on this node or on another."""
+        if setup is None:
+            return
+        noted = secrets_of(commands=[[setup]]).in_command(setup).encode()
+        with (self._folder.progress / LAST_SETUP).open("a+b") as last:
+            with contextlib.suppress(OSError), interrupts.allowed():
+                fcntl.lockf(last, fcntl.LOCK_EX)
+            last.seek(0)
+            if last.read() != noted:
+                self._display.stage("Setting up")
+                last.truncate(0)
+                make_checkouts(None, setup, self._scratch, self._folder.path)
+                last.write(noted)
+
+    def _builds(self, task: Task) -> Iterator[tuple[Plan, WorkDirs]]:
+        if isinstance(task.work, Plan):
+            if not task.work.sources:
+                return
+            found = [(complete_plan(task.work, task.name), WorkDirs(build_cache=self._cache))]
+        else:
+            trees = self._trees(task)
+            found = list(map(trees.settle, plan_variants(task.work, self._scratch).entries))
+        # A kernel file is built by its driver, when it runs.
+        yield from (it for it in found if it[0].sources and not is_kernel_file(it[0]))
+
+    def _build(self, build: tuple[Plan, WorkDirs]) -> None:
+        plan, work_dirs = msgspec.structs.replace(build[0], mode="build"), build[1]
+        with contextlib.suppress(CsperfError), contextlib.ExitStack() as stack:
+            folder = Folder(self._scratch, "build")
+            stack.callback(folder.discard)
+            measurement = Measurement(plan, folder, Display(), datetime.datetime.now(), work_dirs)
+            stack.callback(measurement.job.release)
+            measurement.prepare()
+
+    def _say_waiting(self) -> None:
+        self._display.stage("Waiting for another suite on this machine")
+
+
+@contextlib.contextmanager
+def runner(folder: SuiteFolder, keep_builds: bool, display: Display) -> Iterator[SuiteRunner]:
+    with tempfile.TemporaryDirectory(prefix="csperf-suite-", ignore_cleanup_errors=True) as scratch:
+        yield SuiteRunner(folder, Path(scratch), keep_builds, display)
