@@ -12,7 +12,7 @@ import pytest
 from support import EXAMPLES, ROOT
 from support.cli import COMMAND
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def commands(page):
@@ -41,11 +41,13 @@ def test_the_links_resolve(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in readme] == []
 
 
 def test_the_python_example_runs(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL)
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/guides/results.md").read_text(), re.DOTALL
+    )
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.endswith("not_applicable\n")
