@@ -7,7 +7,7 @@ import msgspec
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch
 from csperf.model.machine import Machine
-from csperf.model.plan import Plan
+from csperf.model.plan import StoredPlan
 from csperf.model.run_record import Method, Run
 from csperf.system.machine import describe_cpu
 from csperf.tracing.proof import NOT_APPLICABLE
@@ -52,7 +52,7 @@ def fake_run(times, governors=(), method=None, **changes):
         started_utc="2026-01-31T10:15:00+00:00",
         status="ok",
         error=None,
-        plan=Plan(name="fake", backend="cpu"),
+        plan=StoredPlan(name="fake", backend="cpu"),
         input_type="command",
         machine=Machine(
             hostname="h", platform="p", distribution=None, python="3", memory_bytes=1, cpu=cpu

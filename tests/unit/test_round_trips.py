@@ -15,7 +15,7 @@ from csperf.cli import run as run_command
 from csperf.compat.configs import Manifest, read_config
 from csperf.compat.expressions import evaluate
 from csperf.model.errors import StorageError
-from csperf.model.plan import Plan
+from csperf.model.plan import StoredPlan
 from csperf.model.run_record import Run
 from csperf.report.csv_text import csv_text
 from csperf.report.markdown import markdown_table
@@ -86,7 +86,7 @@ def test_a_manifest_reads_the_same_in_any_encoding(file, data, encoding):
 def test_a_run_survives_being_stored(file, name, times):
     launches = tuple(msgspec.structs.replace(RUN.launches[0], wall_time_ms=time) for time in times)
     run = msgspec.structs.replace(
-        RUN, plan=Plan(name=name, backend="cpu"), status="interrupted", launches=launches
+        RUN, plan=StoredPlan(name=name, backend="cpu"), status="interrupted", launches=launches
     )
     file.write_bytes(documents.encode(run))
     assert documents.read(file, Run) == run

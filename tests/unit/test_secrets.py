@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from csperf.model.errors import UsageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Plan, StoredPlan
 from csperf.model.secrets import Secrets
 from csperf.system.environment import secrets_of, without_secrets
 from csperf.workflows.restoring import with_secrets
@@ -90,7 +90,7 @@ def test_a_secret_in_a_command_is_withheld_and_can_be_supplied_again(command):
 def test_an_ordinary_command_is_kept(command, monkeypatch):
     monkeypatch.delenv("PYTEST_CURRENT_TEST")  # it quotes the command, URLs and all
     given = plan(*shlex.split(command))
-    assert without_secrets(given) == given
+    assert without_secrets(given) == given.converted(StoredPlan)
 
 
 @pytest.mark.parametrize(

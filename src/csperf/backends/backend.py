@@ -7,7 +7,7 @@ from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import UsageError
 from csperf.model.health import BackendStatus, Check
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft, Plan
 from csperf.targets.job import Job
 
 
@@ -23,8 +23,8 @@ class Backend(ABC):
     def check_plan(self, plan: Plan) -> None:  # noqa: B027 (most backends refuse nothing more)
         """Raises UsageError for an option that could not take effect. Starts nothing."""
 
-    def calibration(self, device: Device, buffer_bytes: int) -> Plan:
-        """A draft plan for the program that measures the device's ceilings."""
+    def calibration(self, device: Device, buffer_bytes: int) -> Draft | Plan:
+        """The program that measures the device's ceilings."""
         raise UsageError(f"{self.name} has no calibration kernels; use cpu, opencl, cuda or hip")
 
     @abstractmethod

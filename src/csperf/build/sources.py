@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from csperf.model.errors import BuildError, MissingError
 from csperf.model.limits import MAX_SOURCE_BYTES, MIB
-from csperf.model.plan import Plan
+from csperf.model.plan import Plan, Settings
 from csperf.model.text import size
 from csperf.store.files import reason
 
@@ -32,12 +32,12 @@ def input_type(source: str) -> str:
     return "cpp" if extension == ".C" else _TYPES.get(extension.lower(), UNKNOWN)
 
 
-def plan_input_type(plan: Plan) -> str:
+def plan_input_type(plan: Settings) -> str:
     types = {input_type(source) for source in plan.sources}
     return next((kind for kind in _PRECEDENCE if kind in types), UNKNOWN if types else COMMAND)
 
 
-def is_kernel_file(plan: Plan) -> bool:
+def is_kernel_file(plan: Settings) -> bool:
     return plan_input_type(plan) == KERNEL_FILE
 
 

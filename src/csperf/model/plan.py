@@ -1,7 +1,9 @@
-"""What the user asked for."""
+"""What the user asked for: as a draft, as a resolved plan, and as run.json stores it."""
 
-from collections.abc import Hashable, Iterable
-from typing import Literal
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, TypeVar
+
+from msgspec import field
 
 from csperf.model.build import Executable, InputFile
 from csperf.model.record import Count, Record
@@ -53,28 +55,26 @@ class Expectation(Record, frozen=True, kw_only=True):
     ignore: tuple[str, ...] = ()
 
 
-class Plan(Record, frozen=True, kw_only=True):
-    """One benchmark. With no sources, `arguments` is the command."""
+Form = TypeVar("Form", bound="Settings")
 
-    name: str
-    backend: str
+
+class Settings(Record, frozen=True, kw_only=True):
+    """The fields that every form of a plan has. With no sources, `arguments` is the command."""
+
     requested_backend: str | None = None
     mode: Mode = "measure"
     sources: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
     device: str | None = None
-    require_gpu: bool = False
     arch: str | None = None
     schedule: Schedule = Schedule()
     seed: Count = 0
     compiler: str | None = None
-    compiler_family: CompilerFamily | None = None
     compiler_flags: tuple[str, ...] = ()
     stdin_file: str | None = None
     timeout_s: float | None = None
     cpu_affinity: tuple[int, ...] | None = None
-    # In a saved plan, null stands for a value that looked like a secret.
-    env: dict[str, str | None] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    env: Mapping[str, str | None] = field(default_factory=dict)
     cwd: str | None = None
     shell: bool = False
     prepare: str | None = None
@@ -85,14 +85,49 @@ class Plan(Record, frozen=True, kw_only=True):
     energy: bool = True
     metrics: tuple[MetricChoice, ...] = ()
     expect: Expectation | None = None
+    # The options that the backend declares, as they were given.
+    backend_options: dict[str, str] = field(default_factory=dict)
+
+    def converted(self, form: type[Form], **changes: Any) -> Form:
+        """Copies the fields that the other form has too."""
+        shared = set(self.__struct_fields__) & set(form.__struct_fields__)
+        return form(**{name: getattr(self, name) for name in shared} | changes)
+
+
+class Draft(Settings, frozen=True, kw_only=True):
+    """One benchmark as it was asked for: unnamed, unchecked, and with no backend chosen."""
+
+    env: dict[str, str] = field(default_factory=dict)
+
+
+class AnyPlan(Settings, frozen=True):
+    """A plan or its stored form, for the code that reads both."""
+
+    name: str
+    backend: str
+    require_gpu: bool = False
+    compiler_family: CompilerFamily | None = None
 
     def program(self, executable: Executable | None) -> Hashable:
         """Equal for two runs that launch the same built bytes in the same way; else None."""
         if executable is None or not self.sources:
             return None
-        return (executable.sha256, self.device, self.stdin_file, self.workload(())[1:])
+        options = tuple(sorted(self.backend_options.items()))
+        return (executable.sha256, self.device, options, self.stdin_file, self.workload(())[1:])
 
     def workload(self, inputs: Iterable[InputFile]) -> tuple[Hashable, ...]:
         """Equal for two runs that must give the same answer, however they were built."""
         files = sorted(file.sha256 for file in inputs if file.role != "expected") or self.sources
         return (tuple(files), self.arguments, tuple(sorted(self.env.items())), self.kernel)
+
+
+class Plan(AnyPlan, frozen=True, kw_only=True):
+    """One benchmark, checked and ready to run."""
+
+    env: dict[str, str] = field(default_factory=dict)
+
+
+class StoredPlan(AnyPlan, frozen=True, kw_only=True):
+    """One benchmark. In `env`, null stands for a value that looked like a secret."""
+
+    env: dict[str, str | None] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from csperf.model.build import Build, Executable, InputFile, KernelSetup
 from csperf.model.device import Device
 from csperf.model.launch import Launch, Output
 from csperf.model.machine import GitState, Machine
-from csperf.model.plan import Plan
+from csperf.model.plan import StoredPlan
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
 from csperf.model.sensors import GpuSample
 from csperf.model.trace import Proof
@@ -48,7 +48,7 @@ class Run(Record, frozen=True, kw_only=True):
     started_utc: str
     status: Status
     error: Notice | None
-    plan: Plan
+    plan: StoredPlan
     input_type: str
     machine: Machine
     git: GitState | None

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from csperf.model.plan import Plan
+from csperf.model.plan import AnyPlan, Form, StoredPlan
 from csperf.model.secret_forms import is_ordinary, names_a_secret, secrets_in
 
 PLACEHOLDER = re.compile(r"\{secret:([A-Za-z_]\w*)\}", re.ASCII)
@@ -33,7 +33,7 @@ def could_stand_for(concealed: str, text: str) -> bool:
     return bool(re.fullmatch(".+".join(map(re.escape, PLACEHOLDER.split(concealed)[::2])), text))
 
 
-def with_texts(plan: Plan, change: Callable[[str], str]) -> Plan:
+def with_texts(plan: Form, change: Callable[[str], str]) -> Form:
     """Changes each text of a plan that may hold a secret. Paths are not among them."""
     return msgspec.structs.replace(
         plan,
@@ -41,6 +41,7 @@ def with_texts(plan: Plan, change: Callable[[str], str]) -> Plan:
         compiler_flags=tuple(map(change, plan.compiler_flags)),
         prepare=plan.prepare and change(plan.prepare),
         env={name: value and change(value) for name, value in plan.env.items()},
+        backend_options={name: change(value) for name, value in plan.backend_options.items()},
     )
 
 
@@ -100,13 +101,13 @@ class Secrets:
         label = self._variables.get((name, value))
         return placeholder(label) if label else self.in_command(value)
 
-    def in_plan(self, plan: Plan) -> Plan:
+    def in_plan(self, plan: AnyPlan) -> StoredPlan:
         """A variable that is withheld under its own name is null."""
         if not self:
-            return plan
+            return plan.converted(StoredPlan)
         env = {name: value and self.in_variable(name, value) for name, value in plan.env.items()}
-        return msgspec.structs.replace(
-            with_texts(plan, self.in_command),
+        return with_texts(plan, self.in_command).converted(
+            StoredPlan,
             env={name: None if text == placeholder(name) else text for name, text in env.items()},
         )
 

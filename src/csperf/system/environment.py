@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from csperf.model.plan import Plan
+from csperf.model.plan import AnyPlan, Settings, StoredPlan
 from csperf.model.secrets import Secrets
 
 _RECORDED = re.compile(
@@ -21,7 +21,7 @@ _RECORDED = re.compile(
 )
 
 
-def workload_environment(plan: Plan) -> dict[str, str]:
+def workload_environment(plan: Settings) -> dict[str, str]:
     environment = dict(os.environ)
     environment.pop("CSPERF_PADDING", None)
     return environment | {name: value for name, value in plan.env.items() if value is not None}
@@ -32,14 +32,17 @@ def recorded_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def secrets_of(
-    *plans: Plan, variables: Iterable[tuple[str, str]] = (), commands: Iterable[Sequence[str]] = ()
+    *plans: Settings,
+    variables: Iterable[tuple[str, str]] = (),
+    commands: Iterable[Sequence[str]] = (),
 ) -> Secrets:
     """With those of this process's environment, which a program can print as well."""
     given = ((name, value) for plan in plans for name, value in plan.env.items() if value)
     own = (w for plan in plans for w in (plan.arguments, plan.compiler_flags, [plan.prepare or ""]))
-    return Secrets((*variables, *given), (*own, *commands), os.environ)
+    options = ([f"--{key}={text}"] for plan in plans for key, text in plan.backend_options.items())
+    return Secrets((*variables, *given), (*own, *options, *commands), os.environ)
 
 
-def without_secrets(plan: Plan) -> Plan:
+def without_secrets(plan: AnyPlan) -> StoredPlan:
     secrets = secrets_of(plan)
     return msgspec.structs.replace(secrets.in_plan(plan), name=secrets.in_command(plan.name))

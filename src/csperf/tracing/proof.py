@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from csperf.model.device import Device
 from csperf.model.kernel_names import short_names
-from csperf.model.plan import Plan
+from csperf.model.plan import AnyPlan
 from csperf.model.text import counted
 from csperf.model.trace import Proof, ProofOutcome, RefusedLaunch, TraceDigest
 from csperf.model.traced import median_count, most_refused
@@ -27,7 +27,7 @@ _MOST_REFUSALS_NAMED = 3
 _LONGEST_KERNEL_NAME = 80
 
 
-def advice_for(proof: Proof, plan: Plan, untraced_because: str | None) -> str:
+def advice_for(proof: Proof, plan: AnyPlan, untraced_because: str | None) -> str:
     if proof.outcome == "cpu_device":
         return "--backend gpu needs proof on a GPU. Make the program choose one."
     advice = "Leave out --trace off to get it" if plan.trace == "off" else _ADVICE[proof.outcome]

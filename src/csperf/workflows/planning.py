@@ -7,12 +7,12 @@ import msgspec
 from csperf.backends import registry
 from csperf.build.sources import is_kernel_file
 from csperf.model.errors import UsageError
-from csperf.model.plan import DEFAULT_PRECISION_TIME_S, KernelOptions, Plan, Schedule
+from csperf.model.plan import DEFAULT_PRECISION_TIME_S, Draft, KernelOptions, Plan, Schedule
 from csperf.system.environment import secrets_of, workload_environment
 from csperf.targets.shell import command_words
 
 
-def complete_plan(draft: Plan, name: str | None = None, verbatim: bool = False) -> Plan:
+def complete_plan(draft: Draft | Plan, name: str | None = None, verbatim: bool = False) -> Plan:
     """Resolves the name and the backend. `verbatim` arguments are not checked for shell syntax."""
     if not draft.sources and not draft.arguments:
         raise UsageError(
@@ -27,8 +27,8 @@ def complete_plan(draft: Plan, name: str | None = None, verbatim: bool = False) 
     conceal = secrets_of(draft, commands=[arguments]).in_command
     if name is None:
         name = _default_name(draft.sources, tuple(map(conceal, arguments)))
-    plan = msgspec.structs.replace(
-        draft,
+    plan = draft.converted(
+        Plan,
         name=conceal(name),
         backend=choice.backend,
         compiler_family=choice.compiler_family,

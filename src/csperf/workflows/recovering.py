@@ -11,7 +11,7 @@ from csperf.analysis.run_warnings import run_warnings
 from csperf.analysis.summary import summarise
 from csperf.model.errors import Interrupted, StorageError
 from csperf.model.launch import Launch
-from csperf.model.plan import Plan
+from csperf.model.plan import StoredPlan
 from csperf.model.record import Notice
 from csperf.model.run_record import Run, Status
 from csperf.model.traced import evidence
@@ -68,7 +68,7 @@ def _without_plan(folder: Path) -> Run:
     name, backend = folder.resolve().name, "unknown"
     if parts := re.fullmatch(r"(.+)-(\w+)-0-\d{4}-[\dT-]+\.partial", name):
         name, backend = parts.groups()
-    run = imported_run(Plan(name=name, backend=backend), (), "", machine())
+    run = imported_run(StoredPlan(name=name, backend=backend), (), "", machine())
     proof = run.proof if backend == "cpu" else untraced("The journal does not name the device.")
     return msgspec.structs.replace(run, proof=proof)
 

@@ -10,7 +10,7 @@ import msgspec
 
 from csperf.model.build import InputFile
 from csperf.model.errors import StorageError, UsageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Plan, StoredPlan
 from csperf.model.secrets import PLACEHOLDER, with_texts
 from csperf.store.files import file_sha256
 from csperf.store.saved import SavedRun
@@ -21,7 +21,7 @@ from csperf.system.environment import secrets_of
 class Restored:
     """The plan's sources and flags are relative to `build_in`."""
 
-    plan: Plan
+    plan: StoredPlan
     build_in: str | None
 
 
@@ -65,7 +65,7 @@ def restore(saved: SavedRun, scratch: Path) -> Restored:
     return Restored(plan, str(work) if plan.sources else None)
 
 
-def with_secrets(plan: Plan, given: Mapping[str, str | None], folder: object) -> Plan:
+def with_secrets(saved: StoredPlan, given: Mapping[str, str], folder: object) -> Plan:
     """Adds the `given` variables to a saved plan, and fills in what was withheld from it.
 
     A value that is not given is taken from the environment, where an empty one does not count.
@@ -79,10 +79,10 @@ def with_secrets(plan: Plan, given: Mapping[str, str | None], folder: object) ->
             missing.append(name)
         return value or ""
 
-    variables = plan.env.keys() & given.keys()
-    kept = {name: value for name, value in plan.env.items() if name not in given}
+    variables = saved.env.keys() & given.keys()
+    kept = {name: value for name, value in saved.env.items() if name not in given}
     filled = with_texts(
-        msgspec.structs.replace(plan, env=kept),
+        msgspec.structs.replace(saved, env=kept),
         lambda text: PLACEHOLDER.sub(lambda match: supplied(match[1]), text),
     )
     env = {name: supplied(name) if value is None else value for name, value in filled.env.items()}
@@ -92,14 +92,13 @@ def with_secrets(plan: Plan, given: Mapping[str, str | None], folder: object) ->
             f"{folder} does not hold the value of {', '.join(names)}, which looked like a secret; "
             f"export {'it' if len(names) == 1 else 'them'}, or add `{options}`"
         )
-    plan = msgspec.structs.replace(filled, env=dict(env))
+    plan = filled.converted(Plan, env=env)
     # A value that filled a placeholder becomes a variable only if nothing else marks it as secret.
     conceal = secrets_of(plan).in_command
     added = {
-        name: value
+        name: known[name]
         for name in sorted(used | given.keys())
-        if (value := known[name]) is not None
-        if name in variables or name not in used or conceal(value) == value
+        if name in variables or name not in used or conceal(known[name]) == known[name]
     }
     return msgspec.structs.replace(plan, env=plan.env | added)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import msgspec
 
 from csperf.model.errors import UsageError
-from csperf.model.plan import KernelOptions, Plan
+from csperf.model.plan import Draft, KernelOptions
 from csperf.model.quantities import parse_decimal, parse_dimensions
 
 _NAME = re.compile(r"compiler|flags|device|(?:define|env|param)\.[A-Za-z_]\w*", re.ASCII)
@@ -75,7 +75,7 @@ def combinations(axes: Sequence[Axis]) -> Iterator[dict[str, str]]:
         yield dict(zip((axis.name for axis in axes), values, strict=True))
 
 
-def with_values(plan: Plan, values: dict[str, str], sizes: SizeTemplates) -> Plan:
+def with_values(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Draft:
     replace = msgspec.structs.replace
     parameters: dict[str, str] = {}
     for axis, value in values.items():
@@ -103,7 +103,7 @@ def _split_flags(value: str) -> list[str]:
         ) from None
 
 
-def _filled(plan: Plan, parameters: dict[str, str], sizes: SizeTemplates) -> Plan:
+def _filled(plan: Draft, parameters: dict[str, str], sizes: SizeTemplates) -> Draft:
     def fill(text: str, quote: Callable[[str], str] = str) -> str:
         return re.sub(
             r"\{\w+\}", lambda m: quote(parameters[m[0]]) if m[0] in parameters else m[0], text
@@ -127,7 +127,7 @@ def _filled(plan: Plan, parameters: dict[str, str], sizes: SizeTemplates) -> Pla
         plan,
         arguments=tuple(fill(word, shlex.quote if plan.shell else str) for word in plan.arguments),
         compiler_flags=tuple(map(fill, plan.compiler_flags)),
-        env={name: value and fill(value) for name, value in plan.env.items()},
+        env={name: fill(value) for name, value in plan.env.items()},
         stdin_file=plan.stdin_file and fill(plan.stdin_file),
         prepare=plan.prepare and fill(plan.prepare, shlex.quote),
         kernel=kernel,
@@ -135,7 +135,9 @@ def _filled(plan: Plan, parameters: dict[str, str], sizes: SizeTemplates) -> Pla
     )
 
 
-def require_placeholders(axes: Sequence[Axis], plans: Sequence[Plan], sizes: SizeTemplates) -> None:
+def require_placeholders(
+    axes: Sequence[Axis], plans: Sequence[Draft], sizes: SizeTemplates
+) -> None:
     texts = [sizes.global_size, sizes.local_size]
     for plan in plans:
         texts += (*plan.arguments, *plan.compiler_flags, *plan.env.values())

@@ -12,7 +12,7 @@ import msgspec
 from csperf.backends import registry
 from csperf.build.sources import UNKNOWN, input_type, is_kernel_file
 from csperf.model.errors import MissingError, UsageError
-from csperf.model.plan import KernelOptions, Plan
+from csperf.model.plan import Draft, KernelOptions
 from csperf.system.environment import workload_environment
 from csperf.targets.shell import command_words, shell_line
 from csperf.workflows.compare.preparations import with_preparations
@@ -36,7 +36,7 @@ _OVERRIDES = (
 @dataclass(frozen=True)
 class Base:
     label: str
-    plan: Plan
+    plan: Draft
     build_in: str | None = None
     from_folder: bool = False
 
@@ -100,24 +100,25 @@ def _sources(text: str) -> tuple[str, ...]:
     return tuple(words) if all(input_type(word) != UNKNOWN for word in words) else ()
 
 
-def _from_folder(text: str, shared: Plan, request: Request, scratch: Path) -> Base:
+def _from_folder(text: str, shared: Draft, request: Request, scratch: Path) -> Base:
     if not holds_a_run(Path(text)):
         raise MissingError(f"{text} holds no run.json; name the folder of one run")
     restored = restore(open_any_run(Path(text)), scratch)
-    saved = restored.plan
-    kernel = saved.kernel
+    stored = restored.plan
+    kernel = stored.kernel
     if shared.kernel is not None:
         given = {k: v for k, v in msgspec.structs.asdict(shared.kernel).items() if v}
         kernel = msgspec.structs.replace(kernel or KernelOptions(), **given)
     # What is replaced needs none of its withheld values.
     varied = {axis.name for axis in request.axes}
-    saved = msgspec.structs.replace(
-        saved,
-        arguments=() if saved.sources and shared.arguments else saved.arguments,
-        prepare=None if shared.prepare or request.preparations else saved.prepare,
-        env={name: value for name, value in saved.env.items() if f"env.{name}" not in varied},
+    stored = msgspec.structs.replace(
+        stored,
+        arguments=() if stored.sources and shared.arguments else stored.arguments,
+        prepare=None if shared.prepare or request.preparations else stored.prepare,
+        env={name: value for name, value in stored.env.items() if f"env.{name}" not in varied},
     )
-    saved = with_secrets(saved, shared.env, text)
+    filled = with_secrets(stored, shared.env, text)
+    saved = filled.converted(Draft)
     plan = msgspec.structs.replace(
         saved,
         **{name: getattr(shared, name) or getattr(saved, name) for name in _OVERRIDES},
@@ -136,7 +137,7 @@ def _from_folder(text: str, shared: Plan, request: Request, scratch: Path) -> Ba
     return Base(os.path.basename(os.path.abspath(text)), plan, restored.build_in, from_folder=True)
 
 
-def _only_where_they_apply(plans: Sequence[Plan]) -> list[Plan]:
+def _only_where_they_apply(plans: Sequence[Draft]) -> list[Draft]:
     """An option that suits some variants skips the others. One that suits none is refused later."""
     is_kernel = [is_kernel_file(plan) for plan in plans]
     is_built = [bool(plan.sources) for plan in plans]
@@ -154,7 +155,7 @@ def _only_where_they_apply(plans: Sequence[Plan]) -> list[Plan]:
         ("device",): [backend.needs_proof for backend in backends],
         ("arch",): [built and b.takes_arch for built, b in zip(is_built, backends, strict=True)],
     }
-    blank = Plan(name="", backend="")
+    blank = Draft()
     return [
         msgspec.structs.replace(
             plan,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import msgspec
 
 from csperf.model.errors import UsageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft
 
 
-def with_preparations(plans: Sequence[Plan], commands: Sequence[str]) -> list[Plan]:
+def with_preparations(plans: Sequence[Draft], commands: Sequence[str]) -> list[Draft]:
     if not commands:
         return list(plans)
     if len(plans) == 1:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from csperf.model.comparison import Criteria, OutputRules
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft
 from csperf.workflows.compare.axes import Axis, SizeTemplates
 
 
@@ -12,7 +12,7 @@ class Request:
     """`shared` is a draft plan with the options of all variants, and the words after --."""
 
     variants: tuple[str, ...]
-    shared: Plan
+    shared: Draft
     backends: tuple[str, ...] = ()
     # Empty, or a --prepare for each variant. One for all is in `shared`.
     preparations: tuple[str, ...] = ()
