@@ -4,13 +4,13 @@ import os
 import re
 
 from csperf.model.build import Executable
-from csperf.model.plan import Plan
+from csperf.model.plan import AnyPlan
 from csperf.model.record import FOLDER_PLACEHOLDER
 
 _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|lua)[\d.]*|(ba|da|z)?sh|node|julia|Rscript")
 
 
-def own_paths(plan: Plan, executable: Executable | None) -> list[str]:
+def own_paths(plan: AnyPlan, executable: Executable | None) -> list[str]:
     """In the forms that `Masks` takes."""
     paths = [executable.path.removeprefix(FOLDER_PLACEHOLDER)] if executable else []
     if not plan.sources:

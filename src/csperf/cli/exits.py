@@ -9,13 +9,10 @@ import sys
 import click
 
 from csperf.cli import console
-from csperf.cli.options import option_names
-from csperf.cli.repeats import refuse_conflicting_repeats
-from csperf.compat import prefixes, retired
+from csperf.cli.dispatch import dispatch
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, MissingError, UsageError
 from csperf.model.record import Notice
 from csperf.system import interrupts
-from csperf.system.environment import secrets_of
 
 
 def run_to_exit_code(group: click.Group, arguments: list[str]) -> int:
@@ -25,7 +22,7 @@ def run_to_exit_code(group: click.Group, arguments: list[str]) -> int:
         if sys.platform != "linux":
             raise MissingError("csperf runs on Linux only; on Windows, install it inside WSL 2")
         # This imports the command, and an exception raised inside an import can get lost.
-        arguments = _as_0_2_0_read_them(group, arguments)
+        group, arguments = dispatch(group, arguments)
         interrupts.install()
         with interrupts.unblocked():
             return group.main(arguments, "csperf", standalone_mode=False) or ExitCode.DONE
@@ -51,6 +48,8 @@ def run_to_exit_code(group: click.Group, arguments: list[str]) -> int:
 
 def _concealed(message: str, arguments: list[str]) -> str:
     """A message may quote the command line or a suite's file, and logs get published too."""
+    from csperf.system.environment import secrets_of  # only a failure needs it
+
     words = [re.sub(r"^--(?:env|vary)=", "", word) for word in arguments]
     assigned = (re.fullmatch(r"([\w.]+)=(.+)", word, re.DOTALL) for word in words)
     variables = [
@@ -60,16 +59,3 @@ def _concealed(message: str, arguments: list[str]) -> str:
         for value in (match[2].split(",") if "." in match[1] else [match[2]])
     ]
     return secrets_of(variables=variables, commands=[arguments, [message]]).in_message(message)
-
-
-def _as_0_2_0_read_them(group: click.Group, arguments: list[str]) -> list[str]:
-    name = next(iter(arguments), "")
-    if name in retired.COMMANDS:
-        raise MissingError(retired.COMMANDS[name])
-    command = group.get_command(click.Context(group), name)
-    if command is None:
-        return arguments
-    valued, known = option_names(command, valued=True), option_names(command)
-    words = list(prefixes.expanded(name, arguments[1:], valued, known))
-    refuse_conflicting_repeats(command, words)
-    return [name, *words]

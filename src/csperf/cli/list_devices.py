@@ -5,7 +5,6 @@ import click
 from csperf.backends.registry import HOST
 from csperf.cli import console, options
 from csperf.cli.old_options import vendor_options
-from csperf.compat import retired
 from csperf.compat.listings import device_list
 from csperf.compat.vendors import of_vendor, wanted_vendor
 from csperf.model.device import GpuInfo
@@ -13,6 +12,7 @@ from csperf.model.errors import MissingError
 from csperf.model.record import Notice
 from csperf.report.listings import device_lines
 from csperf.workflows.devices import list_devices
+from csperf.workflows.shaders import refuse_shader_backend
 
 
 @click.command("list-devices")
@@ -27,7 +27,7 @@ from csperf.workflows.devices import list_devices
 @options.json_option
 def command(backend: str, vendor: str, policy_config: Path | None, as_json: bool) -> None:
     """Exits 1 if there is none."""
-    retired.check_run(backend, ())
+    refuse_shader_backend(backend)
     vendor = wanted_vendor(vendor, policy_config, backend, lambda found: console.warn([found]))
     found = list_devices(backend)
     if found.devices:

@@ -81,7 +81,9 @@ def read_config(path: Path, kind: type[Config], warn: Warn) -> Config:
         config = msgspec.convert(content, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         hint = f" ({unknown[0]})" if unknown and "missing" in str(error) else ""
-        raise StorageError(f"{path}: {error}{hint}; docs/switching.md lists its keys") from None
+        raise StorageError(
+            f"{path}: {error}{hint}; docs/reference/config-files.md lists its keys"
+        ) from None
     if kind in (Manifest, OptConfig):
         require_passable(msgspec.to_builtins(config), str(path))
     for text in unknown:

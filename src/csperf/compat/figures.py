@@ -1,6 +1,6 @@
 """A saved run's figures, under 0.2.0's names."""
 
-from csperf.report.result import result_metrics, result_status
+from csperf.compat.result_builder import result_metrics, result_status
 from csperf.store.saved import SavedRun
 
 _UNITS = {"_ms": "ms", "_gb_s": "GB/s", "_j": "J", "_pct": "%"}

@@ -11,10 +11,10 @@ from csperf.analysis.refusals import refusals
 from csperf.compat.configs import DerivedConfig
 from csperf.compat.diff import diff_document
 from csperf.compat.figures import identity
-from csperf.compat.result import Destination, result_document
+from csperf.compat.result import Destination
 from csperf.model.comparison import Criteria
 from csperf.model.errors import UsageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft, Plan
 from csperf.model.progress import Display
 from csperf.report.csv_text import Cell, csv_text
 from csperf.store.json_text import to_json
@@ -77,7 +77,7 @@ def diff_optimize(
     flags = tuple(flag for flag in plan.compiler_flags if not re.fullmatch(r"-O\w*", flag))
     request = Request(
         variants=(),
-        shared=msgspec.structs.replace(plan, compiler_flags=flags),
+        shared=plan.converted(Draft, compiler_flags=flags),
         backends=tuple(filter(None, [plan.requested_backend])),
         axes=(Axis("flags", tuple(f"-{level}" for level in _LEVELS)),),
         criteria=Criteria(max_rounds=None),
@@ -87,7 +87,7 @@ def diff_optimize(
     compared = compare(request, artifacts_dir, display)
     for level, saved in zip(_LEVELS, compared.runs, strict=True):
         own = replace(destination, output=directory / f"{level}.json", build_dir=None)
-        own.write(result_document(saved, own))
+        own.write(own.document(saved))
     document = _summary(compared, directory)
     write_output(directory / "optimize_diff.json", to_json(document))
     write_output(directory / "optimize_diff.csv", _csv(document).encode())

@@ -12,10 +12,10 @@ import msgspec
 
 from csperf.compat.experiments import Experiment
 from csperf.compat.listings import cpu_keys, tooling
+from csperf.compat.result_builder import build_result
 from csperf.compat.run_csv import run_csv
 from csperf.compat.vendors import ANY
 from csperf.model.result import ResultFile
-from csperf.report.result import build_result
 from csperf.store import documents
 from csperf.store.files import is_stream
 from csperf.store.saved import SavedRun
@@ -52,9 +52,15 @@ class Destination:
         for path in paths:
             claim_output(path, inputs)
 
+    def document(self, saved: SavedRun) -> Document:
+        return result_document(saved, self)
+
+    def encoded(self, document: Document) -> bytes:
+        return documents.encode_as(ResultFile, document)
+
     def write(self, document: Document) -> None:
         if self.output:
-            write_output(self.output, documents.encode_as(ResultFile, document))
+            write_output(self.output, self.encoded(document))
         if self.csv:
             write_output(self.csv, run_csv(document).encode())
 

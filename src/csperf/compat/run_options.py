@@ -16,9 +16,10 @@ from csperf.compat.experiments import experiment_from
 from csperf.compat.result import Destination
 from csperf.compat.vendors import ANY, of_vendor, wanted_vendor
 from csperf.model.errors import CsperfError, MissingError, UsageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft
 from csperf.model.record import Notice
 from csperf.system.environment import workload_environment
+from csperf.workflows.shaders import refuse_shaders
 
 DEFAULT_OUTPUT = Path("results/latest.json")
 _CPU_ENERGY = ("auto", "amd-cpu", "intel-cpu")
@@ -65,9 +66,14 @@ def output_of(old: OldValues) -> Path | None:
     return old["output"] or (DEFAULT_OUTPUT if _is_old_style(old) else None)
 
 
+def input_files(old: OldValues) -> list[str]:
+    configs = (old["manifest"], old["opt_config"], old["policy_config"])
+    return [*old["inputs"], *(str(config) for config in configs if config)]
+
+
 def apply_old_options(
-    draft: Plan, old: OldValues, given: Given, warn: Warn
-) -> tuple[Plan, Destination]:
+    draft: Draft, old: OldValues, given: Given, warn: Warn
+) -> tuple[Draft, Destination]:
     """The command line wins over the manifest, and its lists replace the manifest's."""
     _refuse_doubles(draft, old, given)
     manifest = _manifest(old["manifest"], warn)
@@ -98,7 +104,7 @@ def apply_old_options(
         counters=draft.counters and manifest.use_perf is not False,
         energy=_has_cpu_energy(old["energy_backend"] or manifest.energy_backends) and wants_energy,
     )
-    retired.check_run(draft.requested_backend, draft.sources)
+    refuse_shaders(draft)
     for macro in (macro.partition("=")[0] for macro in experiment.macros):
         if macro != "CSPERF_ROW_MAJOR" and not any(macro in source_head(s) for s in draft.sources):
             warn(
@@ -121,7 +127,7 @@ def _first(*counts: int | None) -> int | None:
     return next((count for count in counts if count is not None), None)
 
 
-def _refuse_doubles(draft: Plan, old: OldValues, given: Given) -> None:
+def _refuse_doubles(draft: Draft, old: OldValues, given: Given) -> None:
     for ours, theirs, both in (
         ("--warmup", "--warmup-runs", given.warmup and old["warmup_runs"] is not None),
         ("--repeat", "--repeat-runs", given.repeat and old["repeat_runs"] is not None),
@@ -164,7 +170,7 @@ def _has_cpu_energy(listed: str | None) -> bool:
     return any(name in _CPU_ENERGY for name in names)
 
 
-def _require_backend(draft: Plan) -> None:
+def _require_backend(draft: Draft) -> None:
     """0.2.0 counted an unknown backend as a failure, not as wrong usage."""
     try:
         registry.device_backend(draft.requested_backend or registry.HOST)
@@ -172,7 +178,7 @@ def _require_backend(draft: Plan) -> None:
         raise CsperfError(str(error)) from None
 
 
-def _with_vendor(draft: Plan, old: OldValues, warn: Warn) -> Plan:
+def _with_vendor(draft: Draft, old: OldValues, warn: Warn) -> Draft:
     """An index then counts that vendor's devices only."""
     if old["vendor"] == ANY and old["policy_config"] is None:
         return draft

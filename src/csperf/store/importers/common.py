@@ -8,7 +8,7 @@ import msgspec
 
 from csperf.model.launch import Launch
 from csperf.model.machine import Cpu, Machine
-from csperf.model.plan import MetricChoice, Plan
+from csperf.model.plan import MetricChoice, StoredPlan
 from csperf.model.record import Notice
 from csperf.model.run_record import Run
 from csperf.model.trace import Proof
@@ -106,7 +106,7 @@ def machine(
 
 
 def imported_run(
-    plan: Plan,
+    plan: StoredPlan,
     launches: Sequence[Launch],
     started: str,
     host: Machine,

@@ -9,7 +9,7 @@ import msgspec
 
 from csperf.model.build import Build, Compiler
 from csperf.model.launch import Launch, LaunchOutcome
-from csperf.model.plan import Plan
+from csperf.model.plan import StoredPlan
 from csperf.model.record import Notice
 from csperf.model.run_record import Status
 from csperf.model.trace import Proof
@@ -63,7 +63,7 @@ class _File(msgspec.Struct):
 def read_csperf_0_2(content: Any) -> list[Imported]:
     file = msgspec.convert(content, _File, strict=False)
     execution, is_host = file.execution, file.backend == "cpu"
-    plan = Plan(
+    plan = StoredPlan(
         name=os.path.splitext(os.path.basename(file.input_file))[0],
         backend=file.backend,
         sources=(file.input_file,),

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from csperf.model.launch import Launch
-from csperf.model.plan import MetricChoice, Plan
+from csperf.model.plan import MetricChoice, StoredPlan
 from csperf.model.record import Notice
 from csperf.model.text import counted, size
 from csperf.store.importers.common import (
@@ -96,7 +96,7 @@ def _benchmark(
         error = skip or next((row.problem for row in rows if row.problem), _no_time(rows))
     host = machine(context.host_name, cpus=context.num_cpus)
     run = imported_run(
-        Plan(name=name, backend="cpu"), launches, context.date, host, error, warnings
+        StoredPlan(name=name, backend="cpu"), launches, context.date, host, error, warnings
     )
     return Imported(
         msgspec.structs.replace(run, error=Notice(SKIPPED, skip)) if skip else run,

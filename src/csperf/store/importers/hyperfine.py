@@ -14,7 +14,7 @@ from msgspec import UNSET, UnsetType
 
 from csperf.model.launch import Launch
 from csperf.model.metrics import mean_of_all
-from csperf.model.plan import Plan
+from csperf.model.plan import StoredPlan
 from csperf.store.importers.common import (
     Aggregates,
     Amount,
@@ -132,7 +132,7 @@ def _benchmark(found: _Benchmark, file: _File, shares_name: bool) -> Imported:
     unnamed = [
         f"{key} = {value}" for key, value in parameters.items() if shares_name or value not in name
     ]
-    plan = Plan(
+    plan = StoredPlan(
         name=f"{name} ({', '.join(unnamed)})" if unnamed else name,
         backend="cpu",
         arguments=(found.command,),

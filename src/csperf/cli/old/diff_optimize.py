@@ -1,6 +1,7 @@
 """`run --diff-optimize`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import Any
 
 from csperf.cli import console
 from csperf.cli.verdict_options import present
@@ -10,11 +11,8 @@ from csperf.model.plan import Plan
 from csperf.report.progress import progress_display
 from csperf.store.json_text import to_json
 
-if TYPE_CHECKING:
-    from csperf.cli.run import Values
 
-
-def run_diff_optimize(plan: Plan, destination: Destination, values: "Values") -> int:
+def run_diff_optimize(plan: Plan, destination: Destination, values: Mapping[str, Any]) -> int:
     directory = sweep_directory(values["output_dir"], values["output"])
     report = values["report_format"] or "html"
     with progress_display() as display:

@@ -4,7 +4,7 @@ from csperf.cli import console, options
 from csperf.compat.energy_backends import energy_backends
 
 
-@click.command("list-energy-backends")
+@click.command("list-energy-backends", help="List the sources of energy figures.")
 @options.json_option
 def command(as_json: bool) -> None:
     found = energy_backends()

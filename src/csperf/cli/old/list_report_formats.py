@@ -5,7 +5,7 @@ from csperf.model.errors import MissingError
 from csperf.workflows.visualize import pdf_library
 
 
-@click.command("list-report-formats")
+@click.command("list-report-formats", help="List the formats of `visualize`.")
 def command() -> None:
     try:
         pdf = "available" if pdf_library() else ""

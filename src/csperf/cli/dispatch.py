@@ -1,0 +1,41 @@
+"""Finds the command that a command line names. Only an unknown word loads csperf 0.2.0's."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from csperf.cli.options import option_names
+from csperf.cli.repeats import refuse_conflicting_repeats
+
+
+def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, list[str]]:
+    """The group that has the command, and the arguments with each option spelt in full."""
+    name, *words = (arguments[1:] if arguments[:1] == ["--"] else arguments) or [""]
+    command = group.get_command(click.Context(group), name)
+    if command is None or _has_other_options(command, words):
+        from csperf.cli.old.commands import old_command, spelt_in_full
+
+        command = old_command(name, command)
+        if command is None:
+            return group, arguments
+        words = spelt_in_full(name, command, words)
+        group = click.Group(commands={name: command}, context_settings=group.context_settings)
+    refuse_conflicting_repeats(command, words)
+    return group, [name, *words]
+
+
+def _has_other_options(command: click.Command, words: Sequence[str]) -> bool:
+    # `run --help` lists --input, but it brings 0.2.0's default files with it.
+    known = (option_names(command) | {"--help"}) - {"--input", "--diff-optimize"}
+    return any(name not in known for name in _long_options(command, words))
+
+
+def _long_options(command: click.Command, words: Sequence[str]) -> Iterator[str]:
+    valued, rest = option_names(command, valued=True), iter(words)
+    for word in rest:
+        if word == "--":
+            return
+        if word.startswith("--"):
+            yield word.partition("=")[0]
+        if word in valued:
+            next(rest, None)

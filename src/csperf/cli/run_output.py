@@ -1,0 +1,80 @@
+"""Shows a run, and writes it as one file. Only --output and --json load that file's shape."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from csperf.cli import console
+from csperf.model.errors import CsperfError, UsageError
+from csperf.model.plan import Plan
+from csperf.report.progress import progress_display
+from csperf.report.run_summary import run_summary
+from csperf.system import interrupts
+from csperf.workflows.run import Outcome, run_plan
+
+if TYPE_CHECKING:
+    from csperf.compat.result import Destination
+
+
+def destination_of(output: Path | None) -> "Destination | None":
+    return _destination(output) if output else None
+
+
+def _destination(output: Path | None) -> "Destination":
+    from csperf.compat.result import Destination
+
+    return Destination(output)
+
+
+@contextlib.contextmanager
+def claiming(
+    destination: "Destination | None",
+    values: Mapping[str, Any],
+    more_files: Sequence[str] = (),
+    more_arguments: Sequence[str] = (),
+) -> Iterator[None]:
+    """Clears the destination once the block has checked the options. No failure may leave an
+    older success there, but wrong usage touches nothing."""
+
+    def claim() -> None:
+        if destination:
+            words = (*values["arguments"], *more_arguments, values["prepare"] or "")
+            parts = (part for word in words for part in re.split(r"[\s<=]", word))
+            files = (*values["sources"], values["stdin_file"], values["expect"], *more_files)
+            destination.claim([*files, *words, *parts])
+
+    try:
+        yield
+    except CsperfError as error:
+        if not isinstance(error, UsageError):
+            claim()
+        raise
+    claim()
+
+
+def measure(
+    plan: Plan, artifacts_dir: Path, as_json: bool, destination: "Destination | None"
+) -> int:
+    with interrupts.deferred():
+        with progress_display() as display:
+            outcome = run_plan(plan, artifacts_dir, display)
+        present(outcome, as_json, destination)
+    return outcome.exit_code
+
+
+def present(outcome: Outcome, as_json: bool, destination: "Destination | None" = None) -> None:
+    destination = destination or (_destination(None) if as_json else None)
+    document = destination.document(outcome.saved) if destination else {}
+    try:
+        if destination:
+            destination.write(document)
+    finally:
+        if destination and as_json:
+            console.json_once(destination.encoded(document))
+        else:
+            console.show(run_summary(outcome.saved))
+        console.warn(outcome.saved.run.warnings)
+        for failure in outcome.failures:
+            console.error(str(failure))
