@@ -8,6 +8,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 CSPERF = str(Path(sys.executable).with_name("csperf"))
 PROGRAMS = Path(__file__).parents[1] / "programs"
@@ -35,6 +36,26 @@ class Figure:
 
 def require(tool):
     return shutil.which(tool) or sys.exit(f"make bench needs {tool}; install it")
+
+
+def hyperfine():
+    """Version 2, which `make bench` installs. The one on PATH is often a distribution's 1.x."""
+    for path in (Path(sys.prefix, "hyperfine-2/bin/hyperfine"), Path(sys.prefix, "bin/hyperfine")):
+        if path.exists() and version_of(path).startswith("hyperfine 2."):
+            return str(path)
+    sys.exit("the benchmarks need hyperfine 2; `make bench` installs it")
+
+
+def version_of(tool):
+    return subprocess.check_output([tool, "--version"], text=True).strip()
+
+
+def hyperfine_times(export):
+    """Each command's wall times in seconds, from what hyperfine 2's --export-json wrote."""
+    return [
+        [measurement["time_wall_clock"]["value"] for measurement in result["measurements"]]
+        for result in json.loads(export.read_text())["results"]
+    ]
 
 
 def compiled(source, directory, *flags):
@@ -71,3 +92,27 @@ def side_by_side(rounds, **contenders):
         for name in order.sample(list(contenders), len(contenders)):
             results[name].append(contenders[name]())
     return results
+
+
+def paired_ratio(ours, theirs):
+    return median(mine / other for mine, other in zip(ours, theirs, strict=True))
+
+
+def scaling(rounds, seconds_at, least, small, large):
+    """The cost of one unit of work at the `large` size, over that at the `small`: 1 is linear.
+
+    The time at the `least` size is start-up, and is taken off both. Left in, it would swell the
+    small size's cost, and hide a cost per unit that has doubled.
+    """
+    times = side_by_side(
+        rounds,
+        least=lambda: seconds_at(least),
+        small=lambda: seconds_at(small),
+        large=lambda: seconds_at(large),
+    )
+    start_up = median(times["least"])
+    small_cost = (median(times["small"]) - start_up) / (small - least)
+    large_cost = (median(times["large"]) - start_up) / (large - least)
+    if min(small_cost, large_cost) <= 0:
+        sys.exit(f"sizes {small:,} and {large:,} must both take longer than start-up; raise them")
+    return large_cost / small_cost
