@@ -28,12 +28,6 @@ _COMMANDS = {
     "cpuinfo": "Describe the CPU.",
     "deviceinfo": "Describe the CPU and the devices.",
 }
-# From csperf 0.2.0. They work, and stay out of --help.
-_UNLISTED = {
-    "list-experiments": "List the names that --experiment takes.",
-    "list-energy-backends": "List the sources of energy figures.",
-    "list-report-formats": "List the formats of `visualize`.",
-}
 
 
 class _LazyGroup(click.Group):
@@ -41,7 +35,7 @@ class _LazyGroup(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        summary = _COMMANDS.get(cmd_name) or _UNLISTED.get(cmd_name)
+        summary = _COMMANDS.get(cmd_name)
         if summary is None:
             return None
         module = importlib.import_module(f"csperf.cli.{cmd_name.replace('-', '_')}")
