@@ -1,10 +1,10 @@
 import msgspec
 import pytest
 
+from csperf.analysis.advice.assembly import advice_from
 from csperf.analysis.advice.decision import Provenance
 from csperf.analysis.advice.findings import Work
 from csperf.analysis.advice.occupancy import occupancies, occupancy
-from csperf.analysis.advice.verdict import advice_from
 from csperf.model.advice import Figure
 from csperf.model.build import KernelResources
 from csperf.report.advice_summary import advice_facts

@@ -1,1 +1,1 @@
-"""Pure functions from raw samples to figures and doubts."""
+"""Pure functions from raw samples to figures and warnings."""

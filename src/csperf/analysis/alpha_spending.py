@@ -1,7 +1,7 @@
-"""Shares one chance of a false alarm among several looks at growing data.
+"""Spends one false-alarm rate over several tests of a growing series (Lan and DeMets).
 
-Each look gets a level such that the chance of a miss at any look so far stays within what has
-been spent (Lan and DeMets). Looks share most of their samples, so the levels add up to more.
+Each test gets a level such that the chance of a miss in any test so far stays within what has
+been spent. The tests share most of their samples, so the levels add up to more.
 """
 
 import functools
@@ -11,9 +11,9 @@ import numpy as np
 
 from csperf.analysis.ranks import fewest_pairs
 
-_FIRST_LOOKS = (10, 15, 20, 30, 50, 80)
+_FIRST_CHECKPOINTS = (10, 15, 20, 30, 50, 80)
 _GROWTH = 1.6
-# The levels come from a normal approximation, so a part of the chance is never spent.
+# The levels come from a normal approximation, so a part of alpha is never spent.
 _SPENDABLE = 0.8
 _EARLY_SHARE = 0.6
 _GRID = 161
@@ -22,40 +22,43 @@ _erfc = np.vectorize(math.erfc, otypes=[float])
 
 
 class AlphaSpending:
-    """`chance` is that of one interval missing. With no `max_rounds` there is only a last look."""
+    """`alpha` is the chance that one interval misses.
 
-    def __init__(self, chance: float, max_rounds: int | None) -> None:
-        self._budget = chance * _SPENDABLE
-        self.early = _ladder(max_rounds or 0)
+    `checkpoints` are the rounds after which it may stop early; with no `max_rounds` there are none.
+    """
+
+    def __init__(self, alpha: float, max_rounds: int | None) -> None:
+        self._budget = alpha * _SPENDABLE
+        self.checkpoints = _checkpoints(max_rounds or 0)
         self.fewest_rounds = fewest_pairs(self._budget)
 
     def level(self, rounds: int, was_clear: bool) -> float:
         """For the intervals of a comparison that ended after these rounds."""
         return (
-            self.early_level(rounds)
-            if was_clear and rounds in self.early
-            else self.last_level(rounds)
+            self.checkpoint_level(rounds)
+            if was_clear and rounds in self.checkpoints
+            else self.final_level(rounds)
         )
 
-    def early_level(self, rounds: int) -> float:
-        """For one of the `early` looks."""
-        return _levels(self._spending(self.early.index(rounds) + 1))[-1]
+    def checkpoint_level(self, rounds: int) -> float:
+        """For one of the `checkpoints`."""
+        return _levels(self._spending(self.checkpoints.index(rounds) + 1))[-1]
 
-    def last_level(self, rounds: int) -> float:
-        """For the look at which the rounds ran out, however. It gets all that is left."""
-        before = sum(look < rounds for look in self.early)
+    def final_level(self, rounds: int) -> float:
+        """For the test after the last round, however the rounds ended. It gets what is left."""
+        before = sum(point < rounds for point in self.checkpoints)
         return _levels((*self._spending(before), (max(rounds, 1), self._budget)))[-1]
 
     def _spending(self, count: int) -> tuple[tuple[int, float], ...]:
-        each = self._budget * _EARLY_SHARE / max(len(self.early), 1)
-        return tuple((look, each * (at + 1)) for at, look in enumerate(self.early[:count]))
+        each = self._budget * _EARLY_SHARE / max(len(self.checkpoints), 1)
+        return tuple((point, each * (at + 1)) for at, point in enumerate(self.checkpoints[:count]))
 
 
-def _ladder(max_rounds: int) -> tuple[int, ...]:
-    looks = list(_FIRST_LOOKS)
-    while looks[-1] < max_rounds:
-        looks.append(round(looks[-1] * _GROWTH))
-    return tuple(look for look in looks if look < max_rounds)
+def _checkpoints(max_rounds: int) -> tuple[int, ...]:
+    points = list(_FIRST_CHECKPOINTS)
+    while points[-1] < max_rounds:
+        points.append(round(points[-1] * _GROWTH))
+    return tuple(point for point in points if point < max_rounds)
 
 
 @functools.lru_cache(maxsize=256)

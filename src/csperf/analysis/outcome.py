@@ -1,4 +1,4 @@
-"""The exit code of a comparison, and the doubts about it."""
+"""The exit code of a comparison, and its warnings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

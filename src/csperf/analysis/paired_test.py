@@ -7,7 +7,7 @@ from statistics import median
 
 from csperf.analysis.caveats import launch_caveats
 from csperf.analysis.verdict import Ratio, paired_ratio, unpaired_ratio
-from csperf.model.comparison import Caveat, Criteria, Objection, Pair, Parity
+from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME, Metric
 from csperf.model.text import counted
@@ -16,15 +16,15 @@ from csperf.model.traced import evidence, most_refused
 
 @dataclass(frozen=True)
 class VariantSamples:
-    """`objection` says why nothing may be claimed for or against it."""
+    """`invalid_reason` says why nothing may be claimed for or against it."""
 
     name: str
     launches: Sequence[Launch]
-    objection: Objection | None = None
+    invalid_reason: InvalidReason | None = None
     # Equal for two that were built into the same bytes, and are launched alike.
     program: Hashable = None
 
-    def refusals(self) -> Counter[tuple[str, str]]:
+    def refused_launches(self) -> Counter[tuple[str, str]]:
         refused = most_refused(evidence(self.launches))
         return Counter({(one.kernel, one.error): one.count for one in refused})
 
@@ -34,21 +34,21 @@ class PairedTest:
     baseline: VariantSamples
     candidate: VariantSamples
     metric: Metric
-    # Only a decisive contest is gated, and keeps the rounds going.
+    # Only a decisive test is gated, and keeps the rounds going.
     decisive: bool = True
 
     def rounds(self) -> int:
         """Those that both finished. An interruption may have cut the last one short."""
-        return min(len(self.metric.series(side.launches)) for side in self._sides())
+        return min(len(self.metric.series(variant.launches)) for variant in self._variants())
 
-    def ratio(self, level: float, drift: float | None = None) -> Ratio | Objection:
+    def ratio(self, level: float, drift: float | None = None) -> Ratio | InvalidReason:
         """With a `drift`, the two were not interleaved."""
-        for side in self._sides():
-            if objection := side.objection or self._unusable(side):
-                return objection
-        if objection := self._unequal_refusals():
-            return objection
-        first, second = (self.metric.series(side.launches) for side in self._sides())
+        for variant in self._variants():
+            if reason := variant.invalid_reason or self._unusable_samples(variant):
+                return reason
+        if reason := self._unequal_refused_launches():
+            return reason
+        first, second = (self.metric.series(variant.launches) for variant in self._variants())
         direction = self.metric.lower_is_better
         if drift is not None:
             # Time drifts with the machine's load; memory does not.
@@ -74,9 +74,12 @@ class PairedTest:
         ratio = found if isinstance(found, Ratio) else None
         caveats = self._caveats(parity) if ratio else []
         is_gated = self.decisive and criteria.fail_above is not None
-        first, second = (self.metric.series(side.launches) for side in self._sides())
+        first, second = (self.metric.series(variant.launches) for variant in self._variants())
         program = self.baseline.program
-        refused = self.baseline.refusals().total(), self.candidate.refusals().total()
+        refused = (
+            self.baseline.refused_launches().total(),
+            self.candidate.refused_launches().total(),
+        )
         return Pair(
             baseline=self.baseline.name,
             candidate=self.candidate.name,
@@ -105,20 +108,23 @@ class PairedTest:
             refused_launches=refused if any(refused) else None,
         )
 
-    def _sides(self) -> tuple[VariantSamples, VariantSamples]:
+    def _variants(self) -> tuple[VariantSamples, VariantSamples]:
         return self.baseline, self.candidate
 
-    def _unusable(self, side: VariantSamples) -> Objection | None:
-        values, trials = self.metric.series(side.launches), len(HOST_TIME.series(side.launches))
-        label, gave = self.metric.label, f"{side.name} gave"
-        if conflict := self.metric.unit_conflict(side.launches):
+    def _unusable_samples(self, variant: VariantSamples) -> InvalidReason | None:
+        values, trials = (
+            self.metric.series(variant.launches),
+            len(HOST_TIME.series(variant.launches)),
+        )
+        label, gave = self.metric.label, f"{variant.name} gave"
+        if conflict := self.metric.unit_conflict(variant.launches):
             return "no_ratio", f"{gave} {conflict}"
         if not values:
             return "no_ratio", f"{gave} no {label if trials else 'trial'}"
         # An interruption may cost the last traced launch, and a saved run may have just one. Any
         # other gap would pair samples of different rounds.
         traced_launches = sum(
-            not launch.timed and launch.outcome == "ok" for launch in side.launches
+            not launch.timed and launch.outcome == "ok" for launch in variant.launches
         )
         if len(values) < (traced_launches if traced_launches and self.metric.traced else trials):
             return "no_ratio", f"{gave} its {label} in only {len(values)} of {trials} trials"
@@ -128,19 +134,20 @@ class PairedTest:
 
     def _kernel_launches(self) -> tuple[float, float] | None:
         first, second = (
-            [trace.kernels_finished for trace in evidence(side.launches)] for side in self._sides()
+            [trace.kernels_finished for trace in evidence(variant.launches)]
+            for variant in self._variants()
         )
         if not (first and second) or median(first) == median(second):
             return None
         return float(median(first)), float(median(second))
 
-    def _unequal_refusals(self) -> Objection | None:
-        """A refused launch is work not done, which is no gain for either side."""
-        for side, other in (self._sides()[::-1], self._sides()):
-            if extra := side.refusals() - other.refusals():
+    def _unequal_refused_launches(self) -> InvalidReason | None:
+        """A refused launch is work not done, which is no gain for either variant."""
+        for variant, other in (self._variants()[::-1], self._variants()):
+            if extra := variant.refused_launches() - other.refused_launches():
                 errors = ", ".join(dict.fromkeys(error for _, error in extra))
                 return "unproven", (
-                    f"{side.name} had {counted(extra.total(), 'launch')} refused that "
+                    f"{variant.name} had {counted(extra.total(), 'launch')} refused that "
                     f"{other.name} had not ({errors}), so there is no speed claim"
                 )
         return None
@@ -151,11 +158,15 @@ class PairedTest:
             found.append(("different_answer", "with a different answer"))
         if parity.outcome == "unchecked":
             found.append(("unchecked_answer", "with the answer unchecked"))
-        is_lengthened = any(t.lengthened for side in self._sides() for t in evidence(side.launches))
+        is_lengthened = any(
+            t.lengthened for variant in self._variants() for t in evidence(variant.launches)
+        )
         if is_lengthened and self.metric.clock == "device":
             found.append(("slowed_by_tracing", "tracing may have slowed the largest kernels"))
         return found + [
-            c for side in self._sides() for c in launch_caveats(side.name, side.launches)
+            c
+            for variant in self._variants()
+            for c in launch_caveats(variant.name, variant.launches)
         ]
 
     def _statement(
@@ -194,25 +205,22 @@ class PairedTest:
 def judge_together(
     paired_tests: Sequence[tuple[PairedTest, Parity]], criteria: Criteria, level: float
 ) -> list[Pair]:
-    """A candidate whose answer is refused in one contest has no verdict in any other."""
+    """A candidate whose answer is wrong in one test has no verdict in any other."""
     pairs = [paired_test.judge(criteria, level, parity) for paired_test, parity in paired_tests]
-    refused: dict[str, Objection] = {}
+    wrong: dict[str, InvalidReason] = {}
     for pair in pairs:
         is_wrong = pair.flaw == "mismatch" and pair.output_parity == "mismatch"
-        if is_wrong and pair.output.enforced and pair.baseline not in refused:
+        if is_wrong and pair.output.enforced and pair.baseline not in wrong:
             why = f"{pair.candidate} differs in its output from {pair.baseline}"
-            refused.setdefault(pair.candidate, ("mismatch", f"{why}, so there is no speed claim"))
+            wrong.setdefault(pair.candidate, ("mismatch", f"{why}, so there is no speed claim"))
 
-    def with_refusal(side: VariantSamples) -> VariantSamples:
-        return replace(side, objection=refused.get(side.name))
+    def with_reason(variant: VariantSamples) -> VariantSamples:
+        return replace(variant, invalid_reason=wrong.get(variant.name))
 
-    for at, (paired_test, parity) in enumerate(paired_tests):
-        if pairs[at].ratio is not None and refused.keys() & {
-            pairs[at].baseline,
-            pairs[at].candidate,
-        }:
-            first, second = with_refusal(paired_test.baseline), with_refusal(paired_test.candidate)
-            pairs[at] = replace(paired_test, baseline=first, candidate=second).judge(
-                criteria, level, parity
-            )
+    for at, (test, parity) in enumerate(paired_tests):
+        pair = pairs[at]
+        if pair.ratio is not None and wrong.keys() & {pair.baseline, pair.candidate}:
+            first, second = with_reason(test.baseline), with_reason(test.candidate)
+            again = replace(test, baseline=first, candidate=second)
+            pairs[at] = again.judge(criteria, level, parity)
     return pairs

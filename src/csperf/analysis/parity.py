@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 
 from csperf.analysis.outputs.arrays import compare_arrays, is_array
-from csperf.analysis.outputs.findings import Findings
+from csperf.analysis.outputs.filters import Versions
 from csperf.analysis.outputs.masks import MASKED, NO_LINE, OWN_PATH, Masks
-from csperf.analysis.outputs.rewriting import Versions
 from csperf.analysis.outputs.text import compare_texts
+from csperf.analysis.outputs.totals import OutputTotals
 from csperf.model.answers import (
     NOT_WRITTEN,
     STDERR,
@@ -101,7 +101,7 @@ def _without_kernel_silence(answers: Answers) -> Answers:
     return {name: it for name, it in answers.items() if not (is_silent and name == STDOUT)}
 
 
-def _outcome(parts: dict[str, Findings]) -> tuple[ParityOutcome, str | None, str | None]:
+def _outcome(parts: dict[str, OutputTotals]) -> tuple[ParityOutcome, str | None, str | None]:
     """One output that could not be checked leaves the whole unchecked. A mismatch outranks that."""
     for source, part in parts.items():
         if part.difference:
@@ -120,7 +120,7 @@ def _outcome(parts: dict[str, Findings]) -> tuple[ParityOutcome, str | None, str
     return "unchecked", None, "all is masked" if is_masked else "there is no output to compare"
 
 
-def _for_all_outputs(errors: NumberErrors, parts: Sequence[Findings]) -> NumberErrors:
+def _for_all_outputs(errors: NumberErrors, parts: Sequence[OutputTotals]) -> NumberErrors:
     others = [part.errors() for part in parts if part.difference]
     needed = [found.passing_rtol for found in others if found and found.passing_rtol]
     return msgspec.structs.replace(
@@ -128,10 +128,10 @@ def _for_all_outputs(errors: NumberErrors, parts: Sequence[Findings]) -> NumberE
     )
 
 
-def _errors_text(errors: NumberErrors, findings: Findings) -> str:
-    count = f"{errors.count:,} of {max(findings.tokens, errors.count):,}"
+def _errors_text(errors: NumberErrors, totals: OutputTotals) -> str:
+    count = f"{errors.count:,} of {max(totals.tokens, errors.count):,}"
     text = f"{count} {'differs' if errors.count == 1 else 'differ'}"
-    if findings.differs_in_kind:
+    if totals.differs_in_kind:
         text = f"at least {counted(errors.count, 'number')} and some words differ"
     kinds = (("absolute", errors.largest_absolute), ("relative", errors.largest_relative))
     if largest := [f"{e.size:.3g} {kind} ({e.place})" for kind, e in kinds if e]:
@@ -147,51 +147,53 @@ class _Comparer:
     ) -> None:
         self._rules, self._metrics, self._masks, self._join = rules, metrics, masks, join
 
-    def compare(self, source: str, ours: Answer | None, theirs: Answer | None) -> Findings:
+    def compare(self, source: str, ours: Answer | None, theirs: Answer | None) -> OutputTotals:
         if ours is None or theirs is None:
             given, who = (ours, "baseline") if ours else (theirs, "candidate")
             is_empty = given is None or all(_is_empty(kept) for kept in given.versions.values())
-            return Findings(unchecked_because=None if is_empty else f"only the {who} has it")
+            return OutputTotals(unchecked_because=None if is_empty else f"only the {who} has it")
         missing = [
             who
             for who, answer in (("baseline", ours), ("candidate", theirs))
             if NOT_WRITTEN in answer.versions
         ]
         if len(missing) == 2 and len(ours.versions) == len(theirs.versions) == 1:
-            return Findings(unchecked_because=_NEITHER)
+            return OutputTotals(unchecked_because=_NEITHER)
         if len(missing) == 2:
-            return Findings(unchecked_because="some launches of each variant did not write it")
+            return OutputTotals(unchecked_because="some launches of each variant did not write it")
         if missing:
-            return Findings(difference=f"the {missing[0]} did not write it")
+            return OutputTotals(difference=f"the {missing[0]} did not write it")
         if ours.cumulative and theirs.cumulative and len(ours.versions) > 1:
             return self._launch_by_launch(ours, theirs)
-        findings = self._all_launches(ours, theirs)
-        if findings.difference and theirs.cumulative and len(theirs.versions) > 1:
-            findings.difference += " (--reset-buffers starts each launch from the same data)"
-        return findings
+        totals = self._all_launches(ours, theirs)
+        if totals.difference and theirs.cumulative and len(theirs.versions) > 1:
+            totals.difference += " (--reset-buffers starts each launch from the same data)"
+        return totals
 
-    def _all_launches(self, ours: Answer, theirs: Answer) -> Findings:
+    def _all_launches(self, ours: Answer, theirs: Answer) -> OutputTotals:
         first, second = ours.kept(), theirs.kept()
         is_whole = len(first) + len(second) == len(ours.versions) + len(theirs.versions)
         if not is_whole and len({*ours.versions, *theirs.versions}) == 1:
-            return Findings(has_answer=True)
+            return OutputTotals(has_answer=True)
         if not is_whole and len(ours.versions) == len(theirs.versions) == 1:
-            return Findings(difference="it differs (it was too large to compare but by its hash)")
+            return OutputTotals(
+                difference="it differs (it was too large to compare but by its hash)"
+            )
         # What the baseline's lost launches hold might have shown that a place varies.
-        findings = Findings()
+        totals = OutputTotals()
         if first and second:
-            findings = self._contents(first, second)
+            totals = self._contents(first, second)
         if len(first) < len(ours.versions):
-            findings.difference = None
+            totals.difference = None
         if not is_whole:
-            findings.unchecked_because = (
+            totals.unchecked_because = (
                 "some launches' outputs were too large to keep, and were not compared"
             )
-        return findings
+        return totals
 
-    def _launch_by_launch(self, ours: Answer, theirs: Answer) -> Findings:
+    def _launch_by_launch(self, ours: Answer, theirs: Answer) -> OutputTotals:
         """Each launch starts from the last one's result, so it has a right answer of its own."""
-        total = Findings()
+        total = OutputTotals()
         seen: set[tuple[str, str]] = set()
         for number, hashes in enumerate(zip(ours.launches, theirs.launches, strict=False), 1):
             if hashes in seen or (number > 1 and hashes[0] == hashes[1]):
@@ -205,43 +207,41 @@ class _Comparer:
                         f"launch {number} differs in its bits, and was not kept"
                     )
                 continue
-            findings = self._contents({number: first}, {number: second})
-            if findings.difference:
+            totals = self._contents({number: first}, {number: second})
+            if totals.difference:
                 if number > 1:
-                    findings.difference += (
-                        " (--reset-buffers starts each launch from the same data)"
-                    )
-                return findings
-            findings.unchecked_because = total.unchecked_because
-            findings.tolerated_numbers = max(findings.tolerated_numbers, total.tolerated_numbers)
-            total = findings
+                    totals.difference += " (--reset-buffers starts each launch from the same data)"
+                return totals
+            totals.unchecked_because = total.unchecked_because
+            totals.tolerated_numbers = max(totals.tolerated_numbers, total.tolerated_numbers)
+            total = totals
         if len(ours.launches) != len(theirs.launches):
             total.unchecked_because = (
                 "it builds on the last launch's, and one variant had more launches"
             )
         return total
 
-    def _contents(self, ours: Versions, theirs: Versions) -> Findings:
+    def _contents(self, ours: Versions, theirs: Versions) -> OutputTotals:
         every = [*ours.values(), *theirs.values()]
         try:
             if all(map(is_array, every)):
-                findings = self._arrays(ours, theirs)
+                totals = self._arrays(ours, theirs)
             elif any(map(_is_binary, ours.values())):
-                findings = _compare_bytes(ours, theirs, "it is binary")
+                totals = _compare_bytes(ours, theirs, "it is binary")
             elif launch := next((at for at, kept in theirs.items() if _is_binary(kept)), None):
-                findings = Findings(difference=f"it is text, but binary in launch {launch}")
+                totals = OutputTotals(difference=f"it is text, but binary in launch {launch}")
             else:
-                findings = compare_texts(
+                totals = compare_texts(
                     ours, theirs, self._rules, self._metrics, self._masks, self._join
                 )
         except OSError:
-            findings = Findings(
+            totals = OutputTotals(
                 unchecked_because="there was no room to compare it; free some in TMPDIR"
             )
-        findings.size_bytes = len(every[0])
-        return findings
+        totals.size_bytes = len(every[0])
+        return totals
 
-    def _arrays(self, ours: Versions, theirs: Versions) -> Findings:
+    def _arrays(self, ours: Versions, theirs: Versions) -> OutputTotals:
         try:
             return compare_arrays(ours, theirs, self._rules)
         except (ValueError, TypeError, SyntaxError):
@@ -260,15 +260,15 @@ def _is_binary(content: Content) -> bool:
     )
 
 
-def _compare_bytes(ours: Versions, theirs: Versions, why: str) -> Findings:
+def _compare_bytes(ours: Versions, theirs: Versions, why: str) -> OutputTotals:
     if len(ours) > 1:
-        return Findings(unchecked_because=f"it varies between the baseline's launches ({why})")
+        return OutputTotals(unchecked_because=f"it varies between the baseline's launches ({why})")
     (first,) = ours.values()
     for launch, other in theirs.items():
         if (place := _first_difference(first, other)) is not None:
             when = f" in launch {launch}" if launch > 1 else ""
-            return Findings(difference=f"it differs{when} ({why}, from byte {place})")
-    return Findings(has_answer=True)
+            return OutputTotals(difference=f"it differs{when} ({why}, from byte {place})")
+    return OutputTotals(has_answer=True)
 
 
 def _first_difference(first: Content, second: Content) -> int | None:
@@ -276,8 +276,8 @@ def _first_difference(first: Content, second: Content) -> int | None:
         one, other = first[start : start + MIB], second[start : start + MIB]
         if one != other:
             shorter = min(len(one), len(other))
-            unlike = np.frombuffer(one, np.uint8, shorter) != np.frombuffer(
+            differing = np.frombuffer(one, np.uint8, shorter) != np.frombuffer(
                 other, np.uint8, shorter
             )
-            return start + (int(unlike.argmax()) if unlike.any() else shorter)
+            return start + (int(differing.argmax()) if differing.any() else shorter)
     return None

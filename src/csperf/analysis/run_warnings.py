@@ -1,11 +1,11 @@
-"""Reasons to doubt a run's figures, each with advice."""
+"""The warnings about a run's figures, each with advice."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
+from csperf.analysis.gpu_state import sensor_warnings
 from csperf.analysis.samples import relative_margin, sample_deviation
-from csperf.analysis.sensors import sensor_warnings
 from csperf.analysis.shape import find_drift, find_modes
 from csperf.model.limits import DEFERRED_OUTPUT_BYTES
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric

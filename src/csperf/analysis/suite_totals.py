@@ -12,7 +12,7 @@ from csperf.model.suite import Member, Suite, TimeGeomean
 from csperf.model.text import counted
 
 
-def tallied(suite: Suite, members: Sequence[Member]) -> Suite:
+def with_totals(suite: Suite, members: Sequence[Member]) -> Suite:
     is_planned = bool(members) and all(member.status == "planned" for member in members)
     is_complete = all(member.is_finished for member in members)
     pairs = [pair for member in members if member.is_finished for pair in member.comparisons]
@@ -47,3 +47,6 @@ def _warnings(members: Sequence[Member]) -> Iterator[Notice]:
     for code, ((name, message), *others) in by_code.items():
         more = f" (and {counted(len(others), 'other')})" if others else ""
         yield Notice(code, f"{name}{more}: {message}")
+
+
+tallied = with_totals

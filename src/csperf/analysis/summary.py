@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
-from csperf.analysis.device import summarise_device
-from csperf.analysis.phases import summarise_phases
+from csperf.analysis.device_summary import summarise_device
+from csperf.analysis.gpu_state import gpu_state, sensor_gaps
+from csperf.analysis.phase_summary import summarise_phases
 from csperf.analysis.samples import FEWEST_FOR_INTERVAL, median_interval, sample_deviation
-from csperf.analysis.sensors import gpu_state, sensor_gaps
 from csperf.model.metrics import (
     COUNTERS,
     CPU_ENERGY,

@@ -1,4 +1,4 @@
-"""Finds where, along a numeric axis, one contender overtakes another."""
+"""Finds where, along a numeric axis, one variant overtakes another."""
 
 import itertools
 import math

@@ -17,7 +17,7 @@ from csperf.store.saved import SavedRun
 from csperf.workflows.diff.matching import MatchedBenchmark
 
 Document = dict[str, Any]
-_SIDES = ("compiler1", "compiler2")
+_RUN_KEYS = ("compiler1", "compiler2")
 _JUDGED_AS = {
     "execution_time_ms": "host_time",
     "kernel_time_ms": "device_time",
@@ -32,7 +32,7 @@ _LAST_COLUMNS = ("diff", "diff_percent", "direction", "change_label", "which_is_
 
 
 @dataclass
-class _Side:
+class _RunFigures:
     name: str | None
     measured: dict[str, float]
     derived: dict[str, float] = field(default_factory=dict)
@@ -41,16 +41,16 @@ class _Side:
 
 
 def diff_document(
-    comparison: Comparison, match: MatchedBenchmark, config: DerivedConfig
+    comparison: Comparison, benchmark: MatchedBenchmark, config: DerivedConfig
 ) -> Document:
-    """0.2.0's keys describe one benchmark, that of the `match`."""
-    baseline, candidate = match.runs
+    """0.2.0's keys describe only the one `benchmark`."""
+    baseline, candidate = benchmark.runs
     pairs = {
-        p.metric: p for p in comparison.comparisons if (p.baseline, p.candidate) == match.names
+        p.metric: p for p in comparison.comparisons if (p.baseline, p.candidate) == benchmark.names
     }
-    first, second = sides = [_side(saved, config) for saved in (baseline, candidate)]
-    names = [side.name or key for side, key in zip(sides, _SIDES, strict=True)]
-    names = names if names[0] != names[1] else list(_SIDES)
+    first, second = both = [_run_figures(saved, config) for saved in (baseline, candidate)]
+    names = [figures.name or key for figures, key in zip(both, _RUN_KEYS, strict=True)]
+    names = names if names[0] != names[1] else list(_RUN_KEYS)
 
     def entry(name: str, before: float | None, after: float | None) -> Document:
         chosen = config.metric_properties.get(name)
@@ -67,13 +67,13 @@ def diff_document(
         if name not in (*metrics, *_JUDGED_AS.values()):
             metrics[name] = _pair_entry(pair, names)
     derived = {
-        name: entry(name, *(side.derived.get(name) for side in sides))
+        name: entry(name, *(figures.derived.get(name) for figures in both))
         for name in config.derived_metrics
     }
     for name, found in derived.items():
-        if any(name in side.errors for side in sides):
+        if any(name in figures.errors for figures in both):
             found["errors"] = {
-                key: side.errors.get(name) for key, side in zip(_SIDES, sides, strict=True)
+                key: figures.errors.get(name) for key, figures in zip(_RUN_KEYS, both, strict=True)
             }
     document: Document = msgspec.to_builtins(comparison)
     return document | {
@@ -83,10 +83,10 @@ def diff_document(
         "derived_metrics": derived,
         "bottlenecks": {
             key: {
-                "matched": [e["name"] for e in side.evaluations if e["matched"]],
-                "evaluations": side.evaluations,
+                "matched": [e["name"] for e in figures.evaluations if e["matched"]],
+                "evaluations": figures.evaluations,
             }
-            for key, side in zip(_SIDES, sides, strict=True)
+            for key, figures in zip(_RUN_KEYS, both, strict=True)
         },
         "skipped_metrics": [
             {"metric": name, "reason": "unavailable on one side"}
@@ -107,7 +107,7 @@ def _entry(
 ) -> Document:
     difference = None if before is None or after is None else after - before
     return {
-        **dict(zip(_SIDES, (before, after), strict=True)),
+        **dict(zip(_RUN_KEYS, (before, after), strict=True)),
         "diff": difference,
         "diff_percent": 100 * difference / before if before and difference is not None else None,
         "unit": unit,
@@ -151,32 +151,32 @@ def _label(
     return _unless_another_answer(label, pairs.values())
 
 
-def _side(saved: SavedRun, config: DerivedConfig) -> _Side:
+def _run_figures(saved: SavedRun, config: DerivedConfig) -> _RunFigures:
     run, name = saved.run, None
     if run.proof.outcome == "not_applicable" and run.build and run.build.compilers:
         levels = [flag for flag in run.plan.compiler_flags if flag.startswith("-O")]
         name = os.path.basename(run.build.compilers[0].command[-1]) + "".join(levels[-1:])
-    side = _Side(name, figures_of(saved))
+    figures = _RunFigures(name, figures_of(saved))
     for metric, expression in config.derived_metrics.items():
         try:
-            side.derived[metric] = evaluate(expression, side.measured | side.derived)
+            figures.derived[metric] = evaluate(expression, figures.measured | figures.derived)
         except ValueError as error:
-            side.errors[metric] = str(error)
+            figures.errors[metric] = str(error)
     for rule in config.bottleneck_rules:
         evaluation: Document = {"name": rule.name, "condition": rule.condition, "matched": False}
         try:
             evaluation["matched"] = bool(
-                evaluate(rule.condition, side.measured | side.derived | config.thresholds)
+                evaluate(rule.condition, figures.measured | figures.derived | config.thresholds)
             )
         except ValueError as error:
             evaluation["error"] = str(error)
-        side.evaluations.append(evaluation)
-    return side
+        figures.evaluations.append(evaluation)
+    return figures
 
 
-def diff_csv(document: Document, comparison: Comparison, match: MatchedBenchmark) -> str:
-    """Every figure of the `match`, then those that any other benchmark was judged by."""
-    first, second = (document[key] for key in _SIDES)
+def diff_csv(document: Document, comparison: Comparison, benchmark: MatchedBenchmark) -> str:
+    """Every figure of the `benchmark`, then those that any other benchmark was judged by."""
+    first, second = (document[key] for key in _RUN_KEYS)
 
     def row(start: list[Cell], name: str, found: Document, names: Sequence[Cell]) -> list[Cell]:
         values = (names[0], found["compiler1"], names[1], found["compiler2"])
@@ -191,7 +191,7 @@ def diff_csv(document: Document, comparison: Comparison, match: MatchedBenchmark
         )
     backends = {variant.name: variant.backend for variant in comparison.variants}
     for pair in comparison.comparisons:
-        if (names := (pair.baseline, pair.candidate)) != match.names:
+        if (names := (pair.baseline, pair.candidate)) != benchmark.names:
             start = [backends[pair.baseline], None, None, "benchmark"]
             rows.append(row(start, pair.metric, _pair_entry(pair, names), names))
     return csv_text(rows)
@@ -200,13 +200,13 @@ def diff_csv(document: Document, comparison: Comparison, match: MatchedBenchmark
 def derived_lines(document: Document) -> Iterator[str]:
     rows = [["derived", "baseline", "candidate", "change"]]
     for name, found in document["derived_metrics"].items():
-        values = ("failed" if found[key] is None else f"{found[key]:.6g}" for key in _SIDES)
+        values = ("failed" if found[key] is None else f"{found[key]:.6g}" for key in _RUN_KEYS)
         rows.append([clipped(name, 30), *values, found["change_label"].replace("_", " ")])
     yield from ["", *table(rows)] if len(rows) > 1 else []
     for name, found in document["derived_metrics"].items():
         for error in dict.fromkeys(filter(None, found.get("errors", {}).values())):
             yield from wrapped(f"{name}: {error}", "  ")
-    for who, key in zip(("baseline", "candidate"), _SIDES, strict=True):
+    for who, key in zip(("baseline", "candidate"), _RUN_KEYS, strict=True):
         for rule in document["bottlenecks"][key]["evaluations"]:
             if rule["matched"] or "error" in rule:
                 yield from wrapped(

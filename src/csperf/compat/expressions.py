@@ -66,8 +66,8 @@ def _value(node: ast.expr, symbols: Mapping[str, float]) -> float:
             combine = all if isinstance(node.op, ast.And) else any
             return float(combine(_value(part, symbols) for part in node.values))
         case ast.Compare():
-            sides = itertools.pairwise([node.left, *node.comparators])
+            operands = itertools.pairwise([node.left, *node.comparators])
             return float(
-                all(apply(test, *both) for test, both in zip(node.ops, sides, strict=True))
+                all(apply(test, *both) for test, both in zip(node.ops, operands, strict=True))
             )
     raise ValueError(f"unsupported syntax: {type(node).__name__}")

@@ -125,8 +125,8 @@ def _summary(compared: Compared, directory: Path) -> Document:
                 msgspec.structs.replace(comparison, comparisons=pairs),
                 directory / f"diff_{before}_{after}.json",
             )
-            match = MatchedBenchmark(names[0], runs[before], runs[after])
-            write_output(path, to_json(diff_document(own, match, DerivedConfig())))
+            benchmark = MatchedBenchmark(names[0], runs[before], runs[after])
+            write_output(path, to_json(diff_document(own, benchmark, DerivedConfig())))
             winner = {"faster": after, "slower": before}.get(pairs[0].verdict)
             pairwise.append(
                 {

@@ -1,4 +1,4 @@
-"""Stops a comparison at the first planned look at which every answer is clear."""
+"""Stops a comparison at the first checkpoint at which every verdict is clear."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,7 +11,7 @@ from csperf.model.run_record import StopReason
 
 
 class VerdictRule:
-    """`contests` gives them with the samples so far. With no maximum, `fixed_rounds` holds."""
+    """`paired_tests` gives the samples so far. With no maximum, `fixed_rounds` holds."""
 
     def __init__(
         self,
@@ -22,17 +22,19 @@ class VerdictRule:
         self._paired_tests = paired_tests
         self._criteria = criteria
         self._most = criteria.max_rounds or fixed_rounds
-        self.looks = AlphaSpending(
+        self._spending = AlphaSpending(
             (1 - criteria.confidence) / len(paired_tests()), criteria.max_rounds
         )
+        self.fewest_rounds = self._spending.fewest_rounds
+        self.looks = self._spending
 
     def met(self, trials: Series) -> StopReason | None:
         rounds = len(trials[0])
         if rounds >= self._most:
             return "max_rounds" if self._criteria.max_rounds else "repeat"
-        if rounds not in self.looks.early:
+        if rounds not in self._spending.checkpoints:
             return None
-        level = self.looks.early_level(rounds)
+        level = self._spending.checkpoint_level(rounds)
         for paired_test in self._paired_tests():
             ratio = paired_test.ratio(level) if paired_test.decisive else None
             if isinstance(ratio, Ratio) and not ratio.is_clear(self._criteria):
@@ -40,8 +42,8 @@ class VerdictRule:
         return "verdict"
 
     def expected(self, done: int) -> int:
-        return next((look for look in self.looks.early if look > done), self._most)
+        return next((point for point in self._spending.checkpoints if point > done), self._most)
 
     def level(self, rounds: int, reason: StopReason | None) -> float:
         """For the intervals of a comparison that ended so."""
-        return self.looks.level(rounds, reason == "verdict")
+        return self._spending.level(rounds, reason == "verdict")

@@ -28,7 +28,9 @@ Caveat = Literal[
     "slow_first_launch",
     "slowed_by_tracing",
 ]
-Objection = tuple[Flaw, str]
+# Why a verdict is invalid: the pair's `flaw`, and the start of its statement.
+InvalidReason = tuple[Flaw, str]
+Objection = InvalidReason
 Interval = tuple[float, float]
 
 

@@ -53,7 +53,7 @@ def _abridged(text: str, every: Sequence[list[str]], spread: Counter[str], width
     words = list(_WORD.finditer(text))
     function = max(len(_WORD.findall(re.split(r"<|\((?!anonymous)", text)[0])) - 1, 0)
     kept: set[int] = set()
-    for at in _most_telling_first(text, words, function, every, spread):
+    for at in _most_distinctive_first(text, words, function, every, spread):
         if len(_joined(text, words, kept | {at}, function)) <= width:
             kept.add(at)
         elif not kept:  # even that word is too long, and both of its ends may tell
@@ -66,7 +66,7 @@ def _cut_in_the_middle(text: str, width: int) -> str:
     return text if len(text) <= width else text[:head] + _CUT + text[head + 1 - width :]
 
 
-def _most_telling_first(
+def _most_distinctive_first(
     text: str,
     words: Sequence[re.Match[str]],
     function: int,
@@ -83,16 +83,16 @@ def _most_telling_first(
     ]
     by_rarity = sorted(meaningful, key=lambda at: (spread[own[at]], at))
     alike = [other for other in every if other != own]
-    telling = []
+    distinctive = []
     for at in by_rarity:
         if any(own[at] not in other for other in alike):
-            telling.append(at)
+            distinctive.append(at)
             alike = [other for other in alike if own[at] in other]
     # What is left differs only in numbers, in namespaces, or in the order of its words.
     for other in alike:
         pairs = enumerate(zip(own, other, strict=False))
-        telling += [at for at, (ours, theirs) in pairs if ours != theirs][:1]
-    return list(dict.fromkeys((*telling, function, *by_rarity))) if words else []
+        distinctive += [at for at, (ours, theirs) in pairs if ours != theirs][:1]
+    return list(dict.fromkeys((*distinctive, function, *by_rarity))) if words else []
 
 
 def _joined(text: str, words: Sequence[re.Match[str]], kept: set[int], function: int) -> str:

@@ -19,7 +19,7 @@ pthread_mutex_t collector_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static volatile int ended;
-static char refusal[1024];
+static char attach_error[1024];
 
 void note(const char *tag, const char *text) {
     pthread_mutex_lock(&collector_lock);
@@ -110,13 +110,14 @@ static enum attempt start_with(const char *path) {
     whole = whole && (cupti.name = (int(*) parameters)dlsym(library, "cupti" #name));
     CUPTI_FUNCTIONS(LOAD)
     if (!whole) {
-        snprintf(refusal, sizeof refusal, "CUPTI could not be loaded (%.900s)", dlerror());
+        snprintf(attach_error, sizeof attach_error,
+                 "CUPTI could not be loaded (%.900s)", dlerror());
         return TRY_ANOTHER;
     }
     int error = cupti.Subscribe(&subscriber, on_call, NULL);
     if (error == NV_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED || error == NV_ERROR_MAX_LIMIT_REACHED) {
-        strcpy(refusal, "another profiler holds CUPTI; run csperf outside Nsight, cuda-gdb and "
-                        "torch.profiler");
+        strcpy(attach_error, "another profiler holds CUPTI; run csperf outside Nsight, cuda-gdb "
+                             "and torch.profiler");
         return GIVE_UP;
     }
     int subscribed = !error;
@@ -129,7 +130,7 @@ static enum attempt start_with(const char *path) {
     if (!error) return STARTED;
     const char *name = "an unknown error";
     cupti.GetResultString(error, &name);
-    snprintf(refusal, sizeof refusal,
+    snprintf(attach_error, sizeof attach_error,
              "CUPTI would not start (%s, %d); the one that suits this driver comes with `%s`", name,
              error, install_command());
     return subscribed ? GIVE_UP : TRY_ANOTHER;
@@ -145,7 +146,8 @@ static int find_loaded(struct dl_phdr_info *library, size_t size, void *path) {
 /* A CUPTI that the program has loaded, as PyTorch does, must be the only one. */
 static enum attempt start(void) {
     const char *loaded = NULL, *listed = getenv("CSPERF_CUPTI");
-    snprintf(refusal, sizeof refusal, "CUPTI was not found; install it with `%s`", install_command());
+    snprintf(attach_error, sizeof attach_error,
+             "CUPTI was not found; install it with `%s`", install_command());
     if (dl_iterate_phdr(find_loaded, &loaded)) return start_with(loaded);
     char *paths = strdup(listed ? listed : ""), *rest = paths, *path;
     enum attempt attempt = TRY_ANOTHER;
@@ -158,7 +160,7 @@ static enum attempt start(void) {
 static void initialise(void) {
     pthread_atfork(before_fork, in_parent, in_child);
     if (start() != STARTED) {
-        note("refused", refusal);
+        note("refused", attach_error);
         return;
     }
     atexit(flush_at_exit);

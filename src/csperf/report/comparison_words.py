@@ -160,7 +160,7 @@ def gate_caveat(pairs: Iterable[Pair]) -> str:
 
 
 def kernel_only_times(comparison: Comparison) -> str:
-    """Device times that were not judged, as when a CPU version races a GPU one."""
+    """Device times that were not judged, as when a CPU version is compared with a GPU one."""
     if any(pair.metric == DEVICE_TIME.name for pair in comparison.comparisons):
         return ""
     refused = refusals(comparison)

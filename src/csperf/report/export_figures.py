@@ -85,7 +85,7 @@ def status_of(saved: SavedRun) -> str:
     return INVALID if saved.refusal and saved.refusal.code == INVALID else saved.run.status
 
 
-def objection_to(saved: SavedRun) -> str | None:
+def status_note(saved: SavedRun) -> str | None:
     """Why its status is not `ok`, or that it gave a different answer."""
     notice = saved.refusal or saved.run.error
     return notice.message.partition("\n")[0] if notice else None

@@ -10,7 +10,7 @@ from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, mean_of_al
 from csperf.model.record import Notice
 from csperf.report.comparison_words import shown_value
 from csperf.report.csv_text import Cell, csv_text
-from csperf.report.export_figures import Figures, figures_of, objection_to, status_of
+from csperf.report.export_figures import Figures, figures_of, status_note, status_of
 from csperf.report.markdown import comparison_markdown, escaped, markdown_table
 from csperf.report.suite_summary import suite_markdown
 from csperf.store.json_text import to_json
@@ -63,7 +63,7 @@ def _csv(results: Sequence[Loaded]) -> str:
             "backend": saved.run.plan.backend,
             "status": status_of(saved),
             "proof": saved.run.proof.outcome,
-            "note": objection_to(saved),
+            "note": status_note(saved),
         }
         own = [
             start | _figure_cells(found) | _pair_cells(pairs.get((id(saved), found.metric.name)))
@@ -114,8 +114,8 @@ def _markdown(results: Sequence[Loaded]) -> str:
         rows += [start + _markdown_cells(found) for found in figures_of(saved)] or [
             start + [""] * (len(_MARKDOWN_COLUMNS) - len(start))
         ]
-        if objection := objection_to(saved):
-            notes.append(f"- {escaped(f'{name}: {objection}')}")
+        if note := status_note(saved):
+            notes.append(f"- {escaped(f'{name}: {note}')}")
     lines = [*markdown_table(_MARKDOWN_COLUMNS, rows, left=5), "", *notes, *[""] * bool(notes)]
     return "\n".join(
         [
@@ -230,7 +230,7 @@ def export_warnings(results: Sequence[Loaded], kind: str) -> Iterator[Notice]:
             message = f"The format cannot say of {name} that {saved.refusal.message}"
             yield Notice(DIFFERENT_ANSWER, f"{message}. Do not set the two against each other.")
         if status_of(saved) == INVALID or (saved.imported and saved.imported.is_skipped):
-            yield Notice("left_out", f"{name} is left out: {objection_to(saved)}.")
+            yield Notice("left_out", f"{name} is left out: {status_note(saved)}.")
         elif saved.run.status != "ok":
             yield Notice("left_out", f"{name} is left out: its status is {saved.run.status}.")
         elif kind != "hyperfine":

@@ -8,7 +8,7 @@ from csperf.model.device import Device
 from csperf.model.trace import TraceDigest
 from csperf.tracing.intervals import covered_ns
 from csperf.tracing.phases import phase_totals
-from csperf.tracing.totals import kernel_totals, operation_totals, refusal_totals
+from csperf.tracing.totals import kernel_totals, operation_totals, refused_launch_totals
 from csperf.tracing.trace import Kind, Trace
 
 
@@ -33,7 +33,7 @@ def digest(trace: Trace, position_of: Callable[[Device], int]) -> TraceDigest:
         kernels=kernel_totals(trace.names, records["name"][finished], starts, durations),
         operations=operation_totals(records, timed),
         phases=phase_totals(trace, finished, starts),
-        refused=refusal_totals(trace.names, records),
+        refused=refused_launch_totals(trace.names, records),
         gaps=trace.gaps,
         lengthened=trace.lengthened,
     )

@@ -25,7 +25,7 @@ class _Process:
     sees_devices: bool = False
     lengthened: bool = False
     wants_repeat: bool = False
-    refusal: str | None = None
+    attach_error: str | None = None
     names: list[str] = field(default_factory=list)
     devices: list[Device] = field(default_factory=list)
     untraced_calls: list[str] = field(default_factory=list)
@@ -49,18 +49,18 @@ def read_files(files: list[Path], limit: int) -> Trace:
             stream.readinto(own.view(np.uint8).data)
         dropped += _renumber(own, process, names, len(devices))
         devices += process.devices
-    attached = sum(process.sees_devices and not process.refusal for process in processes)
-    refusals = [process.refusal for process in processes if process.refusal]
+    attached = sum(process.sees_devices and not process.attach_error for process in processes)
+    attach_errors = [process.attach_error for process in processes if process.attach_error]
     awaited = sum(process.awaited for process in processes)
     return Trace(
         records,
         tuple(names),
         tuple(devices),
         processes=attached,
-        # Beside traced processes, one that refused is a hole in the trace.
-        dropped=dropped + awaited + (len(refusals) if attached else 0),
+        # Beside traced processes, one whose collector did not attach is a gap in the trace.
+        dropped=dropped + awaited + (len(attach_errors) if attached else 0),
         untraced_calls=tuple(sorted({call for p in processes for call in p.untraced_calls})),
-        problems=tuple(dict.fromkeys([*refusals, *_losses(dropped, awaited, limit)])),
+        problems=tuple(dict.fromkeys([*attach_errors, *_losses(dropped, awaited, limit)])),
         log=tuple(dict.fromkeys(line for process in processes for line in process.log)),
         gaps=tuple(dict.fromkeys(gap for process in processes for gap in process.gaps)),
         lengthened=any(process.lengthened for process in processes),
@@ -96,7 +96,7 @@ def _read_process(file: Path) -> _Process:
             case ["untraced", call]:
                 process.untraced_calls.append(call)
             case ["refused", why]:
-                process.refusal = why
+                process.attach_error = why
             case ["lengthened", _]:
                 process.lengthened = True
             case ["repeat", _]:

@@ -123,12 +123,12 @@ def _details(row: _Row) -> dict[str, str | int]:
     if row.kind != Kind.KERNEL:
         return {} if row.kind == Kind.RUNTIME_KERNEL else {"bytes": row.amount}
     details: dict[str, str | int] = {"work_items": row.amount}
-    items = _sides(row.amount, row.items_y, row.items_z)
-    group = _sides(row.group_size, row.group_y, row.group_z)
-    groups = [-(-side // part) for side, part in zip(items, group, strict=False)]
-    for key, sides in (("global_size", items), ("local_size", group), ("groups", groups)):
-        if sides:
-            details[key] = " x ".join(map(str, sides))
+    items = _dimensions(row.amount, row.items_y, row.items_z)
+    group = _dimensions(row.group_size, row.group_y, row.group_z)
+    groups = [-(-size // part) for size, part in zip(items, group, strict=False)]
+    for key, sizes in (("global_size", items), ("local_size", group), ("groups", groups)):
+        if sizes:
+            details[key] = " x ".join(map(str, sizes))
     if row.shared_bytes != UNKNOWN_BYTES:
         details["shared_bytes"] = row.shared_bytes
     if row.registers:
@@ -136,7 +136,7 @@ def _details(row: _Row) -> dict[str, str | int]:
     return details
 
 
-def _sides(total: int, y: int, z: int) -> list[int]:
+def _dimensions(total: int, y: int, z: int) -> list[int]:
     return [total // (y * z), y, z] if total and y and z else []
 
 

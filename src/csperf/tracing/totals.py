@@ -1,4 +1,4 @@
-"""Adds up kernels and refusals by name, and memory operations by kind."""
+"""Adds up kernels and refused launches by name, and memory operations by kind."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -43,7 +43,7 @@ def single_times(starts: Times, durations: Times) -> SingleTimes:
     )
 
 
-def refusal_totals(names: Sequence[str], records: Records) -> tuple[RefusedLaunch, ...]:
+def refused_launch_totals(names: Sequence[str], records: Records) -> tuple[RefusedLaunch, ...]:
     refused = records[records["kind"] == Kind.REFUSED]
     counts = Counter(refused[["name", "call"]].tolist())
     return tuple(

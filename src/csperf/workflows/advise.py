@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from csperf.analysis.advice.assembly import advice_from
 from csperf.analysis.advice.decision import Provenance
 from csperf.analysis.advice.findings import Work, findings, typical_items
 from csperf.analysis.advice.occupancy import occupancies, published_fp64_cost, warp_size
-from csperf.analysis.advice.verdict import advice_from
 from csperf.model.advice import (
     Advice,
     Figure,

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from csperf.analysis.suite_totals import tallied
+from csperf.analysis.suite_totals import with_totals
 from csperf.analysis.summary import summarise
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
 from csperf.model.advice import Advice
@@ -79,7 +79,7 @@ def _suite(folder: SuiteFolder) -> Loaded:
     if folder.progress.exists():  # it is running, or was killed
         from csperf.workflows.suite.recovering import with_unnoted  # slow to import
 
-        suite = tallied(suite, with_unnoted(folder.path, folder.members(suite), _folder))
+        suite = with_totals(suite, with_unnoted(folder.path, folder.members(suite), _folder))
     members = []
     for member in suite.members:
         if member.folder:

@@ -23,11 +23,11 @@ Decision = tuple[Rating | None, str]
 class Provenance(NamedTuple):
     """What saved runs and a profile say about how far break-even can be trusted.
 
-    Each of `objections` is a sentence that withholds any verdict but no-go. `end_to_end_gain` is
+    Each of `reservations` is a sentence that withholds any verdict but no-go. `end_to_end_gain` is
     the CPU run's host time over the device run's.
     """
 
-    objections: Sequence[str] = ()
+    reservations: Sequence[str] = ()
     end_to_end_gain: float | None = None
 
 
@@ -38,8 +38,8 @@ def decide(
     if balance.pays is None:
         return _by_checklist(rows, balance.needs)
     verdict, reason = _by_break_even(rows, balance, is_estimate)
-    if provenance.objections:
-        return verdict if verdict == "no-go" else None, " ".join((reason, *provenance.objections))
+    if provenance.reservations:
+        return verdict if verdict == "no-go" else None, " ".join((reason, *provenance.reservations))
     observed = provenance.end_to_end_gain
     if observed is not None and verdict == ("no-go" if observed > 1 else "go"):
         speed = "less" if observed > 1 else "no less"

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from csperf.analysis.outputs.findings import Findings, Places
+from csperf.analysis.outputs.filters import Versions
 from csperf.analysis.outputs.numbers import Flags, Floats, allowed_error
-from csperf.analysis.outputs.rewriting import Versions
+from csperf.analysis.outputs.totals import ColumnStates, OutputTotals
 from csperf.model.answers import Content
 from csperf.model.comparison import OutputRules
 from csperf.model.limits import KIB
@@ -60,31 +60,31 @@ class _Elements:
     def compare(self, reference: int, rows: slice) -> tuple[Flags, Floats]:
         first, size = self._rows[reference], np.abs(self.values[reference])
         distances = np.zeros(self.values[rows].shape)
-        apart = np.zeros(distances.shape, bool)
+        differs = np.zeros(distances.shape, bool)
         for at, other in enumerate(self._rows[rows]):
             is_whole = first.dtype.kind in "biu" and other.dtype.kind in "biu"
             if is_whole:  # floats cannot hold every 64-bit integer
-                unlike = np.flatnonzero(first != other)
-                distances[at, unlike] = np.abs(
-                    other[unlike].astype(object) - first[unlike].tolist()
+                differing = np.flatnonzero(first != other)
+                distances[at, differing] = np.abs(
+                    other[differing].astype(object) - first[differing].tolist()
                 )
             else:
                 is_same = (first == other) | (np.isnan(first) & np.isnan(other))
                 wide = np.result_type(first, other, float)
                 distances[at] = np.where(is_same, 0, np.abs(other.astype(wide) - first))
             allowed = allowed_error(self._rules, np.nan_to_num(size, posinf=0), is_whole)
-            apart[at] = ~(distances[at] <= allowed)
-        return apart, distances
+            differs[at] = ~(distances[at] <= allowed)
+        return differs, distances
 
 
-def compare_arrays(ours: Versions, theirs: Versions, rules: OutputRules) -> Findings:
+def compare_arrays(ours: Versions, theirs: Versions, rules: OutputRules) -> OutputTotals:
     """Raises ValueError unless all are arrays of numbers."""
     arrays = [_Array(content) for content in (*ours.values(), *theirs.values())]
     first, launches = arrays[0], [*ours, *theirs]
-    findings = Findings(tokens=first.size)
+    totals = OutputTotals(tokens=first.size)
     if other := next((array for array in arrays if array.shape != first.shape), None):
-        findings.difference = f"its shape is {first.shape} or {other.shape}"
-        return findings
+        totals.difference = f"its shape is {first.shape} or {other.shape}"
+        return totals
     if len({array.by_columns for array in arrays}) > 1:
         for array in arrays:
             array.to_rows()
@@ -92,18 +92,17 @@ def compare_arrays(ours: Versions, theirs: Versions, rules: OutputRules) -> Find
     for start in range(0, first.size, step):
         rows = [array.elements(start, start + step) for array in arrays]
         if all(np.array_equal(rows[0], row) for row in rows[1:]):
-            findings.has_answer = True
+            totals.has_answer = True
         else:
-            _compare_part(
-                findings, rows, Places(_Elements(rows, rules), len(ours)), launches, first, start
-            )
-    return findings
+            states = ColumnStates(_Elements(rows, rules), len(ours))
+            _compare_part(totals, rows, states, launches, first, start)
+    return totals
 
 
 def _compare_part(
-    findings: Findings,
+    totals: OutputTotals,
     rows: Sequence[NDArray[Any]],
-    places: Places,
+    states: ColumnStates,
     launches: Sequence[int],
     array: _Array,
     start: int,
@@ -112,15 +111,17 @@ def _compare_part(
         index = np.unravel_index(start + column, array.shape, "F" if array.by_columns else "C")
         return f"element {list(map(int, index))}"
 
-    def contrast(column: int, version: int) -> str:
+    def describe(column: int, version: int) -> str:
         when = f" in launch {launches[version]}" if launches[version] > 1 else ""
         return f"{name(column)} is {rows[0][column]} against {rows[version][column]}{when}"
 
-    is_finite, count = np.isfinite(places.table.values), places.baseline_rows
-    places.refuse(places.masked & is_finite[:count].all(axis=0) & ~is_finite[count:].all(axis=0))
-    masked = places.masked
-    findings.has_answer |= not masked.all()
-    findings.note_masked(
+    is_finite, count = np.isfinite(states.table.values), states.baseline_rows
+    states.mark_wrong(
+        states.masked & is_finite[:count].all(axis=0) & ~is_finite[count:].all(axis=0)
+    )
+    masked = states.masked
+    totals.has_answer |= not masked.all()
+    totals.note_masked(
         int(masked.sum()), lambda: f"{name(int(masked.argmax()))} (it varies in both)"
     )
-    findings.add(places, name, contrast)
+    totals.add(states, name, describe)

@@ -10,7 +10,7 @@ import numpy as np
 
 from csperf.analysis.outputs.alignment import aligned
 from csperf.analysis.outputs.blocks import newlines, side_by_side, word_count
-from csperf.analysis.outputs.findings import Findings, Places
+from csperf.analysis.outputs.filters import TextFilter, Versions
 from csperf.analysis.outputs.masks import (
     MASKED,
     NO_LINE,
@@ -21,7 +21,7 @@ from csperf.analysis.outputs.masks import (
     is_failure,
 )
 from csperf.analysis.outputs.numbers import Flags, Tokens, count_tolerated
-from csperf.analysis.outputs.rewriting import Rewriter, Versions
+from csperf.analysis.outputs.totals import ColumnStates, OutputTotals
 from csperf.model.answers import Joiner
 from csperf.model.comparison import OutputRules
 
@@ -49,26 +49,26 @@ def compare_texts(
     metrics: Sequence[str],
     masks: Masks,
     join: Joiner,
-) -> Findings:
+) -> OutputTotals:
     """The amount of space between tokens never counts."""
-    findings = Findings()
-    rewriter = Rewriter(findings, join)
+    totals = OutputTotals()
+    text_filter = TextFilter(totals, join)
     if rules.ignore or metrics:
-        ours, theirs = rewriter.without_patterns((ours, theirs), rules.ignore, metrics)
-    ours, theirs = rewriter.without_passing_lines(ours, theirs, masks)
+        ours, theirs = text_filter.without_patterns((ours, theirs), rules.ignore, metrics)
+    ours, theirs = text_filter.without_progress_lines(ours, theirs, masks)
     lines_before = 0
     for blocks in side_by_side([*ours.values(), *theirs.values()]):
         first = blocks[0]
-        sides = (
+        variants = (
             _distinct(blocks[: len(ours)], list(ours)),
             _distinct(blocks[len(ours) :], [*theirs]),
         )
-        _Block(findings, rules, masks, first, lines_before).compare(*sides)
-        findings.tokens += word_count(first)
+        _Block(totals, rules, masks, first, lines_before).compare(*variants)
+        totals.tokens += word_count(first)
         lines_before += newlines(first) + (NO_LINE in first and first.count(NO_LINE))
-        if findings.differs_in_kind:  # the rest may be out of step, and would tell nothing
+        if totals.differs_in_kind:  # the rest may be out of step, and would tell nothing
             break
-    return findings
+    return totals
 
 
 def _distinct(blocks: Sequence[bytes], launches: Sequence[int]) -> dict[int, bytes]:
@@ -82,9 +82,14 @@ class _Block:
     """Some lines of the output. Its tables have the baseline's versions, then the candidate's."""
 
     def __init__(
-        self, findings: Findings, rules: OutputRules, masks: Masks, first: bytes, lines_before: int
+        self,
+        totals: OutputTotals,
+        rules: OutputRules,
+        masks: Masks,
+        first: bytes,
+        lines_before: int,
     ) -> None:
-        self._findings, self._rules, self._masks = findings, rules, masks
+        self._totals, self._rules, self._masks = totals, rules, masks
         self._first, self._lines_before = first, lines_before
         self._varying: defaultdict[int, Lines] = defaultdict(list)
 
@@ -92,8 +97,8 @@ class _Block:
         blocks = [*ours.values(), *theirs.values()]
         if blocks.count(self._first) < len(blocks) and not self._are_close_numbers(blocks):
             self._compare_lines(blocks, len(ours), [*ours, *theirs])
-        if not self._findings.has_answer:
-            self._findings.has_answer = self._holds_an_answer()
+        if not self._totals.has_answer:
+            self._totals.has_answer = self._holds_an_answer()
 
     def _holds_an_answer(self) -> bool:
         if not self._first.strip():
@@ -116,7 +121,7 @@ class _Block:
         if any(_layout(block) != layout for block in blocks[1:]):
             return False
         count = count_tolerated(list(map(_listed, blocks)), self._rules)
-        self._findings.tolerated_numbers += count or 0
+        self._totals.tolerated_numbers += count or 0
         return count is not None
 
     def _compare_lines(self, blocks: Sequence[bytes], count: int, launches: Sequence[int]) -> None:
@@ -149,7 +154,7 @@ class _Block:
         for at, (before, after) in enumerate(zip(printed, masked.split(b"\n"), strict=True)):
             for mark, why in ((MASKED, "a measurement"), (OWN_PATH, "the program's path")):
                 count = after.count(mark) - before.count(mark)
-                self._findings.note_masked(count, functools.partial(self._example, at, after, why))
+                self._totals.note_masked(count, functools.partial(self._example, at, after, why))
 
     def _sort_shuffled_lines(self) -> None:
         """Threads print in any order. The lines that the baseline's do are compared as a set."""
@@ -158,16 +163,14 @@ class _Block:
             return
         moving = [at for at, row in enumerate(zip(*baseline, strict=True)) if len(set(row)) > 1]
         in_order = zip(*(sorted(lines[at] for at in moving) for lines in baseline), strict=True)
-        settled = sum(len(set(row)) == 1 for row in in_order)
-        if settled < 2 or 2 * settled < len(moving):
+        stable = sum(len(set(row)) == 1 for row in in_order)
+        if stable < 2 or 2 * stable < len(moving):
             return
         for masked, printed in zip(self._masked, self._printed, strict=True):
             both = sorted((masked[at], printed[at]) for at in moving)
             for at, lines in zip(moving, both, strict=True):
                 masked[at], printed[at] = lines
-        self._findings.note_masked(
-            1, lambda: f"the order of the lines from {self._name(moving[0])}"
-        )
+        self._totals.note_masked(1, lambda: f"the order of the lines from {self._name(moving[0])}")
 
     def _compare_part(self, start: int, stop: int) -> None:
         if self._compare_numbers(start, stop):
@@ -209,36 +212,36 @@ class _Block:
 
     def _judge(self, table: Tokens, lines: Sequence[int]) -> None:
         count, cells = self._baseline_count, table.cells
-        places = Places(table, count)
-        is_time = np.zeros_like(places.wrong)
-        alone = (places.in_baseline ^ places.in_candidate) & table.is_number.all(axis=0)
+        states = ColumnStates(table, count)
+        is_time = np.zeros_like(states.wrong)
+        alone = (states.in_baseline ^ states.in_candidate) & table.is_number.all(axis=0)
         for column in np.flatnonzero(alone)[:_MOST_TIMES_IN_A_BLOCK]:
             is_time[column] = is_called_a_time(self._masked[0][lines[column]], cells[0, column])
-        places.mask(is_time)
-        places.refuse(self._unlike_in_kind(table, places))
-        for column in np.flatnonzero(places.masked).tolist():
+        states.mask(is_time)
+        states.mark_wrong(self._differing_in_kind(table, states))
+        for column in np.flatnonzero(states.masked).tolist():
             at, token = lines[column], cells[0, column]
             (in_line := self._varying[int(self._rows[at])]).append(token)
             why = "a measurement" if is_time[column] else "it varies in both"
-            self._findings.note_masked(
+            self._totals.note_masked(
                 1, functools.partial(self._example, at, self._masked[0][at], why, in_line[0])
             )
 
-        def contrast(column: int, version: int) -> str:
+        def describe(column: int, version: int) -> str:
             at = lines[column]
             one, other = (_shown(self._printed[v][at], cells[v, column]) for v in (0, version))
             launch = self._launches[version]
             when = f" in launch {launch}" if launch > 1 else ""
             return f"{self._name(at)} is {one} against {other}{when}"
 
-        self._findings.add(places, lambda column: self._name(lines[column]), contrast)
+        self._totals.add(states, lambda column: self._name(lines[column]), describe)
 
-    def _unlike_in_kind(self, table: Tokens, places: Places) -> Flags:
+    def _differing_in_kind(self, table: Tokens, states: ColumnStates) -> Flags:
         """What varies in both is still wrong where the candidate alone shows a failure."""
         # A rate is infinite where a coarse timer read zero.
         count, is_value = self._baseline_count, ~np.isnan(table.values)
-        unlike = np.zeros_like(places.masked)
-        for column in np.flatnonzero(places.masked & ~is_value[count:].all(axis=0)):
+        differing = np.zeros_like(states.masked)
+        for column in np.flatnonzero(states.masked & ~is_value[count:].all(axis=0)):
             ours, theirs = table.cells[:count, column], table.cells[count:, column]
             if is_value[:count, column].all():
                 # A hash or an address may be all digits in the baseline's few launches.
@@ -248,8 +251,8 @@ class _Block:
                 is_new = not any(map(is_failure, ours))
                 bad = np.array([it == NO_LINE or (is_new and is_failure(it)) for it in theirs])
             if bad.any():
-                unlike[column], places.apart[:, column] = True, bad
-        return unlike
+                differing[column], states.differs[:, column] = True, bad
+        return differing
 
     def _name(self, at: int) -> str:
         row = int(self._rows[at])

@@ -1,4 +1,4 @@
-"""Sets the measured variants against each other."""
+"""Judges each pair of a comparison's measured variants."""
 
 import os
 from collections.abc import Sequence
@@ -36,24 +36,24 @@ class ComparisonEvaluator:
     def judge(
         self, criteria: Criteria, rules: OutputRules, level: float
     ) -> tuple[tuple[Pair, ...], Sweep | None]:
-        parities = {match: self._parity(match, rules) for match in self._matrix.all_pairs()}
+        parities = {planned: self._parity(planned, rules) for planned in self._matrix.all_pairs()}
         paired_tests = self._paired_tests()
         judged = judge_together(
-            [(c, parities[match]) for match, c in paired_tests], criteria, level
+            [(test, parities[planned]) for planned, test in paired_tests], criteria, level
         )
-        pairs: dict[VariantPair, list[Pair]] = {match: [] for match in parities}
-        for (match, _), pair in zip(paired_tests, judged, strict=True):
-            pairs[match].append(pair)
+        pairs: dict[VariantPair, list[Pair]] = {planned: [] for planned in parities}
+        for (planned, _), pair in zip(paired_tests, judged, strict=True):
+            pairs[planned].append(pair)
 
-        def of(matches: Sequence[VariantPair]) -> tuple[Pair, ...]:
-            return tuple(pair for match in matches for pair in pairs[match])
+        def of(wanted: Sequence[VariantPair]) -> tuple[Pair, ...]:
+            return tuple(pair for planned in wanted for pair in pairs[planned])
 
         layout, sweep = self._matrix.sweep, None
         if layout is not None:
             names = [measurement.job.plan.name for measurement in self._measurements]
             points = tuple(
-                SweepPoint(value, tuple(names[at] for at in entries), of(layout.matches(value)))
-                for value, entries in layout.points.items()
+                SweepPoint(value, tuple(names[at] for at in positions), of(layout.matches(value)))
+                for value, positions in layout.points.items()
             )
             found = tuple(crossovers(layout.contenders, points))
             sweep = Sweep(
@@ -62,23 +62,20 @@ class ComparisonEvaluator:
         return of(self._matrix.matches), sweep
 
     def _paired_tests(self) -> list[tuple[VariantPair, PairedTest]]:
-        sides, metrics = list(map(_side, self._measurements)), self.metrics
+        runs, metrics = list(map(_samples_of, self._measurements)), self.metrics
         return [
-            (
-                match,
-                PairedTest(sides[match.baseline], sides[match.candidate], m, match.like_for_like),
-            )
-            for match in self._matrix.all_pairs()
+            (pair, PairedTest(runs[pair.baseline], runs[pair.candidate], m, pair.like_for_like))
+            for pair in self._matrix.all_pairs()
             for m in metrics
         ]
 
-    def _parity(self, match: VariantPair, rules: OutputRules) -> Parity:
-        both = [self._measurements[at] for at in (match.baseline, match.candidate)]
+    def _parity(self, planned: VariantPair, rules: OutputRules) -> Parity:
+        both = [self._measurements[at] for at in (planned.baseline, planned.candidate)]
         jobs = [measurement.job for measurement in both]
         first, second = (job.answers for job in jobs)
         if rules.check is False or first is None or second is None:
             return Parity(outcome="unchecked", detail="--no-check-output was given")
-        if not (match.like_for_like or rules.check):
+        if not (planned.like_for_like or rules.check):
             return Parity(outcome="unchecked", detail="they are at different points of the sweep")
         parity = output_parity(
             first.answers,
@@ -90,12 +87,12 @@ class ComparisonEvaluator:
         )
         if parity.outcome != "mismatch" and any(map(_has_failed, both)):
             parity = Parity(outcome="unchecked", detail="a variant failed")
-        return enforced(parity, rules, self._is_same_work(match))
+        return enforced(parity, rules, self._is_same_work(planned))
 
-    def _is_same_work(self, match: VariantPair) -> bool:
+    def _is_same_work(self, planned: VariantPair) -> bool:
         """Whether only the compiler, the flags, the device or the commit differ."""
-        first, second = (self._matrix.entries[at] for at in (match.baseline, match.candidate))
-        jobs = (self._measurements[at].job for at in (match.baseline, match.candidate))
+        first, second = (self._matrix.entries[at] for at in (planned.baseline, planned.candidate))
+        jobs = (self._measurements[at].job for at in (planned.baseline, planned.candidate))
         workloads = {job.plan.workload(job.inputs) for job in jobs}
         return first.work == second.work and (first.base == second.base or len(workloads) == 1)
 
@@ -105,7 +102,7 @@ def _has_failed(measurement: Measurement) -> bool:
 
 
 def _own_paths(jobs: Sequence[Job]) -> list[str]:
-    """With --against, each runs in a tree of its own."""
+    """With --against, each runs in a checkout of its own."""
     paths = [path for job in jobs for path in own_paths(job.plan, job.executable)]
     directories = {job.run_directory for job in jobs}
     if len(directories) > 1:
@@ -113,11 +110,11 @@ def _own_paths(jobs: Sequence[Job]) -> list[str]:
     return paths
 
 
-def _side(measurement: Measurement) -> VariantSamples:
+def _samples_of(measurement: Measurement) -> VariantSamples:
     job = measurement.job
     built = job.plan.program(job.executable)
-    side = VariantSamples(
+    samples = VariantSamples(
         job.plan.name, measurement.samples.launches, measurement.objection(), built
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)
-    return replace(side, objection=unexpected_answer(side.name)) if is_wrong else side
+    return replace(samples, invalid_reason=unexpected_answer(samples.name)) if is_wrong else samples

@@ -11,7 +11,7 @@ from csperf.analysis.geomeans import geomeans
 from csperf.analysis.outcome import exit_code, first_of_each_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.refusals import INVALID, flaw_of
-from csperf.analysis.variant_samples import side_of
+from csperf.analysis.variant_samples import samples_of
 from csperf.model.comparison import (
     Comparison,
     Criteria,
@@ -41,10 +41,10 @@ from csperf.workflows.saved_answers import saved_parity
 
 
 @dataclass(frozen=True)
-class _Benchmark:
-    """A match, with what it is judged by."""
+class _JudgedBenchmark:
+    """A benchmark, with the metrics that it is judged by."""
 
-    match: MatchedBenchmark
+    matched: MatchedBenchmark
     choices: Sequence[MetricChoice]
     metrics: Sequence[Metric]
 
@@ -53,7 +53,7 @@ def diff(
     matching: Matching, criteria: Criteria, rules: OutputRules, asked: Sequence[MetricChoice] = ()
 ) -> Comparison:
     """Unless metrics are `asked` for, each benchmark is judged by those that it declares."""
-    benchmarks = [_benchmark(match, asked) for match in matching.matches]
+    benchmarks = [_with_metrics(matched, asked) for matched in matching.matches]
     level = (1 - criteria.confidence) / sum(len(benchmark.metrics) for benchmark in benchmarks)
     judged = [
         (benchmark, pair)
@@ -61,19 +61,19 @@ def diff(
         for pair in _pairs(benchmark, criteria, rules, level)
     ]
     pairs = tuple(pair for _, pair in judged)
-    whole = [(b.match.name, b.match.baseline, b.match.candidate) for b in benchmarks]
+    whole = [(one.matched.name, one.matched.baseline, one.matched.candidate) for one in benchmarks]
     both = [(name, first, second) for name, first, second in whole if second]
-    worst, _ = max(judged, key=lambda it: _worsening(it[1]) if it[0].match.candidate else -1)
-    baseline, candidate = worst.match.runs
-    settle_with, settling_warnings = settling_command(baseline, candidate, worst.choices, criteria)
+    worst, _ = max(judged, key=lambda it: _worsening(it[1]) if it[0].matched.candidate else -1)
+    baseline, candidate = worst.matched.runs
+    command, command_warnings = settling_command(baseline, candidate, worst.choices, criteria)
     warnings = (
         *_other_machine((first.run, second.run) for _, first, second in both),
         *pair_warnings(pairs, criteria, rules),
         *matching.warnings,
-        *first_of_each_code(w for b in benchmarks for w in _warnings(b, bool(asked))),
-        *settling_warnings,
+        *first_of_each_code(found for one in benchmarks for found in _warnings(one, bool(asked))),
+        *command_warnings,
     )
-    # As in csperf 0.2.0, any two results can be read without failing, unless a gate is asked for.
+    # Any two results can be read without failing, unless a gate is asked for.
     is_gate = criteria.fail_above is not None or criteria.strict or rules.check
     return Comparison(
         schema_version=1,
@@ -97,48 +97,48 @@ def diff(
             )
         ),
         warnings=warnings,
-        settle_with=settle_with,
+        settle_with=command,
         geomeans=tuple(geomeans(pairs, criteria.threshold)) if len(benchmarks) > 1 else (),
     )
 
 
-def _benchmark(match: MatchedBenchmark, asked: Sequence[MetricChoice]) -> _Benchmark:
-    match = with_printed_numbers(match, asked)
-    choices = choices_for(match, asked)
-    metrics = metrics_to_judge(choices, all(saved.summary.device for saved in match.runs))
-    launches = [saved.run.launches for saved in match.runs]
-    return _Benchmark(match, choices, [metric.in_unit_of(*launches) for metric in metrics])
+def _with_metrics(matched: MatchedBenchmark, asked: Sequence[MetricChoice]) -> _JudgedBenchmark:
+    matched = with_printed_numbers(matched, asked)
+    choices = choices_for(matched, asked)
+    metrics = metrics_to_judge(choices, all(saved.summary.device for saved in matched.runs))
+    launches = [saved.run.launches for saved in matched.runs]
+    return _JudgedBenchmark(matched, choices, [metric.in_unit_of(*launches) for metric in metrics])
 
 
 def _pairs(
-    benchmark: _Benchmark, criteria: Criteria, rules: OutputRules, level: float
+    benchmark: _JudgedBenchmark, criteria: Criteria, rules: OutputRules, level: float
 ) -> Iterator[Pair]:
-    match, names = benchmark.match, benchmark.match.names
-    first = _saved_side(names[0], match.baseline)
-    if match.candidate:
-        second = _saved_side(names[1], match.candidate)
+    matched, names = benchmark.matched, benchmark.matched.names
+    first = _saved_samples(names[0], matched.baseline)
+    if matched.candidate:
+        second = _saved_samples(names[1], matched.candidate)
         patterns = [choice.pattern for choice in benchmark.choices if choice.pattern]
-        parity = saved_parity(match.baseline, match.candidate, rules, patterns)
+        parity = saved_parity(matched.baseline, matched.candidate, rules, patterns)
     else:
-        second = VariantSamples(names[1], (), ("failed", match.absence))
+        second = VariantSamples(names[1], (), ("failed", matched.absence))
         parity = Parity(outcome="unchecked", detail="one side is missing")
     for metric in benchmark.metrics:
         candidate = second
-        if has_two_directions(match, metric.name) and not second.objection:
-            reason = f"Only one side of {match.name} has --higher-is-better for its {metric.name}"
-            candidate = replace(second, objection=("no_ratio", reason))
+        if has_two_directions(matched, metric.name) and not second.invalid_reason:
+            reason = f"Only one side of {matched.name} has --higher-is-better for its {metric.name}"
+            candidate = replace(second, invalid_reason=("no_ratio", reason))
         yield PairedTest(first, candidate, metric).judge(criteria, level, parity)
 
 
-def _variants(benchmark: _Benchmark) -> Iterator[Variant]:
-    for name, saved in zip(benchmark.match.names, benchmark.match.runs, strict=False):
+def _variants(benchmark: _JudgedBenchmark) -> Iterator[Variant]:
+    for name, saved in zip(benchmark.matched.names, benchmark.matched.runs, strict=False):
         folder = str(saved.folder) if saved.folder else None
         yield msgspec.structs.replace(variant_of(saved, benchmark.metrics, folder, {}), name=name)
 
 
-def _warnings(benchmark: _Benchmark, is_asked: bool) -> Iterator[Notice]:
-    yield from metric_warnings(benchmark.match, benchmark.choices, is_asked)
-    for saved in benchmark.match.runs:
+def _warnings(benchmark: _JudgedBenchmark, is_asked: bool) -> Iterator[Notice]:
+    yield from metric_warnings(benchmark.matched, benchmark.choices, is_asked)
+    for saved in benchmark.matched.runs:
         yield from saved.run.warnings if saved.imported else ()
 
 
@@ -152,18 +152,18 @@ def _differences(baseline: SavedRun, candidate: SavedRun) -> list[Difference]:
     return differences(baseline.run, candidate.run, (facts(baseline), facts(candidate)))
 
 
-def _saved_side(name: str, saved: SavedRun) -> VariantSamples:
+def _saved_samples(name: str, saved: SavedRun) -> VariantSamples:
     """A variant that is meant to differ from its own baseline can still be set against itself."""
-    side, error = side_of(name, saved.run), saved.run.error
+    samples, error = samples_of(name, saved.run), saved.run.error
     if saved.refusal and saved.refusal.code == INVALID:
         why = f"{name} is refused: {saved.refusal.message}"
-        return replace(side, objection=(flaw_of(saved.refusal), why))
+        return replace(samples, invalid_reason=(flaw_of(saved.refusal), why))
     if saved.label is not None and saved.run.status == "interrupted":  # in a suite
-        return replace(side, objection=("failed", f"{name} did not finish"))
+        return replace(samples, invalid_reason=("failed", f"{name} did not finish"))
     if saved.imported and error:
         cause = error.message.partition("\n")[0].rstrip(".")
-        return replace(side, objection=("failed", f"{name} has no result: {cause}"))
-    return side
+        return replace(samples, invalid_reason=("failed", f"{name} has no result: {cause}"))
+    return samples
 
 
 def _worsening(pair: Pair) -> float:
@@ -172,11 +172,11 @@ def _worsening(pair: Pair) -> float:
     return 1 / pair.ratio if pair.higher_is_better else pair.ratio
 
 
-def _other_machine(couples: Iterable[tuple[Run, Run]]) -> list[Notice]:
+def _other_machine(run_pairs: Iterable[tuple[Run, Run]]) -> list[Notice]:
     """Another tool's file may not say which machine it was."""
     facts = (
         set(filter(None, both))
-        for runs in couples
+        for runs in run_pairs
         for both in ([r.machine.hostname for r in runs], [r.machine.cpu.cpu_model for r in runs])
     )
     if all(len(found) <= 1 for found in facts):

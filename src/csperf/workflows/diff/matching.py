@@ -23,7 +23,7 @@ class MatchedBenchmark:
 
     @property
     def names(self) -> tuple[str, str]:
-        """Of its two sides, told apart."""
+        """Of its baseline and its candidate, told apart."""
         if self.candidate is None or self.candidate.name == self.baseline.name:
             return f"{self.name} (baseline)", f"{self.name} (candidate)"
         return self.name, self.candidate.name
@@ -48,45 +48,49 @@ def matched(baseline: Loaded, candidate: Loaded) -> Matching:
         raise StorageError("one of the results holds no samples; name a folder with a finished run")
     if len(before) == len(after) == 1 and not (baseline.suite and candidate.suite):
         return Matching([MatchedBenchmark(before[0].name, before[0], after[0])])
-    partners: dict[int, int] = {}
+    candidate_of: dict[int, int] = {}
     for key in (_name_and_command, _name, _parameters):
-        taken = set(partners.values())
-        found = _sole_partners(before, after, key).items()
-        partners = {first: second for first, second in found if second not in taken} | partners
+        taken = set(candidate_of.values())
+        found = _unique_matches(before, after, key).items()
+        candidate_of = {
+            first: second for first, second in found if second not in taken
+        } | candidate_of
     offered = set(map(_name, after))
     matches = [
-        MatchedBenchmark(name, saved, after[partners[at]])
-        if at in partners
+        MatchedBenchmark(name, saved, after[candidate_of[at]])
+        if at in candidate_of
         else MatchedBenchmark(name, saved, None, _absence(saved, _name(saved) in offered))
         for at, (name, saved) in enumerate(named_runs([baseline]))
     ]
-    if not partners:
+    if not candidate_of:
         raise StorageError(
             "the two results have no benchmark of the same name and parameters, or only ones that "
             "occur twice; give each its match"
         )
-    taken = set(partners.values())
+    taken = set(candidate_of.values())
     added = [saved.name for at, saved in enumerate(after) if at not in taken]
     warnings = _listed("not_in_baseline", "Not judged, for want of a match in the baseline", added)
-    kept = [match for match in matches if not _is_skipped_twice(match)]
-    if not any(match.candidate for match in kept):  # a gate that judged nothing must not pass
+    kept = [benchmark for benchmark in matches if not _is_skipped_twice(benchmark)]
+    if not any(
+        benchmark.candidate for benchmark in kept
+    ):  # a gate that judged nothing must not pass
         return Matching(matches, warnings)
-    skipped = [match.name for match in matches if _is_skipped_twice(match)]
+    skipped = [benchmark.name for benchmark in matches if _is_skipped_twice(benchmark)]
     return Matching(kept, warnings + _listed("skipped", "Skipped on both sides", skipped))
 
 
-def _sole_partners(
+def _unique_matches(
     before: Sequence[SavedRun], after: Sequence[SavedRun], key: Callable[[SavedRun], Hashable]
 ) -> dict[int, int]:
-    """The positions of those whose key occurs once on each side."""
+    """The positions of those whose key occurs once in each result."""
 
-    def sole(runs: Sequence[SavedRun]) -> dict[Hashable, int]:
+    def unique(runs: Sequence[SavedRun]) -> dict[Hashable, int]:
         keys = list(map(key, runs))
         counts = Counter(keys)
         return {found: at for at, found in enumerate(keys) if found and counts[found] == 1}
 
-    offered = sole(after)
-    return {at: offered[found] for found, at in sole(before).items() if found in offered}
+    offered = unique(after)
+    return {at: offered[found] for found, at in unique(before).items() if found in offered}
 
 
 def _parameters(saved: SavedRun) -> Hashable:
@@ -108,8 +112,8 @@ def _absence(saved: SavedRun, is_offered: bool) -> str:
     return f"{saved.name} is missing from the candidate"
 
 
-def _is_skipped_twice(match: MatchedBenchmark) -> bool:
-    return sum(bool(saved.imported and saved.imported.is_skipped) for saved in match.runs) == 2
+def _is_skipped_twice(benchmark: MatchedBenchmark) -> bool:
+    return sum(bool(saved.imported and saved.imported.is_skipped) for saved in benchmark.runs) == 2
 
 
 def _listed(code: str, lead: str, names: Sequence[str]) -> list[Notice]:

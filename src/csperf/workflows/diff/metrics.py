@@ -18,21 +18,21 @@ from csperf.workflows.diff.matching import MatchedBenchmark
 from csperf.workflows.metric_choice import metric_choices
 
 
-def requested(texts: Sequence[str], matches: Sequence[MatchedBenchmark]) -> list[MetricChoice]:
+def requested(texts: Sequence[str], benchmarks: Sequence[MatchedBenchmark]) -> list[MetricChoice]:
     """Reads --metric, where the name of one that any benchmark declares is enough."""
     known = {
         choice.name: choice
-        for match in reversed(matches)
-        for saved in reversed(match.runs)
+        for benchmark in reversed(benchmarks)
+        for saved in reversed(benchmark.runs)
         for choice in saved.run.plan.metrics
     }
     metric_choices([text for text in texts if text not in known], False)  # refuses two of one name
     return list(dict.fromkeys(known.get(t) or metric_choices([t], False)[0] for t in texts))
 
 
-def choices_for(match: MatchedBenchmark, asked: Sequence[MetricChoice]) -> list[MetricChoice]:
+def choices_for(benchmark: MatchedBenchmark, asked: Sequence[MetricChoice]) -> list[MetricChoice]:
     """Those asked for; else the baseline's, and the candidate's that the baseline has too."""
-    declared = [choice for saved in match.runs for choice in saved.run.plan.metrics]
+    declared = [choice for saved in benchmark.runs for choice in saved.run.plan.metrics]
     first = {choice.name: choice for choice in reversed(declared)}
     if asked:  # only the benchmark knows which way is better
         return [
@@ -41,7 +41,7 @@ def choices_for(match: MatchedBenchmark, asked: Sequence[MetricChoice]) -> list[
             else choice
             for choice in asked
         ]
-    baseline = match.baseline.run
+    baseline = benchmark.baseline.run
     return [
         choice
         for choice in dict.fromkeys(first[choice.name] for choice in declared)
@@ -49,16 +49,16 @@ def choices_for(match: MatchedBenchmark, asked: Sequence[MetricChoice]) -> list[
     ]
 
 
-def has_two_directions(match: MatchedBenchmark, name: str) -> bool:
-    declared = (choice for saved in match.runs for choice in saved.run.plan.metrics)
+def has_two_directions(benchmark: MatchedBenchmark, name: str) -> bool:
+    declared = (choice for saved in benchmark.runs for choice in saved.run.plan.metrics)
     return len({choice.higher_is_better for choice in declared if choice.name == name}) > 1
 
 
 def with_printed_numbers(
-    match: MatchedBenchmark, asked: Sequence[MetricChoice]
+    benchmark: MatchedBenchmark, asked: Sequence[MetricChoice]
 ) -> MatchedBenchmark:
-    """Reads from the logs what a run did not keep: a metric of the other side's, or its unit."""
-    declared = [choice for saved in match.runs for choice in saved.run.plan.metrics]
+    """Reads from the logs what a run did not keep: a metric of the other run's, or its unit."""
+    declared = [choice for saved in benchmark.runs for choice in saved.run.plan.metrics]
 
     def completed(saved: SavedRun) -> SavedRun:
         own = saved.run.plan.metrics
@@ -67,8 +67,8 @@ def with_printed_numbers(
             saved = _with_printed(saved, name, pattern)
         return saved
 
-    candidate = completed(match.candidate) if match.candidate else None
-    return replace(match, baseline=completed(match.baseline), candidate=candidate)
+    candidate = completed(benchmark.candidate) if benchmark.candidate else None
+    return replace(benchmark, baseline=completed(benchmark.baseline), candidate=candidate)
 
 
 def _with_printed(saved: SavedRun, name: str, pattern: str) -> SavedRun:
@@ -98,18 +98,20 @@ def _with_printed(saved: SavedRun, name: str, pattern: str) -> SavedRun:
 
 
 def metric_warnings(
-    match: MatchedBenchmark, judged: Sequence[MetricChoice], is_asked: bool
+    benchmark: MatchedBenchmark, judged: Sequence[MetricChoice], is_asked: bool
 ) -> Iterator[Notice]:
     names = {choice.name for choice in judged}
-    for choice in match.candidate.run.plan.metrics if match.candidate and not is_asked else ():
+    for choice in (
+        benchmark.candidate.run.plan.metrics if benchmark.candidate and not is_asked else ()
+    ):
         if choice.name not in names:
             yield Notice(
                 "metric_not_judged",
-                f"Only the candidate has the metric {choice.name} of {match.name}, so it is not "
-                "judged. Measure the baseline again.",
+                f"Only the candidate has the metric {choice.name} of {benchmark.name}, so it is "
+                "not judged. Measure the baseline again.",
             )
     for metric in map(metric_for, judged):
-        for saved in match.runs if metric.self_reported else ():
+        for saved in benchmark.runs if metric.self_reported else ():
             if metric.series(saved.run.launches) and not metric.printed_units(saved.run.launches):
                 yield Notice(
                     "unit_unknown",

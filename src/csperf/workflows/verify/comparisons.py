@@ -7,14 +7,14 @@ from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, judge_together
 from csperf.analysis.sweep import crossovers
-from csperf.analysis.variant_samples import side_of
+from csperf.analysis.variant_samples import samples_of
 from csperf.model.comparison import Comparison, Pair
 from csperf.model.metrics import metric_for
 from csperf.model.plan import MetricChoice
 from csperf.model.run_record import Run
 from csperf.model.version import VERSION
 from csperf.workflows.compare.comparing import variant_warnings
-from csperf.workflows.verify.faults import Fault, inside, read_or_blame, unlike
+from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults
 from csperf.workflows.verify.runs import check_run
 
 COMPARISON = "comparison.json"
@@ -22,16 +22,16 @@ COMPARISON = "comparison.json"
 
 def comparison_faults(folder: Path) -> Iterator[Fault]:
     faults: list[Fault] = []
-    comparison = read_or_blame(folder, COMPARISON, Comparison, faults)
+    comparison = read_noting_faults(folder, COMPARISON, Comparison, faults)
     yield from faults
     runs: dict[str, Run] = {}
     for at, variant in enumerate(comparison.variants if comparison else ()):
         name = Path(variant.folder or "elsewhere").name
         run, faults = check_run(folder / name)
-        yield from inside(name, faults)
+        yield from in_folder(name, faults)
         if run is None:
             return
-        yield from unlike(COMPARISON, f"variants[{at}].status", variant.status, run.status)
+        yield from mismatches(COMPARISON, f"variants[{at}].status", variant.status, run.status)
         runs[variant.name] = run
     if comparison is not None:
         yield from _verdict_faults(comparison, runs)
@@ -41,11 +41,11 @@ def comparison_faults(folder: Path) -> Iterator[Fault]:
 def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
     """The outputs that were compared are not all kept, so their parity is taken as it stands."""
     criteria = comparison.criteria
-    looks = AlphaSpending(
+    spending = AlphaSpending(
         (1 - criteria.confidence) / max(len(comparison.all_pairs()), 1), criteria.max_rounds
     )
-    level = looks.level(comparison.rounds, comparison.stop_reason == "verdict")
-    yield from unlike(COMPARISON, "level", comparison.level, level)
+    level = spending.level(comparison.rounds, comparison.stop_reason == "verdict")
+    yield from mismatches(COMPARISON, "level", comparison.level, level)
     points = enumerate(comparison.sweep.points if comparison.sweep else ())
     groups = {f"sweep.points[{at}].comparisons": point.comparisons for at, point in points}
     stored: dict[str, Pair] = {}
@@ -65,28 +65,30 @@ def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
     for (place, pair), again in zip(stored.items(), derived, strict=True):
         # Another version may name another of a pair's flaws.
         if is_ours or again.verdict != "invalid" or pair.verdict != "invalid":
-            yield from unlike(COMPARISON, place, pair, again)
+            yield from mismatches(COMPARISON, place, pair, again)
 
 
 def _paired_test(pair: Pair, runs: dict[str, Run]) -> PairedTest:
     chosen = {choice.name: choice for choice in runs[pair.baseline].plan.metrics}
     metric = metric_for(chosen.get(pair.metric) or MetricChoice(pair.metric))
     metric = metric.in_unit_of(*(run.launches for run in runs.values()))
-    first, second = (side_of(name, runs[name]) for name in (pair.baseline, pair.candidate))
+    first, second = (samples_of(name, runs[name]) for name in (pair.baseline, pair.candidate))
     return PairedTest(first, second, metric, decisive=pair.gate is not None)
 
 
 def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
     criteria, every = comparison.criteria, comparison.all_pairs()
     if comparison.error is None:
-        yield from unlike(COMPARISON, "exit_code", comparison.exit_code, exit_code(every, criteria))
+        yield from mismatches(
+            COMPARISON, "exit_code", comparison.exit_code, exit_code(every, criteria)
+        )
     warnings = (
         *pair_warnings(every, criteria, comparison.output_rules),
         *variant_warnings(list(runs.values()), is_fixed=criteria.max_rounds is None),
     )
-    yield from unlike(COMPARISON, "warnings", comparison.warnings, warnings)
+    yield from mismatches(COMPARISON, "warnings", comparison.warnings, warnings)
     if (sweep := comparison.sweep) and all(
         len(point.variants) == len(sweep.contenders) for point in sweep.points
     ):
         found = tuple(crossovers(sweep.contenders, sweep.points))
-        yield from unlike(COMPARISON, "sweep.crossovers", sweep.crossovers, found)
+        yield from mismatches(COMPARISON, "sweep.crossovers", sweep.crossovers, found)

@@ -18,11 +18,11 @@ class Fault(Record, frozen=True):
     problem: str
 
 
-def inside(folder: str, faults: Iterable[Fault]) -> list[Fault]:
+def in_folder(folder: str, faults: Iterable[Fault]) -> list[Fault]:
     return [msgspec.structs.replace(fault, file=f"{folder}/{fault.file}") for fault in faults]
 
 
-def read_or_blame(
+def read_noting_faults(
     folder: Path, file: str, kind: type[documents.Document], faults: list[Fault]
 ) -> documents.Document | None:
     try:
@@ -38,7 +38,7 @@ def read_or_blame(
         return None
 
 
-def unlike(
+def mismatches(
     file: str, field: str, stored: object, derived: object, reworded: str = ""
 ) -> Iterator[Fault]:
     """The key `reworded` is left out, for a sentence that the raw records cannot give."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from csperf.analysis.ceilings import device_profile
-from csperf.analysis.suite_totals import tallied
+from csperf.analysis.suite_totals import with_totals
 from csperf.model.errors import StorageError
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
@@ -19,7 +19,7 @@ from csperf.workflows.loading import load
 from csperf.workflows.recovering import holds_a_run
 from csperf.workflows.suite.members import member_of
 from csperf.workflows.verify.comparisons import COMPARISON, comparison_faults
-from csperf.workflows.verify.faults import Fault, inside, read_or_blame, unlike
+from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults
 from csperf.workflows.verify.runs import RUN, SUMMARY, check_run, killed_run_faults
 from csperf.workflows.verify.versions import without_version_changes
 
@@ -53,7 +53,7 @@ def _inner(folder: Path) -> list[Path]:
 def _killed_faults(folder: Path) -> list[Fault]:
     if holds_a_run(folder):
         return killed_run_faults(folder)
-    faults = [fault for path in _inner(folder) for fault in inside(path.name, verify(path))]
+    faults = [fault for path in _inner(folder) for fault in in_folder(path.name, verify(path))]
     if not faults and (folder / SUITE).exists():
         suite = SuiteFolder(folder)
         members = suite.members(suite.read())
@@ -77,27 +77,27 @@ def _all_content_faults(folder: Path) -> list[Fault]:
     inner = sorted(path.parent for path in folder.glob(f"*/{CHECKSUMS}"))
     if (folder / RUN).exists() or (folder / SUMMARY).exists() or not inner:
         return check_run(folder)[1]
-    faults = [fault for path in inner for fault in inside(path.name, _content_faults(path))]
+    faults = [fault for path in inner for fault in in_folder(path.name, _content_faults(path))]
     if (folder / _OFFLOAD).exists():
-        read_or_blame(folder, _OFFLOAD, Offload, faults)
+        read_noting_faults(folder, _OFFLOAD, Offload, faults)
     if (folder / _PROFILE).exists():
-        profile = read_or_blame(folder, _PROFILE, DeviceProfile, faults)
+        profile = read_noting_faults(folder, _PROFILE, DeviceProfile, faults)
         if profile and not faults:
             derived = device_profile(documents.read(inner[0] / RUN, Run), profile.device)
-            faults += unlike(_PROFILE, "", profile, derived)
+            faults += mismatches(_PROFILE, "", profile, derived)
     return faults
 
 
 def _suite_faults(folder: Path) -> list[Fault]:
     faults: list[Fault] = []
-    suite = read_or_blame(folder, SUITE, Suite, faults)
+    suite = read_noting_faults(folder, SUITE, Suite, faults)
     if suite is None:
         return faults
     index, count = suite.selection.shard or (1, 1)
     names = list(suite.roster)[index - 1 :: count or 1]
-    faults += unlike(SUITE, "members[].name", [member.name for member in suite.members], names)
+    faults += mismatches(SUITE, "members[].name", [member.name for member in suite.members], names)
     faults += _member_faults(folder, suite.members)
-    return faults + list(unlike(SUITE, "", suite, tallied(suite, suite.members)))
+    return faults + list(mismatches(SUITE, "", suite, with_totals(suite, suite.members)))
 
 
 def _member_faults(folder: Path, members: Sequence[Member]) -> list[Fault]:
@@ -110,10 +110,10 @@ def _member_faults(folder: Path, members: Sequence[Member]) -> list[Fault]:
                 )
             continue
         name = Path(member.folder).name
-        if found := inside(name, _content_faults(folder / name)):
+        if found := in_folder(name, _content_faults(folder / name)):
             faults += found
         else:
             derived = member_of(member.name, load(folder / name))
             derived = msgspec.structs.replace(derived, slurm_job=member.slurm_job)
-            faults += unlike(SUITE, f"members[{at}]", member, derived)
+            faults += mismatches(SUITE, f"members[{at}]", member, derived)
     return faults

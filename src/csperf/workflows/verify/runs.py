@@ -27,7 +27,7 @@ from csperf.tracing.digest import digest
 from csperf.tracing.proof import NOT_APPLICABLE, prove
 from csperf.workflows.measurement import TRACING_OFF, UNTRACEABLE
 from csperf.workflows.recovering import open_any_run
-from csperf.workflows.verify.faults import Fault, read_or_blame, unlike
+from csperf.workflows.verify.faults import Fault, mismatches, read_noting_faults
 from csperf.workflows.verify.warnings import warning_faults
 
 RUN, SUMMARY = "run.json", "timing_summary.json"
@@ -36,15 +36,15 @@ RUN, SUMMARY = "run.json", "timing_summary.json"
 def check_run(folder: Path) -> tuple[Run | None, list[Fault]]:
     faults: list[Fault] = []
     run, summary = (
-        read_or_blame(folder, RUN, Run, faults),
-        read_or_blame(folder, SUMMARY, TimingSummary, faults),
+        read_noting_faults(folder, RUN, Run, faults),
+        read_noting_faults(folder, SUMMARY, TimingSummary, faults),
     )
     if run is None or summary is None:
         return run, faults
     if run.proof.outcome != "not_applicable" and (
-        facts := read_or_blame(folder, "gpuinfo.json", GpuInfo, faults)
+        facts := read_noting_faults(folder, "gpuinfo.json", GpuInfo, faults)
     ):
-        faults += unlike("gpuinfo.json", "devices", facts.devices, run.devices)
+        faults += mismatches("gpuinfo.json", "devices", facts.devices, run.devices)
     saved = SavedRun(folder, run, summary)
     faults += (*_record_faults(saved), *warning_faults(RUN, run))
     try:
@@ -54,7 +54,7 @@ def check_run(folder: Path) -> tuple[Run | None, list[Fault]]:
         faults.append(Fault("trace.json", None, f"is not a timeline: {error}"))
     if folder.resolve().name.endswith("-gpu") and run.proof.outcome != "gpu":
         faults.append(Fault(RUN, "proof.outcome", "is not gpu, although the folder's name says so"))
-    return run, faults + list(unlike(SUMMARY, "", summary, summarise(run)))
+    return run, faults + list(mismatches(SUMMARY, "", summary, summarise(run)))
 
 
 def killed_run_faults(folder: Path) -> list[Fault]:
@@ -113,7 +113,7 @@ def _trace_faults(saved: SavedRun) -> Iterator[Fault]:
                 extent.file if extent else RUN, field, "has no raw records that can be read"
             )
         else:
-            yield from unlike(RUN, field, stored, derived)
+            yield from mismatches(RUN, field, stored, derived)
 
 
 def _proof_faults(run: Run) -> Iterator[Fault]:
@@ -127,7 +127,7 @@ def _proof_faults(run: Run) -> Iterator[Fault]:
     # A collector that refused to start leaves the whole run untraced. Why is in no raw record.
     if not (run.proof.outcome == "not_attached" and any(not trace.processes for trace in traces)):
         is_explained = run.proof.statement.startswith(UNTRACEABLE)
-        yield from unlike(RUN, "proof", run.proof, derived, "statement" * is_explained)
+        yield from mismatches(RUN, "proof", run.proof, derived, "statement" * is_explained)
     if run.status == "ok" and derived.outcome not in (*PROVEN, "not_applicable"):
         yield Fault(RUN, "status", "is ok, but the records hold no proof")
     if run.status == "ok" and any(launch.outcome != "ok" for launch in run.launches):

@@ -16,7 +16,7 @@ from csperf.model.version import VERSION
 from csperf.store.documents import LEADING_FILES
 from csperf.workflows.verify.faults import Fault
 
-# Wording, and which doubts are raised, may change between versions; the figures may not.
+# Wording, and which warnings are raised, may change between versions; the figures may not.
 _WORDING = re.compile(r"(^|\.)(statement|unmeasured|message|warnings)($|[.\[])")
 _INDEX = re.compile(r"\[(\d+)\]")
 
@@ -34,13 +34,13 @@ def without_version_changes(folder: Path, faults: Iterable[Fault]) -> list[Fault
     """Drops those about another version's wording, or about fields that it did not have."""
     content_of, version_of = functools.cache(_content), functools.cache(other_version)
 
-    def is_excused(fault: Fault) -> bool:
+    def is_version_change(fault: Fault) -> bool:
         file = folder / fault.file
         if fault.field is None or version_of(file.parent) is None:
             return False
         return bool(_WORDING.search(fault.field)) or _lacks(content_of(file), fault.field)
 
-    return [fault for fault in faults if not is_excused(fault)]
+    return [fault for fault in faults if not is_version_change(fault)]
 
 
 def _content(file: Path) -> Any:

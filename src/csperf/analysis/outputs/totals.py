@@ -1,4 +1,4 @@
-"""The rule for each place in an output, and the totals over all of them."""
+"""The rule for each token or element of an output, and the totals over all of them."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _MOST_EXAMPLES = 5
 
 
 class Table(Protocol):
-    """A row for each version, the baseline's first, and a column for each place."""
+    """A row for each version, the baseline's first, and a column for each token."""
 
     values: Floats
     is_number: Flags
@@ -24,45 +24,45 @@ class Table(Protocol):
         ...
 
 
-class Places:
-    """Sorts the places of a table into `wrong`, `masked`, `doubtful` and the rest, which agree.
+class ColumnStates:
+    """Sorts a table's columns into `wrong`, `masked`, `uncertain` and the rest, which agree.
 
     Only what varies in both variants is masked. Where the baseline alone varies, the candidate is
-    doubtful if the baseline could have given its value.
+    uncertain if the baseline could have given its value.
     """
 
     def __init__(self, table: Table, baseline_rows: int) -> None:
         self.table, self.baseline_rows = table, baseline_rows
         ours, theirs = slice(1, baseline_rows), slice(baseline_rows, None)
-        self.apart, self.distances = table.compare(0, theirs)
+        self.differs, self.distances = table.compare(0, theirs)
         self.in_baseline = _in_any_row(table.compare(0, ours)[0])
-        self.wrong = _in_any_row(self.apart) & ~self.in_baseline
+        self.wrong = _in_any_row(self.differs) & ~self.in_baseline
         self.in_candidate = np.zeros_like(self.wrong)
         if self.wrong.any() or self.in_baseline.any():
             others = slice(baseline_rows + 1, None)
             self.in_candidate = _in_any_row(table.compare(baseline_rows, others)[0])
         self.masked = self.in_baseline & self.in_candidate
-        self.doubtful = self.in_baseline & ~self.in_candidate
-        if self.doubtful.any():
+        self.uncertain = self.in_baseline & ~self.in_candidate
+        if self.uncertain.any():
             known, value = table.values[:baseline_rows], table.values[baseline_rows]
             is_between = (known.min(axis=0) <= value) & (value <= known.max(axis=0))
             was_seen = ~table.compare(baseline_rows, slice(baseline_rows))[0].all(axis=0)
-            self.refuse(self.doubtful & ~is_between & ~was_seen)
+            self.mark_wrong(self.uncertain & ~is_between & ~was_seen)
 
-    def refuse(self, where: Flags) -> None:
+    def mark_wrong(self, where: Flags) -> None:
         self.wrong |= where
         self.masked &= ~where
-        self.doubtful &= ~where
+        self.uncertain &= ~where
 
     def mask(self, where: Flags) -> None:
         self.masked |= where
         self.wrong &= ~where
-        self.doubtful &= ~where
+        self.uncertain &= ~where
 
 
 @dataclass
-class Findings:
-    """Of one output. `difference` is the first; `doubt` says why it may not be called a match."""
+class OutputTotals:
+    """Of one output. `difference` is the first. With `unchecked_because`, it is no match."""
 
     difference: str | None = None
     unchecked_because: str | None = None
@@ -86,34 +86,34 @@ class Findings:
             self.masked.append(text)
 
     def add(
-        self, places: Places, name: Callable[[int], str], contrast: Callable[[int, int], str]
+        self, states: ColumnStates, name: Callable[[int], str], describe: Callable[[int, int], str]
     ) -> None:
-        """`name` says where a column is. `contrast` shows it in the first row and in another."""
-        wrong, steady = places.wrong, ~places.masked & ~places.doubtful
-        alone = (places.in_baseline ^ places.in_candidate) & ~places.masked
+        """`name` says where a column is. `describe` shows it in the first row and in another."""
+        wrong, steady = states.wrong, ~states.masked & ~states.uncertain
+        alone = (states.in_baseline ^ states.in_candidate) & ~states.masked
         self.unsteady_tokens += int(alone.sum())
-        self.tolerated_numbers += int(((places.distances > 0).any(axis=0) & steady & ~wrong).sum())
-        if self.unchecked_because is None and places.doubtful.any():
+        self.tolerated_numbers += int(((states.distances > 0).any(axis=0) & steady & ~wrong).sum())
+        if self.unchecked_because is None and states.uncertain.any():
             self.unchecked_because = (
-                f"{name(int(places.doubtful.argmax()))} varies in the baseline alone; mask it with "
-                "--ignore-output if it is no result"
+                f"{name(int(states.uncertain.argmax()))} varies in the baseline alone; mask it "
+                "with --ignore-output if it is no result"
             )
         if self.difference is None and wrong.any():
             column = int(wrong.argmax())
-            self.difference = contrast(
-                column, places.baseline_rows + int(places.apart[:, column].argmax())
+            self.difference = describe(
+                column, states.baseline_rows + int(states.differs[:, column].argmax())
             )
             if alone[column]:
-                who = "baseline" if places.in_baseline[column] else "candidate"
+                who = "baseline" if states.in_baseline[column] else "candidate"
                 self.difference += f", and varies in the {who} alone"
-        self._add_errors(places, steady, name)
+        self._add_errors(states, steady, name)
 
-    def _add_errors(self, places: Places, steady: Flags, name: Callable[[int], str]) -> None:
-        table, wrong = places.table, places.wrong
-        is_numeric = table.is_number[0] & table.is_number[places.baseline_rows :].all(axis=0)
+    def _add_errors(self, states: ColumnStates, steady: Flags, name: Callable[[int], str]) -> None:
+        table, wrong = states.table, states.wrong
+        is_numeric = table.is_number[0] & table.is_number[states.baseline_rows :].all(axis=0)
         self.wrong_numbers += int((wrong & is_numeric).sum())
         self.differs_in_kind |= bool((wrong & ~is_numeric).any())
-        absolute = np.where(steady & is_numeric, places.distances.max(axis=0), 0)
+        absolute = np.where(steady & is_numeric, states.distances.max(axis=0), 0)
         relative = np.where(absolute == 0, 0, absolute / np.abs(table.values[0]))
         # A given tolerance takes the place of the last decimal's, so it must cover those too.
         needed = np.where(wrong | (relative < 1e-3), relative, 0).max(initial=0)

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from csperf.analysis.device import median_kernels, single_times_over
+from csperf.analysis.device_summary import median_kernels, single_times_over
 from csperf.model.run_record import Run
 from csperf.model.summary import Phase
 from csperf.model.trace import PROVEN, PhaseTotal

@@ -1,4 +1,4 @@
-"""Takes out of a text what the user's patterns match, and the lines that come and go."""
+"""Takes out of a text what the user's patterns match, and progress lines whose number varies."""
 
 import functools
 import hashlib
@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from csperf.analysis.outputs.blocks import blocks_of, newlines
-from csperf.analysis.outputs.findings import Findings
 from csperf.analysis.outputs.masks import MASKED, NO_LINE, Masks
 from csperf.analysis.outputs.numbers import NUMBER, ZEROED
+from csperf.analysis.outputs.totals import OutputTotals
 from csperf.model.answers import Content, Joiner, pieces
 from csperf.model.limits import MAX_PATTERN_BYTES, MAX_PROGRESS_LINES, MIB
 from csperf.model.units import is_unit
@@ -23,15 +23,15 @@ _NEXT_WORD = re.compile(r"[ \t]*(%|[^\W\d_]*/[^\W\d_]+|[^\W\d_]+)(?![\w=:])")
 _NUMBER = re.compile(NUMBER)
 
 
-class Rewriter:
+class TextFilter:
     """A line that is taken out leaves a mark on the next, so that lines keep their numbers."""
 
-    def __init__(self, findings: Findings, join: Joiner) -> None:
-        self._findings = findings
+    def __init__(self, totals: OutputTotals, join: Joiner) -> None:
+        self._totals = totals
         self._join = join
 
     def without_patterns(
-        self, sides: Sequence[Versions], ignored: Sequence[str], metrics: Sequence[str]
+        self, variants: Sequence[Versions], ignored: Sequence[str], metrics: Sequence[str]
     ) -> list[Versions]:
         most = 0
 
@@ -50,12 +50,12 @@ class Rewriter:
                 yield _ALL_MASKED.sub(NO_LINE, data) if marks else data
             most = max(most, count)
 
-        rewritten = [self._rewritten(side, rewrite) for side in sides]
+        rewritten = [self._rewritten(versions, rewrite) for versions in variants]
         options = ["--ignore-output"] * bool(ignored) + ["--metric"] * bool(metrics)
-        self._findings.note_masked(most, lambda: f"what {' or '.join(options)} matches")
+        self._totals.note_masked(most, lambda: f"what {' or '.join(options)} matches")
         return rewritten
 
-    def without_passing_lines(
+    def without_progress_lines(
         self, ours: Versions, theirs: Versions, masks: Masks
     ) -> list[Versions]:
         """If the baseline's number of lines varies, the kinds of line that make it vary go."""
@@ -69,26 +69,26 @@ class Rewriter:
             return form_of(line.translate(ZEROED, NO_LINE))
 
         starts = _varying(ours, lambda line: form(line).partition(b" ")[0])
-        passing = {found for found in _varying(ours, form) if found.partition(b" ")[0] in starts}
+        progress = {found for found in _varying(ours, form) if found.partition(b" ")[0] in starts}
         taken: list[set[bytes]] = []
 
         def rewrite(content: Content) -> Iterator[bytes]:
             taken.append(set())
             for lines in _line_blocks(content):
-                gone = {line for line in set(lines) if form(line) in passing}
+                gone = {line for line in set(lines) if form(line) in progress}
                 if len(taken[-1]) <= MAX_PROGRESS_LINES:
                     taken[-1] |= {masks.applied(line.lstrip(NO_LINE)) for line in gone}
                 yield b"".join(NO_LINE if line in gone else line + b"\n" for line in lines)
 
-        rewritten = [self._rewritten(side, rewrite) for side in (ours, theirs)]
+        rewritten = [self._rewritten(versions, rewrite) for versions in (ours, theirs)]
         steady = set.intersection(*taken[: len(ours)])
-        is_mutual = passing <= _varying(theirs, form) and all(steady <= found for found in taken)
+        is_mutual = progress <= _varying(theirs, form) and all(steady <= found for found in taken)
         example = min(taken[0] or set.union(*taken), default=b"").replace(MASKED, b"*")
         shown = f"lines like `{example[:60].decode(errors='backslashreplace')}`"
         if is_mutual and max(map(len, taken)) <= MAX_PROGRESS_LINES:
-            self._findings.note_masked(len(passing), lambda: f"{shown} (their number varies)")
+            self._totals.note_masked(len(progress), lambda: f"{shown} (their number varies)")
         else:
-            self._findings.unchecked_because = (
+            self._totals.unchecked_because = (
                 f"{shown} vary in number between launches; mask them with --ignore-output"
             )
         return rewritten
