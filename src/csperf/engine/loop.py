@@ -3,7 +3,6 @@
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import msgspec
 
@@ -16,13 +15,12 @@ from csperf.model.progress import Display, Progress
 from csperf.model.run_record import StopReason, WarmupEnd
 
 
-@dataclass
-class Samples:
+class Samples(msgspec.Struct):
     """All that one Target gave, in order, with its host times by role."""
 
-    launches: list[Launch] = field(default_factory=list)
-    warmups: list[float] = field(default_factory=list)
-    trials: list[float] = field(default_factory=list)
+    launches: list[Launch] = msgspec.field(default_factory=list)
+    warmups: list[float] = msgspec.field(default_factory=list)
+    trials: list[float] = msgspec.field(default_factory=list)
 
     def add(self, launch: Launch) -> None:
         self.launches.append(launch)

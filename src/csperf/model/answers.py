@@ -1,8 +1,9 @@
 """What a program gave as its result, over all of its launches."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Protocol
+
+import msgspec
 
 STDOUT, STDERR = "standard output", "standard error"
 # Stands for the hash of a file that a launch did not write.
@@ -29,15 +30,14 @@ def pieces(content: Content, size: int) -> Iterator[bytes]:
     return (content[start : start + size] for start in range(0, len(content), size))
 
 
-@dataclass
-class Answer:
+class Answer(msgspec.Struct):
     """One output. `versions` are its distinct forms by hash, with None for one that was not kept.
 
     `launches` has each launch's hash. It is `cumulative` if a launch starts from the last result.
     """
 
-    versions: dict[str, Content | None] = field(default_factory=dict)
-    launches: list[str] = field(default_factory=list)
+    versions: dict[str, Content | None] = msgspec.field(default_factory=dict)
+    launches: list[str] = msgspec.field(default_factory=list)
     cumulative: bool = False
 
     def add(self, sha256: str, content: Content | None) -> None:

@@ -1,12 +1,10 @@
 """How a run tells its caller what it is doing."""
 
-from dataclasses import dataclass
-
 from csperf.model.launch import Role
+from csperf.model.record import Record
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Record, frozen=True):
     """The `number`th round of its role is next. `total` and `remaining_s` are estimates."""
 
     role: Role

@@ -1,7 +1,8 @@
 """The units in which programs print their own measurements."""
 
 import re
-from dataclasses import dataclass
+
+from csperf.model.record import Record
 
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3, "min": 6e4, "h": 3.6e6}
 _SPELLINGS = {
@@ -13,7 +14,7 @@ _SPELLINGS = {
     "h": "hrs?|hours?",
     "B": "bytes?",
 }
-_PREFIXED = re.compile(
+_PREFIXED = (
     r"(?:(?P<prefix>[kKMGTP])(?P<binary>i)?|(?P<small>[mu])(?=[JW]$))?"
     r"(?P<base>B|[Bb]ytes?|b|bits?|bps|Hz|J|W|(?i:flops?|ops?)|items?|)"
 )
@@ -28,8 +29,7 @@ _SAME_BASE = {
 }
 
 
-@dataclass(frozen=True)
-class _Scale:
+class _Scale(Record, frozen=True):
     """A unit is `size` times its `base`."""
 
     base: str
@@ -81,7 +81,7 @@ def _scale(unit: str) -> _Scale:
 def _known_scale(unit: str) -> _Scale | None:
     if unit in _MILLISECONDS:
         return _Scale("ms", _MILLISECONDS[unit])
-    if not unit or not (found := _PREFIXED.fullmatch(unit)):
+    if not unit or not (found := re.fullmatch(_PREFIXED, unit)):
         return None
     size = _SMALL.get(found["small"], 1.0)
     if found["prefix"]:

@@ -1,7 +1,8 @@
 """The native parts and how each is compiled."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from csperf.model.record import Record
 
 SOURCE_DIRECTORY = Path(__file__).parent
 # Programs that are built and measured as a user's would be.
@@ -12,8 +13,7 @@ _SHARED = ("-shared", "-fPIC", "-fvisibility=hidden")
 _COLLECTOR_FLAGS = (*_SHARED, "-pthread", "-Wl,-z,nodelete")
 
 
-@dataclass(frozen=True)
-class NativePart:
+class NativePart(Record, frozen=True):
     """`flag_choices` are tried in order, until one of them builds."""
 
     file_name: str

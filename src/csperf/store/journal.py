@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -85,8 +84,7 @@ def write_outline(folder: Folder, outline: Outline) -> None:
         folder.write(OUTLINE, to_json(outline, indent=0))
 
 
-@dataclass(frozen=True)
-class Journalled:
+class Journalled(Record, frozen=True):
     """`run` lacks the launches and outputs. It is None if csperf 0.3 wrote the journal."""
 
     run: Run | None

@@ -1,15 +1,14 @@
 """Takes in one output stream: hashes all of it and keeps its start and end."""
 
 import hashlib
-from dataclasses import dataclass
 
 from csperf.model.answers import Content, pieces
 from csperf.model.limits import DEFERRED_OUTPUT_BYTES, LOG_HEAD_BYTES, LOG_TAIL_BYTES, MIB
+from csperf.model.record import Record
 from csperf.system.output_spool import OutputSpool, Spooled
 
 
-@dataclass(frozen=True)
-class Captured:
+class Captured(Record, frozen=True):
     kept: bytes
     size_bytes: int
     sha256: str

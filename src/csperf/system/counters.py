@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from csperf.model.record import Record
+
 
 class Event(NamedTuple):
     """`type` and `config` of perf_event_attr."""
@@ -15,7 +17,7 @@ class Event(NamedTuple):
     config: int
 
 
-class Reading(NamedTuple):
+class Reading(Record, frozen=True):
     """`value` is minus errno if the counter could not be opened."""
 
     value: int
@@ -81,6 +83,8 @@ class CounterSet:
 
     def counts(self, readings: Sequence[Reading]) -> dict[str, int]:
         """Leaves out a counter that missed a kind of core on which the launch ran."""
+        if not self.names:
+            return {}
         times = self._time_on_each_kind(readings)
         found = {name: _total(own, times) for name, own in self._by_name(readings).items()}
         return {name: count for name, count in found.items() if count is not None}
@@ -105,7 +109,7 @@ class CounterSet:
 def _total(readings: Sequence[Reading], times: Sequence[float]) -> int | None:
     counts = []
     for reading, time in zip(readings, times, strict=True):
-        count = scaled(reading._replace(enabled_ns=round(time)))
+        count = scaled(Reading(reading.value, round(time), reading.running_ns))
         if count is not None:
             counts.append(count)
         elif time > (_BRIEF_SHARE * sum(times) if reading.value >= 0 else 0):

@@ -4,15 +4,15 @@ import contextlib
 import fcntl
 import os
 import select
+import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
 
-import psutil
-
 from csperf.model.limits import MIB
 from csperf.system import interrupts
 from csperf.system.capture import NOTHING, Capture, Captured
+from csperf.system.load import process_ids
 
 _PIPE_BYTES = MIB
 # A program pays for each time that its output wakes us. So we look away for this long between
@@ -167,7 +167,7 @@ def _watch(*descriptors: int) -> "select.poll":
 
 
 def _kill_session(session: int) -> None:
-    for pid in psutil.pids():
-        with contextlib.suppress(OSError, psutil.Error):
+    for pid in process_ids():
+        with contextlib.suppress(OSError):
             if os.getsid(pid) == session:
-                psutil.Process(pid).kill()
+                os.kill(pid, signal.SIGKILL)

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from csperf.model.errors import LaunchError, MissingError
 from csperf.model.launch import LaunchOutcome
+from csperf.model.record import Record
 from csperf.model.run_record import LauncherKind
 from csperf.native.parts import LAUNCHER
 from csperf.system import python_launcher
@@ -56,7 +56,7 @@ class Invocation:
         return b"".join(os.fsencode(string) + b"\0" for string in strings)
 
 
-class Usage(NamedTuple):
+class Usage(Record, frozen=True, gc=False):
     """`struct reply` of native/launcher.c."""
 
     failed_at: int
@@ -75,7 +75,7 @@ class Usage(NamedTuple):
     involuntary_switches: int
 
 
-class Finished(NamedTuple):
+class Finished(Record, frozen=True, gc=False):
     usage: Usage
     stdout: Captured
     stderr: Captured
@@ -141,7 +141,7 @@ class Launcher:
         usage = Usage(*reply.unpack_from(answer))
         if usage.failed_at:
             raise LaunchError(_explain(invocation, usage))
-        readings = list(map(Reading._make, _READING.iter_unpack(answer[reply.size :])))
+        readings = [Reading(*fields) for fields in _READING.iter_unpack(answer[reply.size :])]
         stdout, stderr = self._helper.take_output()
         return Finished(usage, stdout, stderr, readings)
 

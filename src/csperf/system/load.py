@@ -1,10 +1,10 @@
 """Measures how much CPU other programs take while we measure."""
 
 import contextlib
+import os
 import time
+from collections import defaultdict
 from pathlib import Path
-
-import psutil
 
 # The kernel counts CPU time in ticks of 10 ms, which say little about a shorter span.
 _SHORTEST_SPAN_S = 0.3
@@ -25,18 +25,33 @@ class LoadMeter:
         runnable = _others_runnable()
         if runnable is None or self._runnable_before is None:
             return None
-        return float(min(runnable, self._runnable_before, psutil.cpu_count() or 1))
+        return float(min(runnable, self._runnable_before, os.cpu_count() or 1))
+
+
+def process_ids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdecimal()]
 
 
 def _others_busy_s() -> float:
-    machine = psutil.cpu_times()
-    busy: float = machine.user + machine.nice + machine.system + machine.steal
-    ourselves = psutil.Process()
-    for process in (ourselves, *ourselves.children(recursive=True)):
-        with contextlib.suppress(psutil.Error):
-            own = process.cpu_times()
-            busy -= own.user + own.system + own.children_user + own.children_system
-    return busy
+    """Read from /proc here, because importing psutil would add a tenth to a short run."""
+    with open("/proc/stat", "rb") as stream:
+        user, nice, system, _, _, _, _, steal = map(int, stream.readline().split()[1:9])
+    return (user + nice + system + steal - _own_ticks()) / os.sysconf("SC_CLK_TCK")
+
+
+def _own_ticks() -> int:
+    """The CPU time of this process and of its descendants, alive or waited for."""
+    children: dict[int, list[int]] = defaultdict(list)
+    ticks: dict[int, int] = {}
+    for pid in process_ids():
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as stat:
+            fields = stat.read().rpartition(b")")[2].split()  # from the third field of proc(5)
+            children[int(fields[1])].append(pid)
+            ticks[pid] = sum(map(int, fields[11:15]))
+    family = [os.getpid()]
+    for pid in family:
+        family += children.pop(pid, ())
+    return sum(ticks.get(pid, 0) for pid in family)
 
 
 def _others_runnable() -> int | None:

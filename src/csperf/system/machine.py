@@ -5,8 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-import psutil
-
+from csperf.model.limits import KIB
 from csperf.model.machine import Cpu, GitState, Machine
 from csperf.system.tools import tool_output
 
@@ -29,9 +28,15 @@ def describe_machine() -> Machine:
         platform=f"{system.sysname}-{system.release}-{system.machine}",
         distribution=distribution,
         python=platform.python_version(),
-        memory_bytes=psutil.virtual_memory().total,
+        memory_bytes=_memory_bytes(),
         cpu=describe_cpu(),
     )
+
+
+def _memory_bytes() -> int:
+    """A container may show its own limit in /proc/meminfo, so that comes first."""
+    kib = _fields(_read(Path("/proc/meminfo"))).get("memtotal", "").removesuffix(" kB")
+    return int(kib) * KIB if kib else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def describe_cpu() -> Cpu:

@@ -11,12 +11,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import platformdirs
-
 from csperf.model.errors import MissingError
 from csperf.model.text import excerpt
 from csperf.native.parts import NativePart
 from csperf.system.packages import install_command
+from csperf.system.user_cache import csperf_cache
 
 
 def native_path(part: NativePart) -> Path:
@@ -60,7 +59,7 @@ def _key(part: NativePart, compiler: list[str]) -> str:
 
 
 def _cache_directory() -> Path:
-    chosen = os.environ.get("CSPERF_BUILD_DIR") or platformdirs.user_cache_path("csperf") / "native"
+    chosen = os.environ.get("CSPERF_BUILD_DIR") or csperf_cache() / "native"
     directory = Path(chosen).absolute()
     existing = next(path for path in (directory, *directory.parents) if os.path.exists(path))
     # Loaders take lists of paths that are separated by colons.

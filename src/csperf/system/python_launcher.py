@@ -5,7 +5,6 @@ interpreter's peak memory, so it reports none. It is never asked for counters.
 """
 
 import contextlib
-import ctypes
 import os
 import signal
 import struct
@@ -89,6 +88,8 @@ def _launch(
 
 
 def _serve(requests_fd: int, replies_fd: int) -> None:
+    import ctypes  # csperf itself imports this module only for the protocol
+
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)

@@ -1,4 +1,4 @@
-"""A cache for OpenCL where the user's own is read-only. PoCL and pyopencl fail without one."""
+"""The user's cache, and another for PoCL and pyopencl, which fail where it is read-only."""
 
 import atexit
 import contextlib
@@ -15,6 +15,15 @@ _WRITTEN_BY_OPENCL = ("pocl/kcache", "pyopencl", "pytools")
 def cache_home(environment: Mapping[str, str]) -> Path:
     home = environment.get("HOME") or os.path.expanduser("~")
     return Path(environment.get("XDG_CACHE_HOME") or os.path.join(home, ".cache")).absolute()
+
+
+def csperf_cache() -> Path:
+    """platformdirs takes 3 ms to import, so it is asked only if the variables are unusual."""
+    if os.path.isabs(os.environ.get("XDG_CACHE_HOME") or os.environ.get("HOME", "")):
+        return cache_home(os.environ) / "csperf"
+    import platformdirs
+
+    return platformdirs.user_cache_path("csperf")
 
 
 def writable_cache(environment: Mapping[str, str]) -> dict[str, str]:
