@@ -6,7 +6,8 @@ import msgspec
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Milliseconds = Annotated[float, msgspec.Meta(ge=0)]
-Sha256 = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+# Python's `$` also matches before a last line break, and JSON Schema's does not.
+Sha256 = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
 
 # Stands for the artifact folder in recorded commands, so that the folder can be moved.
 FOLDER_PLACEHOLDER = "{folder}"

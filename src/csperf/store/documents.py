@@ -1,23 +1,17 @@
-"""Our JSON documents: each is checked against its schema on writing and on reading."""
+"""Our JSON documents: each is checked against its schema on writing and on reading.
 
-import functools
+The schemas are derived from the records, so whatever msgspec takes as a record also fits its
+schema. jsonschema is far slower, and judges only what msgspec refuses.
+"""
+
 from pathlib import Path
 from typing import Any, TypeVar
 
-import jsonschema_rs
 import msgspec
 
-from csperf.model.advice import Advice
-from csperf.model.comparison import Comparison
-from csperf.model.device import GpuInfo
 from csperf.model.errors import StorageError
 from csperf.model.limits import MAX_DOCUMENT_BYTES
-from csperf.model.offload import Offload
-from csperf.model.profile import DeviceProfile
-from csperf.model.result import ResultFile
 from csperf.model.run_record import Run
-from csperf.model.suite import Suite
-from csperf.model.summary import TimingSummary
 from csperf.model.text import size
 from csperf.store.files import reason
 from csperf.store.json_text import to_json
@@ -26,16 +20,17 @@ from csperf.system.bundled import bundled
 
 Document = TypeVar("Document", bound=msgspec.Struct)
 
-SCHEMA_NAMES: dict[type[msgspec.Struct], str] = {
-    Run: "run",
-    TimingSummary: "timing_summary",
-    GpuInfo: "gpuinfo",
-    ResultFile: "result",
-    Comparison: "comparison",
-    DeviceProfile: "profile",
-    Advice: "advice",
-    Offload: "offload",
-    Suite: "suite",
+# By the record's name, so that no command has to load them all.
+SCHEMA_NAMES = {
+    "Run": "run",
+    "TimingSummary": "timing_summary",
+    "GpuInfo": "gpuinfo",
+    "ResultFile": "result",
+    "Comparison": "comparison",
+    "DeviceProfile": "profile",
+    "Advice": "advice",
+    "Offload": "offload",
+    "Suite": "suite",
 }
 # Each kind of artifact folder has one of these at its top.
 LEADING_FILES = ("run.json", "comparison.json", "profile.json", "offload.json", "suite.json")
@@ -49,8 +44,11 @@ def encode(document: msgspec.Struct) -> bytes:
 def encode_as(kind: type[msgspec.Struct], content: object) -> bytes:
     """`content` may have more keys than `kind`."""
     data = to_json(content)
-    if problem := _schema_problem(kind, msgspec.json.decode(data)):
-        raise AssertionError(f"csperf made an invalid {kind.__name__}: {problem}")
+    try:
+        msgspec.json.decode(data, type=kind)
+    except msgspec.ValidationError:
+        if problem := _schema_problem(kind, msgspec.json.decode(data)):
+            raise AssertionError(f"csperf made an invalid {kind.__name__}: {problem}") from None
     return data
 
 
@@ -63,7 +61,7 @@ def read(path: Path, kind: type[Document]) -> Document:
         raise StorageError(f"cannot read {path}: {reason(error)}; check the path") from None
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise StorageError(f"{path} is damaged ({error}); fetch it again") from None
-    return parse(content, kind, path)
+    return parse(content, kind, path, is_strict_json=True)
 
 
 def require_version(content: Any, path: Path, newest: int = _NEWEST_VERSION) -> None:
@@ -72,36 +70,29 @@ def require_version(content: Any, path: Path, newest: int = _NEWEST_VERSION) -> 
         raise StorageError(f"{path} has format version {version}; upgrade csperf to read it")
 
 
-def parse(content: Any, kind: type[Document], path: Path) -> Document:
+def parse(content: Any, kind: type[Document], path: Path, is_strict_json: bool = False) -> Document:
+    """Unless `is_strict_json`, the content may hold NaN or Infinity, which no schema allows."""
     require_version(content, path)
     try:
-        if problem := _schema_problem(kind, content):
-            raise msgspec.ValidationError(problem)
+        # Encoding turns those into null.
+        if not is_strict_json and msgspec.json.decode(msgspec.json.encode(content)) != content:
+            raise msgspec.ValidationError("a value is out of range")
         document = msgspec.convert(content, kind)
-        if isinstance(document, Run) and (problem := next(integrity_errors(document), None)):
-            raise msgspec.ValidationError(problem)
-        return document
-    except (msgspec.ValidationError, ValueError) as error:
-        raise StorageError(f"{path} does not match its schema: {error}") from None
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise _mismatch(path, _schema_problem(kind, content) or str(error)) from None
+    if isinstance(document, Run) and (problem := next(integrity_errors(document), None)):
+        raise _mismatch(path, problem)
+    return document
 
 
-@functools.cache
-def _schema(kind: type[msgspec.Struct]) -> Any:
-    path = bundled("schemas") / f"{SCHEMA_NAMES[kind]}.schema.json"
-    return msgspec.json.decode(path.read_bytes())
-
-
-@functools.cache
-def _validator(kind: type[msgspec.Struct]) -> jsonschema_rs.Draft202012Validator:
-    return jsonschema_rs.Draft202012Validator(_schema(kind))
+def _mismatch(path: Path, problem: str) -> StorageError:
+    return StorageError(f"{path} does not match its schema: {problem}")
 
 
 def _schema_problem(kind: type[msgspec.Struct], content: Any) -> str | None:
-    if _validator(kind).is_valid(content):
-        return None
-    # This validator is far slower, but finds the field at fault inside a nullable record.
     import jsonschema
 
-    errors = jsonschema.Draft202012Validator(_schema(kind)).iter_errors(content)
-    error = jsonschema.exceptions.best_match(errors)
-    return f"{error.json_path}: {error.message[:200]}" if error else "a value is out of range"
+    file = bundled("schemas") / f"{SCHEMA_NAMES[kind.__name__]}.schema.json"
+    validator = jsonschema.Draft202012Validator(msgspec.json.decode(file.read_bytes()))
+    error = jsonschema.exceptions.best_match(validator.iter_errors(content))
+    return f"{error.json_path}: {error.message[:200]}" if error else None
