@@ -43,7 +43,9 @@ class Mutator:
         if "anyOf" in schema:
             return self.valid(schema["anyOf"][0])
         if schema.get("type") == "object":
-            return {key: self.valid(schema["properties"][key]) for key in schema.get("required", ())}
+            return {
+                key: self.valid(schema["properties"][key]) for key in schema.get("required", ())
+            }
         if schema.get("type") == "array":
             items = schema.get("prefixItems") or [schema.get("items")] * schema.get("minItems", 0)
             return list(map(self.valid, items))
@@ -81,10 +83,9 @@ def is_accepted(content, kind):
     return False
 
 
-@pytest.mark.parametrize(("name", "kind"), RECORDS.items())
-def test_typed_decoding_accepts_nothing_that_the_schema_refuses(name, kind):
-    assert documents.SCHEMA_NAMES[kind.__name__] == name
-    published = validator(name)
+@pytest.mark.parametrize("kind", RECORDS)
+def test_typed_decoding_accepts_nothing_that_the_schema_refuses(kind):
+    published = validator(documents.SCHEMA_NAMES[kind.__name__])
     mutator = Mutator(published.schema)
     assert is_accepted(mutator.valid(published.schema), kind)
     mutants = list(mutator.mutants(published.schema))

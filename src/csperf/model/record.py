@@ -21,7 +21,7 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class Notice(Record, frozen=True):
-    """A doubt or a failure. The message says what to do about it."""
+    """A warning or a failure. The message says what to do about it."""
 
     code: str
     message: str

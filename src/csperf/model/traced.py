@@ -18,10 +18,10 @@ def evidence(launches: Iterable[Launch]) -> list[TraceDigest]:
 
 def most_refused(traces: Iterable[TraceDigest]) -> tuple[RefusedLaunch, ...]:
     """By kernel and error, the most launches that the runtime refused in any one trial."""
-    every = (refusal for trace in traces for refusal in trace.refused)
+    every = (refused for trace in traces for refused in trace.refused)
     most: dict[tuple[str, str], RefusedLaunch] = {}
-    for refusal in sorted(every, key=lambda refusal: -refusal.count):
-        most.setdefault((refusal.kernel, refusal.error), refusal)
+    for refused in sorted(every, key=lambda refused: -refused.count):
+        most.setdefault((refused.kernel, refused.error), refused)
     return tuple(most.values())
 
 

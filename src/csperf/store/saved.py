@@ -1,23 +1,28 @@
 """A run together with the folder that holds it."""
 
+from __future__ import annotations
+
 import contextlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from csperf.model.advice import Advice
-from csperf.model.comparison import Comparison
 from csperf.model.errors import StorageError
 from csperf.model.launch import Extent
 from csperf.model.metrics import HOST_TIME
-from csperf.model.offload import Offload
-from csperf.model.profile import DeviceProfile
 from csperf.model.record import Notice
 from csperf.model.run_record import Run
-from csperf.model.suite import Member, Suite
 from csperf.model.summary import TimingSummary
 from csperf.model.trace import PROVEN
 from csperf.store import documents
-from csperf.store.importers.common import Imported
+
+if TYPE_CHECKING:  # a plain run loads none of these
+    from csperf.model.advice import Advice
+    from csperf.model.comparison import Comparison
+    from csperf.model.offload import Offload
+    from csperf.model.profile import DeviceProfile
+    from csperf.model.suite import Member, Suite
+    from csperf.store.importers.common import Imported
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Loaded:
     offload: Offload | None = None
     suite: Suite | None = None
     # Of a suite: those of its members that have a folder.
-    members: tuple["Loaded", ...] = ()
+    members: tuple[Loaded, ...] = ()
 
     @property
     def finding(self) -> Advice | DeviceProfile | Offload | None:

@@ -2,15 +2,35 @@
 
 import msgspec
 
+from csperf.model.advice import Advice
 from csperf.model.comparison import Comparison
+from csperf.model.device import GpuInfo
+from csperf.model.offload import Offload
+from csperf.model.profile import DeviceProfile
+from csperf.model.result import ResultFile
+from csperf.model.run_record import Run
+from csperf.model.suite import Suite
 from csperf.model.suite_file import PLURALS, SuiteFile
+from csperf.model.summary import TimingSummary
 from csperf.store.documents import SCHEMA_NAMES
 from csperf.store.json_text import to_json
 from csperf.system.bundled import bundled
 
+RECORDS = (
+    Run,
+    TimingSummary,
+    GpuInfo,
+    ResultFile,
+    Comparison,
+    DeviceProfile,
+    Advice,
+    Offload,
+    Suite,
+)
+
 
 def schema_files() -> dict[str, bytes]:
-    names = SCHEMA_NAMES | {SuiteFile: "suite_file"}
+    names = {kind: SCHEMA_NAMES[kind.__name__] for kind in RECORDS} | {SuiteFile: "suite_file"}
     return {f"{name}.schema.json": _schema_text(kind) for kind, name in names.items()}
 
 

@@ -9,7 +9,7 @@ from csperf.analysis.summary import summarise
 from csperf.model.device import GpuInfo
 from csperf.model.errors import StorageError
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME
-from csperf.model.plan import Plan
+from csperf.model.plan import AnyPlan
 from csperf.model.run_record import Run
 from csperf.report.plain_files import gpu_log_text, machine_text
 from csperf.store import documents, journal
@@ -24,7 +24,7 @@ from csperf.workflows.measurement import Measurement
 from csperf.workflows.withholding import withhold_files
 
 
-def folder_name(plan: Plan, device: int | str, started: datetime.datetime) -> str:
+def folder_name(plan: AnyPlan, device: int | str, started: datetime.datetime) -> str:
     return dated_name(plan.name, f"{slug(plan.backend)}-{device}", started)
 
 
