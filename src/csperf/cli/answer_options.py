@@ -9,7 +9,7 @@ from csperf.cli import options
 from csperf.model.comparison import OutputRules
 from csperf.model.plan import Expectation
 from csperf.model.quantities import parse_decimal
-from csperf.workflows.metric_choice import compiled
+from csperf.options.metric_choice import compiled
 
 
 def _tolerance(text: str) -> float:
@@ -61,7 +61,7 @@ expect_option = click.option(
 
 def tolerant_rules(values: ToleranceValues) -> OutputRules:
     for pattern in values["ignore_output"]:
-        compiled(pattern, "--ignore-output")
+        compiled(pattern, "ignore_output")
     return OutputRules.of(values["rtol"], values["atol"], values["ignore_output"])
 
 

@@ -1,0 +1,1 @@
+"""Every option, declared once. The command line, the API, suites and reports all read `table`."""

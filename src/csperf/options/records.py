@@ -1,0 +1,64 @@
+"""Makes of a command's options the records that the workflows take."""
+
+import os
+from collections.abc import Sequence
+
+import msgspec
+
+from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.errors import UsageError
+from csperf.model.plan import Draft, Expectation, KernelOptions, Schedule
+from csperf.options import table
+from csperf.options.errors import OptionError
+from csperf.options.metric_choice import compiled, metric_choices
+from csperf.options.values import Values
+
+
+def draft_from(values: Values, sources: Sequence[str] = ()) -> Draft:
+    kernel, expect = values.fields("plan.kernel"), values.fields("plan.expect")
+    if any(isinstance(values[size], str) for size in (table.GLOBAL_SIZE, table.LOCAL_SIZE)):
+        raise UsageError("only `compare --vary param.NAME` fills a {NAME}; give the size itself")
+    _check_patterns(values)
+    return Draft(
+        **{"seed": int.from_bytes(os.urandom(4)), **values.fields("plan")},
+        sources=tuple(sources),
+        schedule=Schedule(**values.fields("plan.schedule")),
+        kernel=KernelOptions(**kernel) if kernel else None,
+        expect=Expectation(**expect) if "file" in expect else None,
+        metrics=metric_choices(values[table.METRIC], values[table.HIGHER_IS_BETTER]),
+    )
+
+
+def run_draft_from(values: Values, sources: Sequence[str]) -> Draft:
+    """For `run`, which may stop short of measuring, and has only --expect to check answers by."""
+    is_planned, is_built = values[table.PLAN_ONLY], values[table.BUILD_ONLY]
+    if is_planned and is_built:
+        raise OptionError("{plan_only} builds nothing; give it or {build_only}, not both")
+    draft = draft_from(values, sources)
+    if draft.expect and (is_planned or is_built):
+        raise OptionError("{expect} needs launches; leave out {plan_only} and {build_only}")
+    if not draft.expect and values.fields("plan.expect"):
+        raise OptionError("{rtol}, {atol} and {ignore_output} apply to {expect}; give that too")
+    mode = "plan" if is_planned else "build" if is_built else "measure"
+    return msgspec.structs.replace(draft, mode=mode)
+
+
+def criteria_from(values: Values, max_rounds: int | None, drift: float | None = None) -> Criteria:
+    return Criteria(**values.fields("criteria"), max_rounds=max_rounds, drift=drift)
+
+
+def output_rules_from(values: Values) -> OutputRules:
+    _check_patterns(values)
+    fields = values.fields("rules")
+    # With --expect, the tolerances still have its file to apply to.
+    in_use = {"check", *(values.fields("plan.expect") if values[table.EXPECT] else ())}
+    if values[table.CHECK_OUTPUT] is False and fields.keys() - in_use:
+        raise OptionError(
+            "{no_check_output} leaves the other output options nothing to do; drop one"
+        )
+    return OutputRules(**fields, rtol_given="rtol" in fields, atol_given="atol" in fields)
+
+
+def _check_patterns(values: Values) -> None:
+    for pattern in values[table.IGNORE_OUTPUT]:
+        compiled(pattern, table.IGNORE_OUTPUT.name)

@@ -1,0 +1,595 @@
+"""The table of options, in the order of --help. After a change, run `make generated`."""
+
+from typing import TYPE_CHECKING, Any, get_args
+
+from csperf.model import comparison, plan
+from csperf.options import value_types as types
+from csperf.options.metric_choice import metric_texts
+from csperf.options.option import Defaulted, Flag, Option, Repeated, Single, Switch, ValueType
+
+if TYPE_CHECKING:
+    from csperf.model.advice import Layout, Parallelism
+
+DEFAULT_OFFLOAD_TIME_S = 10.0
+
+_MEASURING = ("run", "compare", "offload")
+_JUDGING = ("compare", "diff")
+_WITH_ANSWERS = (*_MEASURING, "diff")
+_AS_SAVED = "[default: as saved]"
+
+# What is run
+
+INPUT = Repeated(
+    "input",
+    ValueType("FILE", str),
+    help="A SOURCE, with csperf 0.2.0's --output.",
+    commands=("run",),
+    front_ends=("cli",),
+)
+ARGS = Repeated(
+    "args",
+    types.WORDS,
+    help="The program's arguments; with no source, the command.",
+    commands=_MEASURING,
+    front_ends=("api", "suite"),  # on a command line they follow --
+    group="process",
+    stored=("plan.arguments",),
+)
+VARY = Repeated(
+    "vary",
+    types.AXES,
+    help="compiler, flags, device, define.NAME, env.NAME, or param.NAME, which fills {NAME}. "
+    "Several axes multiply.",
+    commands=("compare",),
+)
+FILTER = Repeated(
+    "filter",
+    types.text("REGEX"),
+    help="Only benchmarks whose names match; repeatable.",
+    commands=("suite",),
+)
+AGAINST = Single(
+    "against",
+    types.text("GITREF"),
+    help="The baseline's commit.",
+    help_in={"suite": "Race each against itself at this commit."},
+    commands=("compare", "suite"),
+)
+SETUP = Single(
+    "setup", types.text("CMD"), help="Your own build, run in each tree.", commands=("compare",)
+)
+REGION = Repeated(
+    "region",
+    types.SOURCE_LINE,
+    help="Try only the loop at this line; repeatable.  [default: all]",
+    commands=("offload",),
+)
+BACKEND = Single(
+    "backend",
+    types.text("NAME"),
+    help="One of `csperf list-backends`.  [default: by extension]",
+    help_in={
+        "compare": "Once, or once for each variant.  [default: by extension]",
+        "calibrate": "cpu, opencl, cuda, hip or gpu.  [default: cpu]",
+        "list-devices": "A backend, or gpu for the GPUs of all.  [default: cpu]",
+    },
+    commands=("run", "compare", "calibrate", "list-devices"),
+    per_variant=True,
+    stored=("plan.requested_backend",),
+)
+BACKEND_OPTION = Repeated(
+    "backend_option",
+    types.VARIABLES,
+    help="Set an option that the backend declares; repeatable.",
+    plural="backend_options",
+    stored=("plan.backend_options",),
+    gather=dict,
+)
+
+# How often
+
+WARMUP = Single(
+    "warmup",
+    types.WARMUP,
+    help="Launches before the trials; auto waits for level times.  "
+    f"[default: {plan.DEFAULT_WARMUP}]",
+    commands=_MEASURING,
+    stored=("plan.schedule.warmup",),
+)
+REPEAT = Single(
+    "repeat",
+    types.TRIALS,
+    help="Exactly this many rounds.",
+    help_in={"run": f"Trials.  [default: {plan.DEFAULT_REPEAT}]", "rerun": f"Trials.  {_AS_SAVED}"},
+    commands=(*_MEASURING, "rerun"),
+    stored=("plan.schedule.repeat",),
+    replaces="max_rounds",
+)
+PRECISION = Single(
+    "precision",
+    types.PERCENTAGE,
+    help="Go on until the median is known to within this, such as 1%.",
+    commands=("run",),
+    stored=("plan.schedule.precision",),
+)
+MAX_ROUNDS = Single(
+    "max_rounds",
+    types.TRIALS,
+    help=f"Stop after this many rounds.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
+    commands=("compare",),
+    replaces="repeat",
+)
+MAX_TIME = Single(
+    "max_time",
+    types.SECONDS,
+    help="Start no trial after this.  "
+    f"[default: {plan.DEFAULT_PRECISION_TIME_S:g} with --precision]",
+    help_in={
+        "compare": "Start no round after this, unless a verdict needs more.  "
+        f"[default: {comparison.DEFAULT_MAX_TIME_S:g}]",
+        "offload": f"For the race.  [default: {DEFAULT_OFFLOAD_TIME_S:g}]",
+    },
+    commands=_MEASURING,
+    stored=("plan.schedule.max_time_s",),
+)
+
+# What is measured
+
+METRIC = Repeated(
+    "metric",
+    ValueType("NAME", str),
+    help="host_time, cpu_time, device_time, peak_memory, cpu_energy, a counter, kernel:NAME, "
+    "phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
+    help_in={
+        "diff": "As for compare, or the name of one that the runs declare; repeatable.  "
+        "[default: those that each benchmark declares]"
+    },
+    commands=("run", *_JUDGING),
+    plural="metrics",
+    read_back=lambda saved: metric_texts(saved.metrics),
+)
+HIGHER_IS_BETTER = Flag(
+    "higher_is_better",
+    help="The printed number is a rate.",
+    read_back=lambda saved: any(choice.higher_is_better for choice in saved.metrics),
+)
+NO_PERF = Flag("no_perf", help="Read no CPU counters.", stored=("plan.counters",), sets=False)
+NO_ENERGY = Flag("no_energy", help="Read no CPU energy.", stored=("plan.energy",), sets=False)
+
+# How it is built and launched
+
+DEVICE = Single(
+    "device",
+    types.text("ID", int | str, "int | str"),
+    help="Index, UUID or PCI id of the device.",
+    help_in={"calibrate": "Index, UUID or PCI id.  [default: 0]", "rerun": _AS_SAVED},
+    commands=(*_MEASURING, "rerun", "calibrate"),
+    group="device",
+    suits_all=("0",),
+    stored=("plan.device",),
+)
+ARCH = Single(
+    "arch",
+    types.text("ARCH"),
+    help="Such as sm_90.  [default: the GPU's]",
+    commands=_MEASURING,
+    group="architecture",
+    stored=("plan.arch",),
+)
+COMPILER = Single(
+    "compiler",
+    types.text("EXE", in_python="str | Path"),
+    help="Else CC or CXX, clang, then gcc.",
+    help_in={"rerun": _AS_SAVED},
+    commands=(*_MEASURING, "rerun"),
+    group="compiler",
+    stored=("plan.compiler",),
+)
+COMPILER_FLAG = Repeated(
+    "compiler_flag",
+    types.text("FLAG"),
+    help="One flag; repeatable.",
+    commands=_MEASURING,
+    group="build",
+    plural="compiler_flags",
+    stored=("plan.compiler_flags",),
+)
+STDIN_FILE = Single(
+    "stdin_file",
+    types.FILE,
+    help="Each launch's standard input.",
+    commands=_MEASURING,
+    group="process",
+    stored=("plan.stdin_file",),
+)
+TIMEOUT = Single(
+    "timeout",
+    types.SECONDS,
+    help="Stop a launch that takes longer than this.",
+    commands=_MEASURING,
+    stored=("plan.timeout_s",),
+)
+CPU_AFFINITY = Single(
+    "cpu_affinity",
+    types.CPUS,
+    help="Pin the program to CPUs such as 2, 0,2 or 0-3.",
+    commands=_MEASURING,
+    stored=("plan.cpu_affinity",),
+)
+ENV = Repeated(
+    "env",
+    types.VARIABLES,
+    help="Set a variable; repeatable.",
+    help_in={"rerun": "Set a variable, or supply a value that was withheld; repeatable."},
+    commands=(*_MEASURING, "rerun"),
+    stored=("plan.env",),
+    gather=dict,
+)
+CWD = Single(
+    "cwd",
+    types.text("DIR", in_python="str | Path"),
+    help="The program's working directory.",
+    commands=_MEASURING,
+    group="process",
+    stored=("plan.cwd",),
+)
+SHELL = Flag(
+    "shell",
+    help="Run through sh, whose start-up is then timed too.",
+    commands=_MEASURING,
+    group="process",
+    stored=("plan.shell",),
+)
+SEED = Single(
+    "seed",
+    types.INDEX,
+    help="Seeds the random choices.  [default: a new one]",
+    commands=_MEASURING,
+    stored=("plan.seed",),
+)
+PREPARE = Single(
+    "prepare",
+    types.text("CMD"),
+    help="Run in sh before each launch, untimed.",
+    help_in={"compare": "Run in sh before each launch, untimed. Once, or once for each variant."},
+    commands=_MEASURING,
+    per_variant=True,
+    stored=("plan.prepare",),
+)
+TRACE = Single(
+    "trace",
+    types.choice(get_args(plan.TraceMode)),
+    help="How often a traced launch follows a trial.  [default: each]",
+    commands=("run",),
+    group="tracing",
+    suits_all=("each", "off"),
+    stored=("plan.trace",),
+)
+ALLOW_UNVERIFIED = Flag(
+    "allow_unverified",
+    help="Exit 0 without proof of a device run.",
+    commands=("run",),
+    stored=("plan.allow_unverified",),
+)
+
+# Verdicts
+
+DRIFT = Defaulted(
+    "drift",
+    types.MARGIN,
+    types.MARGIN.format(comparison.DEFAULT_DRIFT),
+    help="How far the machine may have moved between the runs.",
+    commands=("diff",),
+    group="verdict",
+)
+THRESHOLD = Defaulted(
+    "threshold",
+    types.MARGIN,
+    types.MARGIN.format(comparison.DEFAULT_THRESHOLD),
+    help="A change within this is `same`.",
+    commands=_JUDGING,
+    group="verdict",
+    stored=("criteria.threshold",),
+)
+CONFIDENCE = Defaulted(
+    "confidence",
+    types.CONFIDENCE,
+    types.CONFIDENCE.format(comparison.DEFAULT_CONFIDENCE),
+    help="Of all the intervals together.",
+    commands=_JUDGING,
+    group="verdict",
+    stored=("criteria.confidence",),
+)
+FAIL_ABOVE = Single(
+    "fail_above",
+    types.MARGIN,
+    help="Exit 3 if a candidate is this much worse.",
+    help_in={"suite": "Exit 3 if any candidate is this much worse."},
+    commands=(*_JUDGING, "suite"),
+    group="verdict",
+    stored=("criteria.fail_above",),
+)
+STRICT = Flag(
+    "strict",
+    help="Exit 6 if the answer stays open.",
+    help_in={"suite": "Exit 6 if an answer stays open."},
+    commands=(*_JUDGING, "suite"),
+    group="verdict",
+    stored=("criteria.strict",),
+)
+
+# Answers
+
+CHECK_OUTPUT = Switch(
+    "check_output",
+    help="Make any difference in output, or no check, an error; or never look.",
+    commands=(*_JUDGING, "offload"),
+    group="answer",
+    stored=("rules.check",),
+)
+EXPECT = Single(
+    "expect",
+    types.FILE,
+    help="Exit 5 unless every launch prints this. For a .cl file, a .npy is its first read-back.",
+    group="answer",
+    stored=("plan.expect.file",),
+)
+IGNORE_OUTPUT = Repeated(
+    "ignore_output",
+    types.text("REGEX"),
+    help="Mask this in outputs; repeatable.",
+    commands=_WITH_ANSWERS,
+    group="answer",
+    stored=("plan.expect.ignore", "rules.ignore"),
+)
+RTOL = Single(
+    "rtol",
+    types.TOLERANCE,
+    help="Relative tolerance of numbers.  [default: 1e-5; 0 for whole ones]",
+    commands=_WITH_ANSWERS,
+    group="answer",
+    stored=("plan.expect.rtol", "rules.rtol"),
+)
+ATOL = Single(
+    "atol",
+    types.TOLERANCE,
+    help="Absolute tolerance of numbers.  [default: 1e-8; 0 for whole ones]",
+    commands=_WITH_ANSWERS,
+    group="answer",
+    stored=("plan.expect.atol", "rules.atol"),
+)
+CHECK_FILE = Repeated(
+    "check_file",
+    types.FILE,
+    help="Also compare this file, which each launch writes.",
+    commands=("compare", "offload"),
+    group="files",
+    plural="check_files",
+    stored=("rules.files",),
+)
+
+# Bare kernels
+
+KERNEL_NAME = Single(
+    "kernel_name",
+    types.text("NAME"),
+    help=".cl: else the file's first.",
+    group="kernel",
+    stored=("plan.kernel.name",),
+)
+GLOBAL_SIZE = Single(
+    "global_size",
+    types.SIZES,
+    help=".cl: work items.  [default: 1024]",
+    group="kernel",
+    stored=("plan.kernel.global_size",),
+)
+LOCAL_SIZE = Single(
+    "local_size",
+    types.SIZES,
+    help=".cl: group size.  [default: 64 if it fits]",
+    group="kernel",
+    stored=("plan.kernel.local_size",),
+)
+KERNEL_ARG = Repeated(
+    "kernel_arg",
+    ValueType("SPEC", str),
+    help=".cl: one for each parameter: buffer:TYPE:ACCESS:COUNT[:FILL], scalar:TYPE:VALUE or "
+    "local:TYPE:COUNT. FILL is a number, random[=SEED] or a .npy file.  [default: inferred]",
+    group="kernel",
+    plural="kernel_args",
+    stored=("plan.kernel.arguments",),
+)
+READBACK_ARG = Repeated(
+    "readback_arg",
+    types.INDEX,
+    help=".cl: copy this parameter's buffer back after each launch, counting from 0.",
+    group="kernel",
+    plural="readback_args",
+    stored=("plan.kernel.readbacks",),
+    gather=lambda positions: tuple(dict.fromkeys(positions)),
+)
+RESET_BUFFERS = Flag(
+    "reset_buffers",
+    help=".cl: upload anew before each launch.",
+    group="kernel",
+    stored=("plan.kernel.reset_buffers",),
+)
+
+# How far to go, and where
+
+PLAN_ONLY = Flag(
+    "plan_only",
+    help="Record the commands, and run none.",
+    help_in={"suite": "Check the file, list the commands, and run none."},
+    commands=("run", "suite"),
+    front_ends=("cli", "api"),
+)
+BUILD_ONLY = Flag("build_only", help="Build, and launch nothing.", commands=("run",), group="build")
+RESUME = Single(
+    "resume", types.path("FOLDER"), help="Measure only what this folder lacks.", commands=("suite",)
+)
+SHARD = Single(
+    "shard", types.SHARD, help="Only every Nth benchmark, from the Ith.", commands=("suite",)
+)
+MERGE = Flag(
+    "merge",
+    help="Make one folder of the shards' folders, given in place of FILE.",
+    commands=("suite",),
+)
+EXECUTOR = Defaulted(
+    "executor",
+    types.choice(("local", "slurm")),
+    "local",
+    help="Where the benchmarks run.",
+    commands=("suite",),
+)
+JOBS = Single(
+    "jobs",
+    types.count(1, 1024),
+    help="Builds at once.  [default: one for each CPU]",
+    commands=("suite",),
+)
+NO_CACHE = Flag("no_cache", help="Use no build of an earlier suite.", commands=("suite",))
+
+# Advice
+
+_COUNT, _BYTES = types.amount("N", ""), types.amount("BYTES", "B")
+_BANDWIDTH = types.amount("BYTES/S", "B")
+FIGURES = tuple(
+    Single(name, value_type, help=text, commands=("advise",))
+    for name, value_type, text in (
+        ("cpu_time", types.MILLISECONDS, "Of the part that would move, such as 372s."),
+        ("phase_share", types.SHARE, "That part's share of the program's time."),
+        ("items", _COUNT, "Independent items of work."),
+        ("flops", types.amount("N", "FLOP", zero=True), "Operations in all."),
+        ("bytes", _BYTES, "Read and written in the device's memory, in all."),
+        (
+            "transfer_bytes",
+            types.amount("BYTES", "B", zero=True),
+            "To and from the device, such as 110MB.",
+        ),
+        ("launches", _COUNT, "Kernel launches in all.  [default: 1]"),
+        ("working_set", _BYTES, "Held on the device at once."),
+        ("peak_flops", types.amount("N/S", "FLOP"), "Such as 82.6TFLOP/s."),
+        ("memory_bandwidth", _BANDWIDTH, "Such as 960GB/s."),
+        ("link_bandwidth", _BANDWIDTH, "Between host and device."),
+        ("launch_latency", types.MILLISECONDS, "Of one kernel launch.  [default: 10us]"),
+        ("device_memory", _BYTES, "Such as 24GiB."),
+    )
+)
+LAYOUT: "Single[Layout]" = Single(
+    "layout",
+    types.choice(("contiguous", "strided", "objects")),
+    help="How the data lies in memory.",
+    commands=("advise",),
+)
+PARALLELISM: "Single[Parallelism]" = Single(
+    "parallelism",
+    types.choice(("independent", "separable", "serial")),
+    help="How the items of work depend on each other.",
+    commands=("advise",),
+)
+PHASE = Single(
+    "phase",
+    types.text("NAME"),
+    help="The CPU run's phase that would move.  [default: its longest]",
+    commands=("advise",),
+)
+DEVICE_PROFILE = Single(
+    "device_profile", types.path("FILE"), help="From `csperf calibrate`.", commands=("advise",)
+)
+FP64 = Flag("fp64", help="Use the profile's FP64 rate.", commands=("advise",))
+
+# Results
+
+EXPORT_FORMAT = Single(
+    "format",
+    types.choice(("csv", "markdown", "hyperfine", "bencher", "github-action-benchmark")),
+    help="The format to write.",
+    commands=("export",),
+    required=True,
+)
+REPORT_FORMAT = Defaulted(
+    "format",
+    types.choice(("html", "pdf", "both")),
+    "html",
+    help="A PDF needs the `pdf` extra.",
+    commands=("visualize",),
+)
+REPORT_FILE = Defaulted(
+    "output",
+    types.path("FILE"),
+    "results/report.html",
+    help="The suffix follows the format.",
+    commands=("visualize",),
+)
+OUTPUT = Single(
+    "output",
+    types.path("FILE"),
+    help="Also write one JSON file, and a CSV.",
+    help_in={
+        "diff": "Also write the JSON here.",
+        "calibrate": "Also write the profile here.",
+        "advise": "Also write a page, if it ends in .html; else the JSON, which `visualize` draws.",
+        "export": "The file to write.  [default: standard output]",
+    },
+    commands=("run", "diff", "calibrate", "advise", "export"),
+    front_ends=("cli", "api"),
+)
+OUTPUT_DIR = Defaulted(
+    "output_dir",
+    types.path("DIR"),
+    "results/quickstart",
+    help="Gets the examples and the result.",
+    commands=("quickstart",),
+)
+CSV = Single("csv", types.path("FILE"), help="Also write the figures as CSV.", commands=("diff",))
+DERIVED_CONFIG = Single(
+    "derived_config",
+    types.path("FILE"),
+    help="Derived metrics and rules, in JSON or YAML.",
+    commands=("diff",),
+)
+MARKDOWN = Single(
+    "markdown",
+    types.path("FILE"),
+    help="Append a summary to this file.",
+    commands=(*_JUDGING, "suite"),
+    front_ends=("cli", "api"),
+)
+NAME = Single(
+    "name",
+    ValueType("NAME", str),
+    help="Names the result and its folder.",
+    commands=(*_MEASURING, "rerun"),
+    front_ends=("cli", "api"),  # each benchmark of a suite has one of its own
+)
+ARTIFACTS_DIR = Defaulted(
+    "artifacts_dir",
+    types.path("DIR"),
+    "artifacts",
+    help="Where the folder goes.",
+    commands=(*_MEASURING, "rerun", "suite", "calibrate"),
+    front_ends=("cli", "api"),
+)
+JSON = Flag(
+    "json",
+    help="Print one JSON document.",
+    commands=(
+        *(*_WITH_ANSWERS, "suite", "rerun", "calibrate", "advise", "profile", "verify", "doctor"),
+        *("quickstart", "list-backends", "list-devices", "gpuinfo", "cpuinfo", "deviceinfo"),
+    ),
+    front_ends=("cli",),
+)
+
+OPTIONS: tuple[Option[Any], ...] = tuple(
+    option
+    for value in list(globals().values())
+    for option in (value if isinstance(value, tuple) else (value,))
+    if isinstance(option, Option)
+)
+
+
+def options_of(*commands: str) -> list[Option[Any]]:
+    return [option for option in OPTIONS if not set(commands).isdisjoint(option.commands)]
