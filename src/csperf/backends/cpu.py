@@ -5,19 +5,19 @@ from collections.abc import Mapping
 
 from csperf.backends.backend import Backend
 from csperf.backends.smoke_test import smoke_test
-from csperf.build.builder import build
-from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.host_recipe import HOST_TYPES
 from csperf.build.sources import require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.health import BackendStatus, Check
-from csperf.model.plan import CompilerFamily, Plan
+from csperf.model.plan import CompilerFamily, Draft, Plan
 from csperf.native.parts import CALIBRATION, LAUNCHER
 from csperf.system.compilers import Language, find_compiler, package_for
 from csperf.system.machine import describe_machine
 from csperf.system.native_cache import native_path
 from csperf.system.packages import install_command
+from csperf.targets.building import build_sources
 from csperf.targets.job import Job
 from csperf.targets.meters import meter_checks
 from csperf.targets.phases import InlinePhases
@@ -91,13 +91,11 @@ class CpuBackend(Backend):
             launcher = Check("launcher", True, "built with a C compiler", required=True)
         return [launcher, *toolchains, *meter_checks()]
 
-    def calibration(self, device: Device, buffer_bytes: int) -> Plan:
+    def calibration(self, device: Device, buffer_bytes: int) -> Draft:
         # On Intel's CPUs, compilers split the widest vectors unless they are told not to.
         widest = ("-march=native", "-mprefer-vector-width=512")
         native = widest if os.uname().machine == "x86_64" else ("-mcpu=native",)
-        return Plan(
-            name="",
-            backend="",
+        return Draft(
             sources=(str(CALIBRATION / "ceilings.c"),),
             arguments=(str(buffer_bytes), str(device.compute_units or 1)),
             compiler_flags=(*native, "-ffp-contract=fast", "-pthread", "-ldl"),
@@ -106,7 +104,7 @@ class CpuBackend(Backend):
     def prepare(self, job: Job) -> Target | None:
         require_sources(job.plan, HOST_TYPES)
         check_surroundings(job)
-        built = build(job, host_recipe(job.plan)) if job.plan.sources else None
+        built = build_sources(job) if job.plan.sources else None
         invocation = program_invocation(job, built)
         if invocation is None:
             return None

@@ -12,8 +12,8 @@ from csperf.backends.gpu.base import watch_sensors
 from csperf.backends.gpu.rocprof import OpenMpRocprofCollector
 from csperf.backends.gpu.vendors import AMD, NVIDIA
 from csperf.backends.smoke_test import smoke_test
-from csperf.build.builder import Recipe, build
 from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.recipe import Recipe
 from csperf.build.sources import require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
@@ -26,6 +26,7 @@ from csperf.system.gpu import amd
 from csperf.system.native_cache import native_path
 from csperf.system.openmp_toolchain import OffloadCompiler, find_offload_compiler
 from csperf.system.packages import install_command
+from csperf.targets.building import build
 from csperf.targets.devices import pick_device
 from csperf.targets.job import Job
 from csperf.targets.process_target import ProcessTarget
@@ -81,15 +82,20 @@ class OpenMpBackend(Backend):
         return [smoke_test(self, NAME, "tiny.c", _TINY, fix=install_command("openmp-offload"))]
 
     def prepare(self, job: Job) -> Target | None:
-        plan = job.plan
+        plan, directory = job.plan, job.build_directory
         require_sources(plan, HOST_TYPES)
         check_surroundings(job)
-        job.devices += self.list_devices(job.environment).devices
-        compiler = find_offload_compiler(plan.compiler) if plan.sources or not job.devices else None
-        if compiler is not None and all(device.type == "gpu" for device in job.devices):
-            job.devices[:] = _numbered([*job.devices, _HOST_DEVICE])  # only --compiler names one
-        job.device = pick_device(job.devices, plan.device, NAME) if plan.device else 0
-        device = job.devices[job.device]
+        job.findings.devices += self.list_devices(job.environment).devices
+        needs_compiler = plan.sources or not job.findings.devices
+        compiler = find_offload_compiler(plan.compiler, directory) if needs_compiler else None
+        if compiler is not None and all(device.type == "gpu" for device in job.findings.devices):
+            job.findings.devices[:] = _numbered(
+                [*job.findings.devices, _HOST_DEVICE]
+            )  # only --compiler names one
+        job.findings.device = (
+            pick_device(job.findings.devices, plan.device, NAME) if plan.device else 0
+        )
+        device = job.findings.devices[job.findings.device]
         vendor = _VENDORS.get(device.vendor or "")
         if plan.mode == "measure" and vendor is None and (plan.arch or plan.require_gpu):
             raise MissingError(
@@ -97,14 +103,15 @@ class OpenMpBackend(Backend):
                 "`csperf run --build-only`"
             )
         if plan.device and vendor is AMD:
-            job.environment |= amd.showing_only_to_rocr(device, job.environment)
+            job.environment.update(amd.showing_only_to_rocr(device, job.environment))
         elif plan.device and vendor is not None:
-            job.environment |= vendor.showing_only(device)
+            job.environment.update(vendor.showing_only(device))
         built = None
         if compiler is not None:
             if vendor is NVIDIA and plan.mode == "measure":
-                _require_loadable_code(compiler)
-            built = build(job, openmp_recipe(plan, compiler, plan.arch or device.architecture))
+                _require_loadable_code(compiler, directory)
+            arch = plan.arch or device.architecture
+            built = build(job, openmp_recipe(plan, compiler, arch, directory))
         invocation = program_invocation(job, built)
         if invocation is None:
             return None
@@ -123,14 +130,16 @@ class OpenMpBackend(Backend):
         return ProcessTarget(job, invocation, traced_launches)
 
 
-def openmp_recipe(plan: Plan, compiler: OffloadCompiler, arch: str | None) -> Recipe:
-    flags = (*compiler.openmp_flags, *compiler.target_flags(arch), *_cuda_path(arch))
-    return host_recipe(msgspec.structs.replace(plan, compiler=compiler.command), flags)
+def openmp_recipe(
+    plan: Plan, compiler: OffloadCompiler, arch: str | None, directory: str = "."
+) -> Recipe:
+    flags = (*compiler.openmp_flags, *compiler.target_flags(arch), *_cuda_path(arch, directory))
+    return host_recipe(msgspec.structs.replace(plan, compiler=compiler.command), flags, directory)
 
 
-def _require_loadable_code(compiler: OffloadCompiler) -> None:
+def _require_loadable_code(compiler: OffloadCompiler, directory: str) -> None:
     """CUDA 13 changed its ELF header, and older offload runtimes then fall back to the host."""
-    if compiler.major < _OLDEST_CLANG_FOR_CUDA_13 and find_toolkit().major >= 13:
+    if compiler.major < _OLDEST_CLANG_FOR_CUDA_13 and find_toolkit(None, directory).major >= 13:
         raise MissingError(
             f"the offload runtime of clang {compiler.major} cannot load code from CUDA 13; name "
             "clang 22 or later with --compiler, or the nvcc of CUDA 12 in CUDACXX"
@@ -141,15 +150,18 @@ def _numbered(devices: list[Device]) -> tuple[Device, ...]:
     return tuple(msgspec.structs.replace(d, backend=NAME, index=at) for at, d in enumerate(devices))
 
 
-def _cuda_path(arch: str | None) -> tuple[str, ...]:
+def _cuda_path(arch: str | None, directory: str) -> tuple[str, ...]:
     with contextlib.suppress(MissingError):
         if arch and arch.startswith("sm_"):
-            return (f"--cuda-path={find_toolkit().root}", "-Wno-unknown-cuda-version")
+            return (
+                f"--cuda-path={find_toolkit(None, directory).root}",
+                "-Wno-unknown-cuda-version",
+            )
     return ()
 
 
 def _ompt(job: Job) -> SpoolCollector:
-    job.device_log.append("collector: OMPT, through OMP_TOOL_LIBRARIES")
+    job.findings.device_log.append("collector: OMPT, through OMP_TOOL_LIBRARIES")
     return SpoolCollector(job, _ompt_variables(job))
 
 
@@ -161,7 +173,7 @@ def _ompt_variables(job: Job) -> dict[str, str]:
     tool = {"OMP_TOOL": "enabled", "OMP_TOOL_LIBRARIES": str(native_path(OMPT_COLLECTOR))}
     # The offload runtime reaches OMPT by opening libomp.so, which Debian keeps off the path.
     with contextlib.suppress(MissingError):  # a ready command needs no compiler
-        libraries = str(find_offload_compiler(job.plan.compiler).libraries)
+        libraries = str(find_offload_compiler(job.plan.compiler, job.build_directory).libraries)
         search = filter(None, (job.environment.get("LD_LIBRARY_PATH"), libraries))
         tool["LD_LIBRARY_PATH"] = ":".join(search)
     return tool

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from csperf.backends.backend import Backend
+from csperf.backends.flat_job import FlatJob
 from csperf.model.errors import CsperfError, MissingError
 from csperf.model.health import Check
 from csperf.model.plan import CompilerFamily, KernelOptions, Mode, Plan
@@ -43,8 +44,8 @@ def smoke_test(
             kernel=kernel,
             arch=arch,
         )
-        job = Job(plan, Folder(Path(directory), "tryout"), Display())
-        job.keeps_evidence = False
+        folder = Folder(Path(directory), "smoke-test")
+        job = FlatJob(plan, folder, Display(), keeps_evidence=False)
         try:
             return Check(name, True, _try(backend, job))
         except CsperfError as error:
@@ -52,7 +53,7 @@ def smoke_test(
             detail = re.split("; install (?:it|one|the|Open)", str(error))[0] if fix else str(error)
             return Check(name, False, detail.partition("\n")[0], fix)
         finally:
-            job.release()
+            job.resources.close()
             job.folder.discard()
 
 
@@ -60,9 +61,13 @@ def _try(backend: Backend, job: Job) -> str:
     target = backend.prepare(job)
     launches = list(target.sample("trial")) if target else []
     if target and backend.needs_proof:
-        proof = prove(evidence(launches), job.devices)
+        proof = prove(evidence(launches), job.findings.devices)
         if proof.outcome not in PROVEN:
-            raise MissingError(job.untraced_because or proof.statement)
+            raise MissingError(job.findings.untraced_because or proof.statement)
         return f"a kernel ran on {proof.device_name}"
-    version = job.build.compilers[0].version if job.build and job.build.compilers else "built"
+    version = (
+        job.findings.build.compilers[0].version
+        if job.findings.build and job.findings.build.compilers
+        else "built"
+    )
     return version if target else f"{version}; it builds, with no device to run on"

@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from csperf.model.limits import MAX_BUILD_CACHE_BYTES
 from csperf.store.checksums import checksum_faults, write_checksums
 from csperf.store.folder import Folder
 from csperf.system import interrupts
+
+_RETRY_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,7 @@ class BuildCache:
             with contextlib.suppress(OSError):
                 (self.directory / key).mkdir(parents=True, exist_ok=True)
                 lock = stack.enter_context((self.directory / key / "lock").open("w"))
-                with interrupts.allowed():
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+                _wait_for(lock.fileno())
             yield
 
     def fetch(self, key: str, folder: Folder, files: Sequence[str]) -> bool:
@@ -64,3 +66,13 @@ class BuildCache:
                 most_bytes -= sum(file.stat().st_size for file in lock.parent.rglob("*"))
                 if most_bytes < 0:
                     shutil.rmtree(lock.parent, ignore_errors=True)
+
+
+def _wait_for(lock: int) -> None:
+    """It polls, since nothing could stop a thread that was blocked on the lock."""
+    while True:
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        with interrupts.allowed():
+            time.sleep(_RETRY_S)

@@ -5,14 +5,15 @@ import functools
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from csperf.model.build import BuildStep, Compiler
+from csperf.build.recipe import Recipe
+from csperf.model.build import Compiler
 from csperf.model.record import FOLDER_PLACEHOLDER
 from csperf.store.files import file_sha256
 from csperf.system.machine import describe_machine
+from csperf.system.paths import which
 from csperf.system.tools import tool_output
 
 # These read or write files that no command names.
@@ -27,32 +28,29 @@ _STEERS_COMPILERS = re.compile(
 _COMPILER_PARTS = ("cc1", "cc1plus", "lto1", "as", "ld")
 
 
-def build_key(
-    compilers: Sequence[Compiler],
-    steps: Sequence[BuildStep],
-    environment: dict[str, str],
-    inputs: Iterable[str],
-) -> str | None:
+def build_key(recipe: Recipe, inputs: Iterable[str], directory: str) -> str | None:
     """`inputs` are the sources and every header. None for a build that must not be cached."""
+    compilers, steps = recipe.compilers, recipe.steps
+    environment = {**os.environ, **dict(recipe.environment)}
     words = [word for step in steps for word in step.command[1:]]
     if any(map(_UNCACHEABLE_FLAG.match, words)):
         return None
     machine = describe_machine()
     facts = (
         (machine.hostname, machine.cpu.cpu_model),  # for -march=native
-        [(compiler, _toolchain_files(compiler.command, compiler.family)) for compiler in compilers],
+        [(compiler, _toolchain_files(compiler, directory)) for compiler in compilers],
         [step.command for step in steps],
         sorted(item for item in environment.items() if _STEERS_COMPILERS.fullmatch(item[0])),
     )
     key = hashlib.sha256(ascii(facts).encode())
     try:
         for path in dict.fromkeys(inputs):
-            data = Path(path).read_bytes()
-            if b".incbin" in data or os.path.exists(f"{path}.gch"):
+            data = Path(directory, path).read_bytes()
+            if b".incbin" in data or Path(directory, f"{path}.gch").exists():
                 return None
             key.update(os.fsencode(path) + hashlib.sha256(data).digest())
-        for path in dict.fromkeys(_named_files(words, compilers[0], environment)):
-            key.update(os.fsencode(f"{path} {file_sha256(Path(path))}"))
+        for path in dict.fromkeys(_named_files(words, compilers[0], environment, directory)):
+            key.update(os.fsencode(f"{path} {file_sha256(Path(directory, path))}"))
     except OSError:
         return None
     return key.hexdigest()[:32]
@@ -67,7 +65,7 @@ def prerequisites(rule: str) -> list[str]:
 
 
 def _named_files(
-    words: Sequence[str], linker: Compiler, environment: dict[str, str]
+    words: Sequence[str], linker: Compiler, environment: dict[str, str], directory: str
 ) -> Iterator[str]:
     """Objects, archives, plugins and scripts, and whatever each -l could stand for."""
     own = (word for word in words if not word.startswith(FOLDER_PLACEHOLDER))
@@ -81,26 +79,26 @@ def _named_files(
         for flag in ("-L", "-l")
     }
     directories = [*values["-L"], *environment.get("LIBRARY_PATH", "").split(":")]
-    directories += _library_directories(linker.command) if values["-l"] else ()
+    directories += _library_directories(linker.command, directory) if values["-l"] else ()
     # A shared library is read when the program starts, and not when it is built.
     archives = (name[1:] if name.startswith(":") else f"lib{name}.a" for name in values["-l"])
     candidates = [os.path.join(place, name) for name in archives for place in directories]
     scripts = (part[2:] for part in parts if part.startswith("-T"))
-    return filter(os.path.isfile, (*parts, *scripts, *candidates))
+    named = (*parts, *scripts, *candidates)
+    return (path for path in named if os.path.isfile(os.path.join(directory, path)))
 
 
 @functools.cache
-def _library_directories(command: tuple[str, ...]) -> list[str]:
-    listed = re.search("^libraries: =(.*)", tool_output(*command, "-print-search-dirs") or "", re.M)
+def _library_directories(command: tuple[str, ...], directory: str) -> list[str]:
+    said = tool_output(*command, "-print-search-dirs", cwd=directory) or ""
+    listed = re.search("^libraries: =(.*)", said, re.MULTILINE)
     return [*(listed[1].split(":") if listed else ()), "/usr/local/lib"]
 
 
-def _toolchain_files(command: tuple[str, ...], family: str) -> list[tuple[str, int, int]]:
+def _toolchain_files(compiler: Compiler, directory: str) -> list[tuple[str, int, int]]:
     """A compiler that is rebuilt keeps its version, and often its driver too."""
     found = []
-    for path in _toolchain_paths(
-        tuple(os.path.abspath(w) if "/" in w else w for w in command), family
-    ):
+    for path in _toolchain_paths(compiler.command, compiler.family, directory):
         with contextlib.suppress(OSError):
             status = os.stat(path)
             found.append((path, status.st_size, status.st_mtime_ns))
@@ -108,12 +106,12 @@ def _toolchain_files(command: tuple[str, ...], family: str) -> list[tuple[str, i
 
 
 @functools.cache
-def _toolchain_paths(command: tuple[str, ...], family: str) -> list[str]:
+def _toolchain_paths(command: tuple[str, ...], family: str, directory: str) -> list[str]:
     asked = (
-        (tool_output(*command, f"-print-prog-name={part}") or "").strip()
+        (tool_output(*command, f"-print-prog-name={part}", cwd=directory) or "").strip()
         for part in (_COMPILER_PARTS if family == "gcc" else ("clang", "ld") * (family == "llvm"))
     )
-    programs = list(filter(None, map(shutil.which, (*command, *asked))))
+    programs = list(filter(None, (which(word, directory) for word in (*command, *asked))))
     libraries = (
         re.findall(r"=> (/\S+)", tool_output("ldd", program) or "") for program in programs
     )

@@ -3,20 +3,21 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from csperf.build.architecture_hints import architecture_advice
-from csperf.build.builder import Recipe, in_folder, output_stems, step
 from csperf.build.flags import sort_flags
 from csperf.build.kernel_resources import from_amdgpu, from_nvcc
+from csperf.build.recipe import Recipe, in_folder, output_stems, step
 from csperf.build.sources import as_operand, input_type
 from csperf.model.build import BuildStep, Compiler, KernelResources
 from csperf.model.errors import BuildError
+from csperf.model.plan import Plan
+from csperf.model.record import Notice
 from csperf.system.cuda_toolkit import Toolkit
-from csperf.targets.job import Job
+from csperf.system.paths import which
 
 _ARCH_FLAG = re.compile(
     r"(?:-arch|--gpu-architecture|-gencode|--generate-code|--offload-arch|--amdgpu-target)(?:=.*)?"
@@ -65,9 +66,11 @@ def nvcc_dialect(toolkit: Toolkit, arch: str | None) -> Dialect:
     )
 
 
-def hip_on_nvidia_dialect(hipcc: Compiler, toolkit: Toolkit, arch: str | None) -> Dialect:
+def hip_on_nvidia_dialect(
+    hipcc: Compiler, toolkit: Toolkit, arch: str | None, directory: str
+) -> Dialect:
     nvcc = nvcc_dialect(toolkit, arch)
-    headers = Path(shutil.which(hipcc.command[0]) or "").resolve().parents[1] / "include"
+    headers = Path(which(hipcc.command[0], directory) or "").resolve().parents[1] / "include"
     # hipcc turns .cpp into CUDA by itself; once told -x, it leaves out its own headers.
     own_headers = () if headers == Path("/usr/include") else (f"-I{headers}",)
     return Dialect(
@@ -95,16 +98,19 @@ def hip_on_amd_dialect(hipcc: Compiler, arch: str | None) -> Dialect:
     )
 
 
-def gpu_recipe(job: Job, dialect: Dialect) -> Recipe:
-    sources = job.plan.sources
+def gpu_recipe(plan: Plan, dialect: Dialect, directory: str, folder: Path) -> Recipe:
+    """The sources are in `directory`, and the program goes to `folder`."""
+    sources = plan.sources
     compiler = dialect.compilers[0]
-    for path in map(os.path.abspath, (*sources, str(job.folder.absolute))):
+    for path in (
+        os.path.abspath(os.path.join(directory, file)) for file in (*sources, str(folder))
+    ):
         if odd := _UNQUOTABLE.search(path):
             raise BuildError(
                 f"{os.path.basename(compiler.command[0])} would hand the {odd[0]!r} in {path} to a "
                 "shell; use a path without it"
             )
-    flags = sort_flags(job.plan.compiler_flags)
+    flags = sort_flags(plan.compiler_flags)
     start = (*compiler.command, *flags.compiling, *dialect.target)
     stems = output_stems(sources)
     objects: list[BuildStep] = []
@@ -130,32 +136,33 @@ def gpu_recipe(job: Job, dialect: Dialect) -> Recipe:
         steps=(*objects, link, *listings),
         program=stems[0],
         header_commands=tuple(header_commands),
-        advise=lambda said: _advice(dialect, said),
+        advise=lambda said: _advice(dialect, said, directory),
         environment=dialect.environment,
         system_roots=dialect.system_roots,
-        resources=lambda text: _resources(job, dialect, text, stems[0]),
+        resources=lambda text: _resources(dialect, text, folder / stems[0]),
     )
 
 
-def _resources(job: Job, dialect: Dialect, text: str, program: str) -> list[KernelResources]:
-    found = list(dialect.resources(text, job.folder.absolute / program))
+def _resources(dialect: Dialect, text: str, program: Path) -> Iterable[KernelResources | Notice]:
+    found = list(dialect.resources(text, program))
     if not found and re.search(r"^define .*\bamdgpu_kernel\b", text, re.MULTILINE):
-        job.warn(
+        warning = Notice(
             "no_kernel_resources",
             "Under -fgpu-rdc the kernels' registers are read from the linked program, which does "
             "not show them. Leave out --offload-compress.",
         )
+        return [warning]
     return found
 
 
-def _advice(dialect: Dialect, said: str) -> str | None:
+def _advice(dialect: Dialect, said: str, directory: str) -> str | None:
     if len(dialect.compilers) == 2 and re.search(r"nvidia_hip_runtime_api\.h\(\d+\): error", said):
         hip, cuda = (compiler.version for compiler in dialect.compilers)
         return f"{hip} cannot build against {cuda}; install a newer HIP or an older CUDA"
     first = dialect.compilers[0]
     # Behind hipcc, --compiler does not choose nvcc.
-    own_nvcc = (first.command[0], "--compiler") if first.language == "cuda" else ()
-    if fix := architecture_advice(said, *own_nvcc):
+    own_nvcc = which(first.command[0], directory) if first.language == "cuda" else None
+    if fix := architecture_advice(said, own_nvcc, "--compiler" if own_nvcc else "CUDACXX"):
         return fix
     if unknown := re.search(r"nvcc fatal *: Unknown option '(.+)'", said):
         flag = unknown[1]

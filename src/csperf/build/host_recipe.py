@@ -5,9 +5,15 @@ import re
 from collections.abc import Sequence
 
 from csperf.build.architecture_hints import architecture_advice
-from csperf.build.builder import Recipe, in_folder, output_stems, step
 from csperf.build.flags import for_language, sort_flags
-from csperf.build.object_cache import SeparateBuild, TranslationUnit
+from csperf.build.recipe import (
+    Recipe,
+    SeparateBuild,
+    TranslationUnit,
+    in_folder,
+    output_stems,
+    step,
+)
 from csperf.build.sources import as_operand, input_type, source_head
 from csperf.model.build import BuildStep, Compiler
 from csperf.model.plan import Plan
@@ -25,12 +31,12 @@ _UNDEFINED = r"undefined (?:reference to|symbol:) [`']?"
 _MATH = "sqrt|cbrt|pow|exp|log|log2|log10|sin|cos|tan|sincos|atan2?|tanh|fmod|floor|ceil|round"
 
 
-def host_recipe(plan: Plan, extra_flags: Sequence[str] = ()) -> Recipe:
+def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".") -> Recipe:
     """`extra_flags` are the backend's own, such as a library to link."""
-    flags = sort_flags([*plan.compiler_flags, *extra_flags, *_nvtx_flags(plan)])
+    flags = sort_flags([*plan.compiler_flags, *extra_flags, *_nvtx_flags(plan, directory)])
     languages = [_LANGUAGES.get(input_type(source)) for source in plan.sources]
     compilers = {
-        language: find_compiler(language, plan.compiler, plan.compiler_family)
+        language: find_compiler(language, plan.compiler, plan.compiler_family, directory)
         for language in sorted(set(filter(None, languages))) or [_LANGUAGES["cpp"]]
     }
     linker = compilers.get("c++") or compilers["c"]
@@ -71,9 +77,10 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = ()) -> Recipe:
     )
 
 
-def _nvtx_flags(plan: Plan) -> tuple[str, ...]:
+def _nvtx_flags(plan: Plan, directory: str) -> tuple[str, ...]:
     """Searched last, so that the toolkit's other headers shadow nothing."""
-    uses_nvtx = any("nvtx3/" in source_head(source) for source in plan.sources)
+    heads = (source_head(os.path.join(directory, source)) for source in plan.sources)
+    uses_nvtx = any("nvtx3/" in head for head in heads)
     include = nvtx_include() if uses_nvtx else None
     return (f"-idirafter{include}", "-ldl") if include else ()
 

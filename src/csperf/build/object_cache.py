@@ -4,30 +4,15 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from csperf.build.cache_key import prerequisites
+from csperf.build.recipe import SeparateBuild, TranslationUnit
 from csperf.model.build import BuildStep
 from csperf.model.record import FOLDER_PLACEHOLDER
 from csperf.store.files import file_sha256
 from csperf.system.parallel_commands import Completed, ParallelCommands
-
-
-class TranslationUnit(NamedTuple):
-    """`header_command` prints a Makefile rule of the source and its local headers."""
-
-    step: BuildStep
-    header_command: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class SeparateBuild:
-    """A build with one object for each source."""
-
-    units: tuple[TranslationUnit, ...]
-    link: BuildStep
 
 
 class BuiltStep(NamedTuple):

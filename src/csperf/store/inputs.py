@@ -13,22 +13,22 @@ from csperf.store.folder import Folder
 
 
 def save_inputs(
-    folder: Folder, directory: str, files: Sequence[tuple[InputRole, str]]
+    folder: Folder, directory: str, files: Sequence[tuple[InputRole, str]], start: str = "."
 ) -> list[InputFile]:
     """Keeps the files' places relative to each other, so that their includes still resolve.
 
-    Past the limits a file is only hashed.
+    Their paths are relative to `start`. Past the limits a file is only hashed.
     """
     distinct: dict[str, tuple[InputRole, str]] = {}
     for role, path in files:
-        distinct.setdefault(os.path.abspath(path), (role, path))
+        distinct.setdefault(os.path.abspath(os.path.join(start, path)), (role, path))
     if not distinct:
         return []
     root = os.path.commonpath([os.path.dirname(absolute) for absolute in distinct])
     room = MAX_SAVED_INPUT_BYTES
     saved: list[InputFile] = []
     for absolute, (role, path) in distinct.items():
-        file, saved_as = Path(path), None
+        file, saved_as = Path(start, path), None
         size_bytes = file.stat().st_size
         if size_bytes <= room and len(saved) < MAX_SAVED_INPUT_FILES:
             room -= size_bytes

@@ -13,21 +13,30 @@ _PATIENCE_S = 600
 
 @dataclass(frozen=True)
 class Repository:
-    """`prefix` leads from its top to the current directory."""
+    """`prefix` leads from its top to the user's directory."""
 
     top: str
     prefix: str
 
     @classmethod
     def here(cls) -> "Repository":
-        found = tool_output("git", "rev-parse", "--show-toplevel", "--show-prefix")
+        return cls.at(".")
+
+    @classmethod
+    def at(cls, directory: str) -> "Repository":
+        found = tool_output("git", "rev-parse", "--show-toplevel", "--show-prefix", cwd=directory)
         if found is None:
             raise MissingError("--against needs git and a repository; run it inside one")
         return cls(*found.split("\n")[:2])
 
     def commit(self, reference: str) -> str:
         found = tool_output(
-            "git", "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}"
+            "git",
+            "rev-parse",
+            "--verify",
+            "--end-of-options",
+            f"{reference}^{{commit}}",
+            cwd=os.path.join(self.top, self.prefix),
         )
         if found is None:
             raise MissingError(
@@ -37,7 +46,7 @@ class Repository:
         return found.strip()
 
     def check_out(self, commit: str, destination: Path) -> str:
-        """Returns what stands for the current directory in the copy."""
+        """Returns what stands for the user's directory in the copy."""
         self._git("init", "--quiet", str(destination))
         # Borrowing the objects copies nothing, and works from a shallow clone too.
         common = self._git("rev-parse", "--path-format=absolute", "--git-common-dir").rstrip("\n")

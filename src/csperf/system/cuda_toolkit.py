@@ -10,6 +10,7 @@ from pathlib import Path
 
 from csperf.model.build import Compiler
 from csperf.model.errors import MissingError
+from csperf.system.paths import which
 from csperf.system.tools import tool_output
 
 INSTALL_NVCC = "pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl"
@@ -28,30 +29,31 @@ class Toolkit:
         return int(self.release.partition(".")[0])
 
 
-def find_toolkit(choice: str | None = None) -> Toolkit:
+def find_toolkit(choice: str | None = None, directory: str = ".") -> Toolkit:
     """The first that applies: --compiler, CUDACXX, PATH, CUDA_HOME, /usr/local/cuda, a wheel."""
     named = choice or os.environ.get("CUDACXX")
     candidates = [named] if named else ["nvcc", *(str(root / "bin/nvcc") for root in _roots())]
-    command = next(filter(shutil.which, candidates), None)
+    command = next((name for name in candidates if which(name, directory)), None)
     if command is None:
         raise MissingError(
             f"the compiler {named!r} was not found; install it or name another"
             if named
             else f"nvcc was not found; install the CUDA toolkit, or run `{INSTALL_NVCC}`"
         )
+    path = which(command, directory) or command
     banner = re.search(
-        r"Cuda compilation tools, release (\d+\.\d+).*", tool_output(command, "--version") or ""
+        r"Cuda compilation tools, release (\d+\.\d+).*", tool_output(path, "--version") or ""
     )
     if banner is None:
         raise MissingError(f"{command} does not answer as nvcc does; name nvcc with --compiler")
-    return Toolkit(Compiler("cuda", (command,), "other", banner[0]), _root_of(command), banner[1])
+    return Toolkit(Compiler("cuda", (command,), "other", banner[0]), _root_of(path), banner[1])
 
 
 def _root_of(nvcc: str) -> Path:
     """Asks nvcc, since the one on PATH is often a script that calls the real one."""
     plan = tool_output(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull, with_errors=True) or ""
     here = re.search(r"^#\$ _HERE_=(.+)", plan, re.MULTILINE)
-    return (Path(here[1]) if here else Path(shutil.which(nvcc) or nvcc).resolve().parent).parent
+    return (Path(here[1]) if here else Path(nvcc).resolve().parent).parent
 
 
 def driver_shortfall(toolkit: Toolkit, driver: str | None, driver_cuda: str | None) -> str | None:
@@ -72,11 +74,14 @@ def driver_shortfall(toolkit: Toolkit, driver: str | None, driver_cuda: str | No
 
 
 def cupti_libraries(
-    environment: Mapping[str, str], roots: Sequence[Path], driver_major: int | None
+    environment: Mapping[str, str],
+    roots: Sequence[Path],
+    driver_major: int | None,
+    run_in: str = ".",
 ) -> list[str]:
     """In the order to try them: the nearest first, among those that the driver can serve."""
     directories = [
-        Path(place) for place in environment.get("LD_LIBRARY_PATH", "").split(":") if place
+        Path(run_in, place) for place in environment.get("LD_LIBRARY_PATH", "").split(":") if place
     ]
     for root in (*roots, *_roots(), Path("/usr")):
         directories += (found for place in _CUPTI_PLACES for found in sorted(root.glob(place)))
@@ -111,7 +116,7 @@ def wheel_roots(prefix: Path) -> list[Path]:
 def _roots() -> Iterator[Path]:
     for variable in ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"):
         if value := os.environ.get(variable):
-            yield Path(value)
+            yield Path(value).absolute()
     if nvcc := shutil.which("nvcc"):
         yield Path(nvcc).resolve().parents[1]
     yield from (Path("/usr/local/cuda"), Path("/opt/cuda"))

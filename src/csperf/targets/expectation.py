@@ -17,7 +17,7 @@ def read_expected(job: Job) -> None:
         return
     require_file(job.expected_path, "--expect file")
     (saved,) = save_inputs(job.folder, "build/expected", [("expected", job.expected_path)])
-    job.inputs.append(msgspec.structs.replace(saved, path=job.plan.expect.file))
+    job.findings.inputs.append(msgspec.structs.replace(saved, path=job.plan.expect.file))
     with file_content(Path(job.expected_path)) as content:
-        job.expected = saved.sha256, OutputSpool().keep(content)
-    job.answers = job.answers or OutputRecorder(job.folder, job.run_directory)
+        job.output.expected = saved.sha256, OutputSpool().keep(content)
+    job.output.answers = job.output.answers or OutputRecorder(job.folder, job.run_directory)

@@ -71,7 +71,7 @@ class Meters:
             raise MissingError("Counters were turned off.")
         self._counters = CounterSet(usable_counters(self._launcher, names))
         with_them = self._launcher.launch_cost_ms(self._counters.events)
-        self._cost_ms = (with_them or 0.0) - (self._job.launch_cost_ms or 0.0)
+        self._cost_ms = (with_them or 0.0) - (self._job.findings.launch_cost_ms or 0.0)
 
     def _weigh_counters(self, wall_ms: float) -> None:
         # Variants must be treated alike, so the first launch of any decides for all.
@@ -86,8 +86,8 @@ class Meters:
             )
 
     def _explain(self, field: str, reason: str) -> None:
-        if all(gap.field != field for gap in self._job.unmeasured):
-            self._job.unmeasured.append(Unmeasured(field, reason))
+        if all(gap.field != field for gap in self._job.findings.unmeasured):
+            self._job.findings.unmeasured.append(Unmeasured(field, reason))
 
 
 def usable_counters(launcher: Launcher, names: list[str]) -> list[str]:

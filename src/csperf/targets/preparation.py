@@ -13,7 +13,7 @@ class Preparation:
         self._invocation = None
         if plan.prepare is not None:
             # Its own launcher lets a server that it starts live through the launches.
-            self._launcher = job.launchers.get("prepare")
+            self._launcher = job.resources.launchers.get("prepare")
             self._invocation = Invocation(
                 SHELL,
                 [SHELL, "-c", plan.prepare],

@@ -54,9 +54,9 @@ class ProcessTarget:
         self._random = random.Random(job.plan.seed)
         self._preparation = Preparation(job)
         self._counts: dict[Role, int] = {"warmup": 0, "trial": 0}
-        self._launcher = job.launchers.get("measure", job.plan.cpu_affinity)
-        job.launcher = self._launcher.kind
-        job.launch_cost_ms = self._launcher.recent_launch_cost_ms()
+        self._launcher = job.resources.launchers.get("measure", job.plan.cpu_affinity)
+        job.findings.launcher = self._launcher.kind
+        job.findings.launch_cost_ms = self._launcher.recent_launch_cost_ms()
         self._meters = Meters(job, self._launcher)
         if self._launcher.limitation:
             job.warn(
@@ -65,7 +65,7 @@ class ProcessTarget:
                 f"memory, because {self._launcher.limitation}.",
             )
         untraced = functools.partial(self._try_untimed, invocation)
-        if job.answers and (updated := job.answers.files_updated_in_place(untraced)):
+        if job.output.answers and (updated := job.output.answers.files_updated_in_place(untraced)):
             job.warn(
                 "check_file_is_input",
                 f"Each launch began with a copy of your {updated[0]}, since the baseline gave "
@@ -86,7 +86,7 @@ class ProcessTarget:
                 return
 
     def _prepare(self) -> None:
-        answers = self._job.answers
+        answers = self._job.output.answers
         with answers.fresh_files() if answers else contextlib.nullcontext():
             self._preparation.run()
 
@@ -99,7 +99,7 @@ class ProcessTarget:
 
     def _gather(self, invocation: Invocation, finished: Finished) -> None:
         """Device times come from the traced launches, so their answers count too."""
-        if (answers := self._job.answers) and finished.outcome == "ok":
+        if (answers := self._job.output.answers) and finished.outcome == "ok":
             answers.add_stream(STDOUT, finished.stdout)
             # A profiler that starts the program writes its own log there.
             if invocation.program == self._invocation.program:
@@ -113,7 +113,7 @@ class ProcessTarget:
         finished, counts, joules = self._meters.run(invocation, padding)
         self._gather(invocation, finished)
         usage, outcome, returncode = finished.usage, finished.outcome, finished.returncode
-        logs, patterns = self._job.logs, self._job.reported_patterns
+        logs, patterns = self._job.output.logs, self._job.output.reported_patterns
         launch = Launch(
             role=role,
             outcome=outcome,

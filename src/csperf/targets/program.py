@@ -26,7 +26,7 @@ def check_surroundings(job: Job) -> None:
     if plan.stdin_file and job.stdin_path and plan.stdin_file != os.devnull:
         require_file(job.stdin_path, "--stdin-file")
         (saved,) = save_inputs(job.folder, "build/stdin", [("stdin", job.stdin_path)])
-        job.inputs.append(msgspec.structs.replace(saved, path=plan.stdin_file))
+        job.findings.inputs.append(msgspec.structs.replace(saved, path=plan.stdin_file))
     read_expected(job)
 
 
@@ -39,7 +39,7 @@ def program_invocation(job: Job, built: str | None) -> Invocation | None:
         words = [SHELL, "-c", f'"$0" {shell_line(plan.arguments)}', built]
     elif plan.shell:
         words = [SHELL, "-c", shell_line(words)]
-    job.command = tuple(words)
+    job.findings.command = tuple(words)
     if plan.mode == "plan":
         return None
     if built:
@@ -50,12 +50,12 @@ def program_invocation(job: Job, built: str | None) -> Invocation | None:
     sha256 = None
     with contextlib.suppress(OSError):  # a program can be executable and not readable
         sha256 = file_sha256(Path(job.run_directory, measured))
-    job.executable = Executable(built or program, sha256)
+    job.findings.executable = Executable(built or program, sha256)
     if plan.mode == "build":
         return None
     return Invocation(
         *(program, words, job.environment, job.run_directory, job.stdin_path, plan.timeout_s),
-        keep_all_output=job.answers is not None,
+        keep_all_output=job.output.answers is not None,
     )
 
 

@@ -2,10 +2,10 @@
 
 import re
 import shlex
-import shutil
 from collections.abc import Sequence
 
 from csperf.model.errors import UsageError
+from csperf.system.paths import which
 
 SHELL = "/bin/sh"
 
@@ -16,9 +16,9 @@ _QUOTED = re.compile(r"""'[^']*'|\\.|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SINGLE_QUOTED = re.compile(r"""'[^']*'|\\.|("(?:\\.|[^"\\])*")""", re.DOTALL)
 
 
-def command_words(words: Sequence[str], is_command: bool) -> tuple[str, ...]:
+def command_words(words: Sequence[str], is_command: bool, directory: str = ".") -> tuple[str, ...]:
     """The arguments to pass without a shell. A whole command in one word is split."""
-    if is_command and len(words) == 1 and _has_space(words[0]) and not shutil.which(words[0]):
+    if is_command and len(words) == 1 and _has_space(words[0]) and not which(words[0], directory):
         return split_command(words[0])
     for word in words:
         if _OPERATOR.fullmatch(word) and not (word == ";" and _FIND_ACTIONS & set(words)):

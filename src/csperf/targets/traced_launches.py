@@ -54,7 +54,7 @@ def traced_launches_for(
     try:
         return TracedLaunches(job, invocation, collect(job), device_advice)
     except MissingError as error:
-        job.untraced_because = str(error)
+        job.findings.untraced_because = str(error)
         return None
 
 
@@ -68,7 +68,7 @@ class TracedLaunches:
         self._collector = collector
         self._invocation = collector.instrument(invocation)
         self._device_advice = device_advice
-        self._wanted = job.device if job.plan.device is not None else None
+        self._wanted = job.findings.device if job.plan.device is not None else None
         self._count = self._repeats = 0
         self._enough = False
 
@@ -80,31 +80,31 @@ class TracedLaunches:
         trace = self._collector.take()
         if trace.wants_repeat and launch.outcome == "ok" and self._repeats < _MOST_REPEATS:
             self._repeats += 1
-            job.device_log.append(
+            job.findings.device_log.append(
                 "a traced launch was made again, with other timing of its kernels"
             )
             return None
         self._count += 1
         totals, records = keep_trace(job, trace, f"traces/{self._count:04}.gz", keep_open=False)
         if trace.problems and not trace.processes:
-            job.untraced_because = trace.problems[0]
+            job.findings.untraced_because = trace.problems[0]
         # A problem already rules out a proof, and each further try could cost minutes.
         self._enough = job.plan.trace == "once" or bool(trace.problems or trace.gaps)
-        if totals.devices and job.device not in totals.devices:
-            job.device = totals.devices[0]
-        job.device_log += [
+        if totals.devices and job.findings.device not in totals.devices:
+            job.findings.device = totals.devices[0]
+        job.findings.device_log += [
             line
             for line in (*trace.log, *trace.problems, *trace.gaps)
-            if line not in job.device_log
+            if line not in job.findings.device_log
         ]
         if self._count <= _LOGGED_LAUNCHES:
-            job.device_log.append(_log_line(self._count, totals))
+            job.findings.device_log.append(_log_line(self._count, totals))
         return msgspec.structs.replace(launch, trace=totals, trace_records=records)
 
     def check(self, launch: Launch) -> None:
         if self._wanted is None or launch.trace is None:
             return
-        devices = self._job.devices
+        devices = self._job.findings.devices
         if others := [devices[at] for at in launch.trace.devices if at != self._wanted]:
             which = others[0].index if others[0].index is not None else others[0].uuid
             raise WrongDeviceError(

@@ -19,7 +19,7 @@ from csperf.tracing.trace import Kind, Trace
 def keep_trace(
     job: Job, trace: Trace, file: str, keep_open: bool = True
 ) -> tuple[TraceDigest, Extent | None]:
-    totals = digest(trace, lambda device: position_of(job.devices, device))
+    totals = digest(trace, lambda device: position_of(job.findings.devices, device))
     _warn(job, trace, totals)
     with contextlib.suppress(OSError):
         return totals, job.folder.append(file, pack(trace), keep_open)

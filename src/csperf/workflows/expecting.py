@@ -15,21 +15,23 @@ def wrong_answer(job: Job) -> WrongAnswerError | None:
     from csperf.analysis.outputs.arrays import is_array  # a plain run never loads numpy
     from csperf.analysis.parity import output_parity
 
-    if job.expected is None or job.answers is None:
+    if job.output.expected is None or job.output.answers is None:
         return WrongAnswerError(f"the backend {job.plan.backend} cannot check --expect; drop it")
     expected = Answer()
-    expected.add(*job.expected)
-    source = readback_name(1) if job.kernel and is_array(job.expected[1]) else STDOUT
-    if (given := job.answers.answers.get(source)) is None:
+    expected.add(*job.output.expected)
+    source = (
+        readback_name(1) if job.findings.kernel and is_array(job.output.expected[1]) else STDOUT
+    )
+    if (given := job.output.answers.answers.get(source)) is None:
         return WrongAnswerError(f"nothing was read back for {expect.file}; add --readback-arg")
-    if not len(job.expected[1]) and given.versions.keys() == expected.versions.keys():
+    if not len(job.output.expected[1]) and given.versions.keys() == expected.versions.keys():
         return None
     parity = output_parity(
         {source: expected},
         {source: given},
         OutputRules.of(expect.rtol, expect.atol, expect.ignore),
         [choice.pattern for choice in job.plan.metrics if choice.pattern],
-        own_paths(job.plan, job.executable),
+        own_paths(job.plan, job.findings.executable),
         OutputSpool().join,
     )
     if parity.outcome == "unchecked":

@@ -8,11 +8,12 @@ import os
 import msgspec
 
 from csperf.analysis.run_warnings import run_warnings
-from csperf.backends import registry
+from csperf.backends import registry, third_party
+from csperf.backends.flat_job import FlatJob
 from csperf.build.sources import plan_input_type
 from csperf.engine.loop import Samples
 from csperf.engine.target import Target
-from csperf.model.comparison import Objection
+from csperf.model.comparison import InvalidReason
 from csperf.model.errors import (
     BuildError,
     CsperfError,
@@ -23,7 +24,7 @@ from csperf.model.errors import (
 )
 from csperf.model.launch import Launch
 from csperf.model.machine import GitState, Machine
-from csperf.model.plan import Plan
+from csperf.model.plan import Plan, StoredPlan
 from csperf.model.progress import Display
 from csperf.model.record import Notice
 from csperf.model.run_record import Method, Run, Status
@@ -65,14 +66,15 @@ class Measurement:
     ) -> None:
         """The variants of a comparison share their `secrets`."""
         folder.secrets = secrets_of(plan) if secrets is None else secrets
-        self.job = Job(plan, folder, display, work_dirs, launchers)
+        self.needs_proof, job_type = True, Job
+        with contextlib.suppress(MissingError):  # `prepare` reports it
+            backend = registry.backend(plan.backend)
+            self.needs_proof, job_type = backend.needs_proof, FlatJob
+        self.job = job_type(plan, folder, display, work_dirs, launchers)
         self.started = started
         self.samples = Samples()
         self.method: Method | None = None
         self._failure: Failure | None = None
-        self.needs_proof = True
-        with contextlib.suppress(MissingError):  # `prepare` reports it
-            self.needs_proof = registry.backend(plan.backend).needs_proof
         self._journal = Journal(folder)
         self._noted_state: tuple[object, ...] = ()
         self._noted_outputs = self._noted_warmups = 0
@@ -91,8 +93,8 @@ class Measurement:
     def prepare(self) -> Target | None:
         backend = registry.backend(self.job.plan.backend)
         try:
-            with contextlib.chdir(self.job.work_dirs.build_in or "."):
-                target = backend.prepare(self.job)
+            with contextlib.chdir(self.job.build_directory):
+                target = third_party.prepare(backend, self.job)
         except OSError as error:
             raise StorageError(
                 f"cannot use {error.filename or self.job.folder.path}: {reason(error)}; check the "
@@ -106,8 +108,8 @@ class Measurement:
         """Journals all that is known but the launches, as it is to be read after a kill."""
         job = self.job
         method = Method(
-            launcher=job.launcher,
-            launch_cost_ms=job.launch_cost_ms,
+            launcher=job.findings.launcher,
+            launch_cost_ms=job.findings.launch_cost_ms,
             warmup_ended_by=None,
             stop_reason="interrupted",
             elapsed_s=0,
@@ -122,7 +124,7 @@ class Measurement:
         """Journals a finished launch. Work here cools the caches, so it is usually one write."""
         if self._state() != self._noted_state:
             self.note_run()
-        outputs, samples = self.job.logs.outputs, self.samples
+        outputs, samples = self.job.output.logs.outputs, self.samples
         if len(outputs) != self._noted_outputs:
             self._journal.note(RunNote(outputs=outputs[self._noted_outputs :]))
             self._noted_outputs = len(outputs)
@@ -135,9 +137,15 @@ class Measurement:
     def _state(self) -> tuple[object, ...]:
         """What a launch can change of the description."""
         job = self.job
-        return len(job.warnings), len(job.devices), job.device, job.untraced_because, job.kernel
+        return (
+            len(job.findings.warnings),
+            len(job.findings.devices),
+            job.findings.device,
+            job.findings.untraced_because,
+            job.findings.kernel,
+        )
 
-    def objection(self) -> Objection | None:
+    def invalid_reason(self) -> InvalidReason | None:
         """Why its samples so far may not be judged."""
         name = self.job.plan.name
         if isinstance(self.failure, CsperfError):
@@ -154,12 +162,12 @@ class Measurement:
         status = self._status(proof)
         run = msgspec.structs.replace(
             self._description(status, proof, self.method),
-            outputs=tuple(job.logs.outputs),
+            outputs=tuple(job.output.logs.outputs),
             launches=tuple(self.samples.launches),
-            gpu_samples=tuple(job.gpu_samples),
+            gpu_samples=tuple(job.findings.gpu_samples),
         )
         unproven = (
-            [Notice("unverified", advice_for(proof, job.plan, job.untraced_because))]
+            [Notice("unverified", advice_for(proof, job.plan, job.findings.untraced_because))]
             if status == "unverified"
             else []
         )
@@ -174,24 +182,24 @@ class Measurement:
             started_utc=self.started.isoformat(),
             status=status,
             error=Notice(self.failure.code, str(self.failure)) if self.failure else None,
-            plan=job.plan,
+            plan=job.plan.converted(StoredPlan),
             input_type=plan_input_type(job.plan),
             machine=self._machine,
             git=self._git,
             environment=recorded_environment(job.environment),
-            devices=tuple(job.devices),
-            device=job.device,
-            inputs=tuple(job.inputs),
-            build=job.build,
-            executable=job.executable,
-            command=job.command,
-            kernel=job.kernel,
+            devices=tuple(job.findings.devices),
+            device=job.findings.device,
+            inputs=tuple(job.findings.inputs),
+            build=job.findings.build,
+            executable=job.findings.executable,
+            command=job.findings.command,
+            kernel=job.findings.kernel,
             method=method,
             proof=proof,
-            warnings=tuple(job.warnings),
+            warnings=tuple(job.findings.warnings),
             outputs=(),
             launches=(),
-            unmeasured=tuple(job.unmeasured),
+            unmeasured=tuple(job.findings.unmeasured),
             in_checkout=job.work_dirs.run_in is not None,
         )
         return concealed_run(run, job.folder.secrets)
@@ -205,7 +213,9 @@ class Measurement:
         return git_state(_project_directory(self.job))
 
     def _proof(self) -> Proof:
-        return self._fixed_proof() or prove(evidence(self.samples.launches), self.job.devices)
+        return self._fixed_proof() or prove(
+            evidence(self.samples.launches), self.job.findings.devices
+        )
 
     def _fixed_proof(self) -> Proof | None:
         """None if it follows from the traces."""
@@ -213,8 +223,8 @@ class Measurement:
             return NOT_APPLICABLE
         if self.job.plan.trace == "off":
             return TRACING_OFF
-        if self.job.untraced_because:
-            return untraced(f"{UNTRACEABLE}{self.job.untraced_because}.")
+        if self.job.findings.untraced_because:
+            return untraced(f"{UNTRACEABLE}{self.job.findings.untraced_because}.")
         return None
 
     def _status(self, proof: Proof) -> Status:
@@ -232,4 +242,4 @@ class Measurement:
 def _project_directory(job: Job) -> str:
     if not job.plan.sources:
         return job.run_directory
-    return os.path.join(job.work_dirs.build_in or ".", os.path.dirname(job.plan.sources[0]))
+    return os.path.join(job.build_directory, os.path.dirname(job.plan.sources[0]))

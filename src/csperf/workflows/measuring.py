@@ -44,8 +44,8 @@ def measure(
         elapsed_s, other_busy_cpus = engine.elapsed_s, meter.other_busy_cpus()
         for measurement in measurements:
             measurement.method = Method(
-                launcher=measurement.job.launcher,
-                launch_cost_ms=measurement.job.launch_cost_ms,
+                launcher=measurement.job.findings.launcher,
+                launch_cost_ms=measurement.job.findings.launch_cost_ms,
                 warmup_ended_by=engine.warmup_ended_by,
                 stop_reason="failure" if measurement.failure else stop_reason,
                 elapsed_s=elapsed_s,

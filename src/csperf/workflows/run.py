@@ -57,7 +57,7 @@ def run_plan(
     with interrupts.deferred():
         folder = Folder(artifacts_dir, folder_name(plan, 0, started))
         measurement = Measurement(plan, folder, display or Display(), started, work_dirs)
-        measurement.job.reported_patterns |= {
+        measurement.job.output.reported_patterns |= {
             name: re.compile(text) for name, text in (printed or {}).items()
         }
         try:
@@ -69,7 +69,7 @@ def run_plan(
         except (CsperfError, Interrupted) as failure:
             measurement.failure = failure
         finally:
-            measurement.job.release()
+            measurement.job.resources.close()
         measurement.job.display.stage("Saving")
         with interrupts.held():
             saved, storage_error = save(measurement)
@@ -78,7 +78,7 @@ def run_plan(
 
 def _require_metrics(measurement: Measurement) -> None:
     for metric in map(metric_for, measurement.job.plan.metrics):
-        if not metric.series(measurement.samples.launches) and not measurement.objection():
+        if not metric.series(measurement.samples.launches) and not measurement.invalid_reason():
             fix = "check --metric; `csperf doctor` lists what this machine lacks"
             if metric.self_reported:
                 fix = "its pattern must match one plain number, so put that in a (group)"

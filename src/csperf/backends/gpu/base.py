@@ -10,17 +10,17 @@ import msgspec
 from csperf.backends.backend import Backend
 from csperf.backends.gpu.vendors import Vendor
 from csperf.backends.smoke_test import smoke_test
-from csperf.build.builder import build
 from csperf.build.gpu_recipes import Dialect, gpu_recipe, names_architecture
 from csperf.build.sources import require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.health import BackendStatus, Check
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft, Plan
 from csperf.native.parts import CALIBRATION
 from csperf.system.cuda_toolkit import Toolkit, driver_shortfall
 from csperf.system.gpu.monitor import Monitor
+from csperf.targets.building import build
 from csperf.targets.devices import pick_device
 from csperf.targets.job import Job
 from csperf.targets.process_target import ProcessTarget
@@ -83,20 +83,19 @@ class GpuBackend(Backend):
         _choose_device(job, vendor, found)
         built = None
         if plan.sources:
-            built = build(job, gpu_recipe(job, self.dialect(job, vendor, _architecture(job))))
+            dialect = self.dialect(job, vendor, _architecture(job))
+            built = build(job, gpu_recipe(plan, dialect, job.build_directory, job.folder.absolute))
         invocation = program_invocation(job, built)
         if invocation is None:
             return None
         for name in _SELF_REPORTED:
-            job.reported_patterns.setdefault(name, re.compile(printed_as(name)))
+            job.output.reported_patterns.setdefault(name, re.compile(printed_as(name)))
         traced_launches = traced_launches_for(job, invocation, vendor.collector, _DEVICE_ADVICE)
         watch_sensors(job, vendor)
         return ProcessTarget(job, invocation, traced_launches)
 
-    def calibration(self, device: Device, buffer_bytes: int) -> Plan:
-        return Plan(
-            name="",
-            backend="",
+    def calibration(self, device: Device, buffer_bytes: int) -> Draft:
+        return Draft(
             sources=(str(CALIBRATION / "ceilings.cpp"),),
             arguments=(str(buffer_bytes),),
             compiler_flags=(f"-DCSPERF_{self.name.upper()}",),
@@ -122,21 +121,21 @@ class GpuBackend(Backend):
 
 
 def check_driver(job: Job, toolkit: Toolkit) -> None:
-    for device in job.devices[:1]:
+    for device in job.findings.devices[:1]:
         if shortfall := driver_shortfall(toolkit, device.driver_version, device.runtime_version):
             job.warn("driver_too_old", shortfall)
 
 
 def _choose_device(job: Job, vendor: Vendor, found: GpuInfo) -> None:
     plan = job.plan
-    job.devices += found.devices
-    job.device_warnings += found.warnings
-    job.device_log += (
+    job.findings.devices += found.devices
+    job.findings.device_warnings += found.warnings
+    job.findings.device_log += (
         f"device {device.index}: {device.name}; {device.architecture}; {device.uuid}; "
         f"{device.pci_bus_id}; driver {device.driver_version}"
         for device in found.devices
     )
-    job.device_log += (warning.message for warning in found.warnings)
+    job.findings.device_log += (warning.message for warning in found.warnings)
     if not found.devices:
         if plan.mode == "measure":
             also = " To only compile, use `csperf run --build-only`." if plan.sources else ""
@@ -145,18 +144,18 @@ def _choose_device(job: Job, vendor: Vendor, found: GpuInfo) -> None:
     for warning in found.warnings:
         if warning.code != "hidden_devices":
             job.warn(warning.code, warning.message)
-    job.device = 0
+    job.findings.device = 0
     if plan.device is not None:
-        job.device = pick_device(found.devices, plan.device, plan.backend)
-        job.environment |= vendor.showing_only(found.devices[job.device])
+        job.findings.device = pick_device(found.devices, plan.device, plan.backend)
+        job.environment.update(vendor.showing_only(found.devices[job.findings.device]))
 
 
 def _architecture(job: Job) -> str | None:
     """None if the user's flags name it, or if nothing does."""
     if job.plan.arch or names_architecture(job.plan.compiler_flags):
         return job.plan.arch
-    if job.device is not None and job.devices[job.device].architecture:
-        return job.devices[job.device].architecture
+    if job.findings.device is not None and job.findings.devices[job.findings.device].architecture:
+        return job.findings.devices[job.findings.device].architecture
     job.warn(
         "default_arch",
         "No GPU says which architecture to build for, so a default is used. Name one with --arch.",
@@ -165,10 +164,10 @@ def _architecture(job: Job) -> str | None:
 
 
 def watch_sensors(job: Job, vendor: Vendor) -> None:
-    monitor = job.own(Monitor(vendor.sensors, tuple(job.devices), job.environment))
+    monitor = job.own(Monitor(vendor.sensors, tuple(job.findings.devices), job.environment))
 
     def keep_samples() -> None:
-        job.gpu_samples = monitor.samples(job.device or 0)
+        job.findings.gpu_samples = monitor.samples(job.findings.device or 0)
         if monitor.failure:
             job.warn(
                 "no_sensors",
@@ -176,4 +175,4 @@ def watch_sensors(job: Job, vendor: Vendor) -> None:
                 "users go unseen. Check the driver.",
             )
 
-    job.on_release(keep_samples)
+    job.resources.on_close(keep_samples)

@@ -36,7 +36,7 @@ class CudaBackend(GpuBackend):
         return NVIDIA, NVIDIA.list_devices(environment)
 
     def dialect(self, job: Job, vendor: Vendor, arch: str | None) -> Dialect:
-        toolkit = cuda_toolkit.find_toolkit(job.plan.compiler)
+        toolkit = cuda_toolkit.find_toolkit(job.plan.compiler, job.build_directory)
         check_driver(job, toolkit)
         return nvcc_dialect(toolkit, arch)
 

@@ -58,13 +58,13 @@ class HipBackend(GpuBackend):
         return AMD, GpuInfo(1, (), (*on_amd.warnings, *on_nvidia.warnings))
 
     def dialect(self, job: Job, vendor: Vendor, arch: str | None) -> Dialect:
-        hipcc = find_hipcc(job.plan.compiler)
+        hipcc = find_hipcc(job.plan.compiler, job.build_directory)
         if vendor is AMD:
             is_named = names_architecture(job.plan.compiler_flags)
             return hip_on_amd_dialect(hipcc, arch or (None if is_named else _DEFAULT_AMD_ARCH))
-        toolkit = find_toolkit()
+        toolkit = find_toolkit(None, job.build_directory)
         check_driver(job, toolkit)
-        return hip_on_nvidia_dialect(hipcc, toolkit, arch)
+        return hip_on_nvidia_dialect(hipcc, toolkit, arch, job.build_directory)
 
     def compiler_version(self) -> str:
         return find_hipcc().version

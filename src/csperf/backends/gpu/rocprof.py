@@ -47,7 +47,7 @@ class RocprofCollector:
             "CSPERF_QUEUE_DIR": str(self._queues),
         }
         self._spool = SpoolCollector(job, {**(variables or {}), **own})
-        job.device_log.append("collector: rocprofv3")
+        job.findings.device_log.append("collector: rocprofv3")
 
     def instrument(self, invocation: Invocation) -> Invocation:
         # The format is named because the default has changed between versions.

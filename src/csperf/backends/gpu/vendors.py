@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from csperf.system.gpu.kfd import Kfd
 from csperf.system.gpu.nvml import Nvml
 from csperf.system.gpu.prober import Source
 from csperf.system.native_cache import native_path
+from csperf.system.paths import which
 from csperf.targets.job import Job
 from csperf.targets.traced_launches import Collector, SpoolCollector
 
@@ -41,26 +41,26 @@ def _cupti_collector(job: Job) -> Collector:
             f"another profiler holds CUPTI; run csperf outside it, or unset {_INJECTION}"
         )
     # The program's own Python environment may hold the CUPTI that suits it.
-    program = shutil.which(job.command[0] if job.command else "", path=job.environment.get("PATH"))
+    command, findings = job.findings.command, job.findings
+    program = which(command[0], job.run_directory, job.environment) if command else None
     roots = (
         cuda_toolkit.wheel_roots(Path(os.path.abspath(program)).parent.parent) if program else []
     )
     with contextlib.suppress(MissingError):
-        roots.insert(0, cuda_toolkit.find_toolkit(job.plan.compiler).root)
-    libraries = cuda_toolkit.cupti_libraries(
-        job.environment, roots, driver_major(job.devices[job.device or 0])
-    )
-    job.device_log.append(
+        roots.insert(0, cuda_toolkit.find_toolkit(job.plan.compiler, job.build_directory).root)
+    major = driver_major(findings.devices[findings.device or 0])
+    libraries = cuda_toolkit.cupti_libraries(job.environment, roots, major, job.run_directory)
+    findings.device_log.append(
         f"collector: CUPTI; found {', '.join(map(os.path.basename, libraries)) or 'none'}"
     )
     hints = tempfile.TemporaryDirectory(prefix="csperf-cupti-", ignore_cleanup_errors=True)
-    job.on_release(hints.cleanup)
+    job.resources.on_close(hints.cleanup)
     # With none found, the program may still bring its own, as PyTorch does.
     variables = {
         _INJECTION: str(native_path(CUPTI_COLLECTOR)),
         "CSPERF_CUPTI": ":".join(libraries),
         "CSPERF_CUPTI_HINTS": hints.name,
-        "CSPERF_CUPTI_FIX": cuda_toolkit.install_cupti(driver_major(job.devices[job.device or 0])),
+        "CSPERF_CUPTI_FIX": cuda_toolkit.install_cupti(major),
     }
     return SpoolCollector(job, variables)
 

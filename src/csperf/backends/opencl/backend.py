@@ -11,14 +11,14 @@ from csperf.backends.opencl.collector import LayerCollector
 from csperf.backends.opencl.kernel_target import check_kernel_plan, prepare_kernel
 from csperf.backends.opencl.probe import choose_device, probe
 from csperf.backends.smoke_test import smoke_test
-from csperf.build.builder import build
-from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.host_recipe import HOST_TYPES
 from csperf.build.sources import plan_input_type, require_sources
 from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.health import BackendStatus, Check
-from csperf.model.plan import KernelOptions, Plan
+from csperf.model.plan import Draft, KernelOptions, Plan
 from csperf.system.packages import install_command
+from csperf.targets.building import build_sources
 from csperf.targets.job import Job
 from csperf.targets.process_target import ProcessTarget
 from csperf.targets.program import check_surroundings, program_invocation
@@ -62,10 +62,10 @@ class OpenClBackend(Backend):
         )
         return [kernel, host]
 
-    def calibration(self, device: Device, buffer_bytes: int) -> Plan:
+    def calibration(self, device: Device, buffer_bytes: int) -> Draft:
         host = (sys.executable, "-P", "-m", "csperf.backends.opencl.ceilings")
         arguments = (*host, str(buffer_bytes), str(device.index))
-        return Plan(name="", backend="", arguments=arguments, env={"OPENBLAS_NUM_THREADS": "1"})
+        return Draft(arguments=arguments, env={"OPENBLAS_NUM_THREADS": "1"})
 
     def prepare(self, job: Job) -> Target | None:
         plan = job.plan
@@ -78,8 +78,8 @@ class OpenClBackend(Backend):
             return target
         if plan.mode == "measure":
             job.display.stage("Looking for devices")
-            choose_device(job, probe(job.environment, plan.cwd))
-        built = build(job, host_recipe(plan, ["-lOpenCL"])) if plan.sources else None
+            choose_device(job, probe(job.environment, job.run_directory))
+        built = build_sources(job, ["-lOpenCL"]) if plan.sources else None
         invocation = program_invocation(job, built)
         if invocation is None:
             return None
@@ -90,7 +90,7 @@ class OpenClBackend(Backend):
 
 
 def _warn_of_unchecked_arguments(job: Job) -> None:
-    if job.kernel and (unchecked := job.kernel.unchecked_parameters):
+    if job.findings.kernel and (unchecked := job.findings.kernel.unchecked_parameters):
         job.warn(
             "unchecked_arguments",
             f"No type was checked for `{'`, `'.join(unchecked)}`: the driver does not show it to "

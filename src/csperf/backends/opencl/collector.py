@@ -27,7 +27,7 @@ class LayerCollector(SpoolCollector):
         self._program = os.path.join(invocation.cwd, invocation.program)
         layer = str(native_path(OPENCL_LAYER))
         variables = _put_first(job, OPENCL_LAYERS=layer)
-        job.device_log.append("collector: csperf's OpenCL layer, through OPENCL_LAYERS")
+        job.findings.device_log.append("collector: csperf's OpenCL layer, through OPENCL_LAYERS")
         audit = _put_first(job, LD_AUDIT=str(native_path(LOADER_AUDIT)), GLIBC_TUNABLES=_SPARE_TLS)
         audit |= {"CSPERF_OPENCL_SHIM": str(native_path(LOADER_SHIM)), "CSPERF_OPENCL_LAYER": layer}
         self._no_audit_because = None
@@ -37,7 +37,9 @@ class LayerCollector(SpoolCollector):
             self._no_audit_because = "the program's libraries need too much static TLS for that"
         else:
             variables |= audit
-            job.device_log.append("collector: through LD_AUDIT where the loader has no layers")
+            job.findings.device_log.append(
+                "collector: through LD_AUDIT where the loader has no layers"
+            )
         super().__init__(job, variables)
 
     def take(self) -> Trace:

@@ -42,9 +42,9 @@ def probe(environment: Mapping[str, str], cwd: str | None = None) -> GpuInfo:
 
 def choose_device(job: Job, found: GpuInfo, needed: bool = False) -> None:
     """Records the devices and the one asked for. Unless `needed`, a failed probe only warns."""
-    job.devices += found.devices
-    job.device_warnings += found.warnings
-    job.device_log += (
+    job.findings.devices += found.devices
+    job.findings.device_warnings += found.warnings
+    job.findings.device_log += (
         f"device {device.index}: {device.name} ({device.type}); {device.platform}; "
         f"{device.runtime_version}; driver {device.driver_version}"
         for device in found.devices
@@ -55,7 +55,7 @@ def choose_device(job: Job, found: GpuInfo, needed: bool = False) -> None:
             f"OpenCL cannot write to {cache_home(job.environment)}, so it got a temporary cache, "
             "and kernels are compiled anew in each run. Set XDG_CACHE_HOME to a writable place.",
         )
-        job.environment |= replacement
+        job.environment.update(replacement)
     requested = job.plan.device
     if not found.devices:
         problem = found.warnings[0]
@@ -63,12 +63,14 @@ def choose_device(job: Job, found: GpuInfo, needed: bool = False) -> None:
             raise MissingError(problem.message)
         job.warn(problem.code, problem.message)
     elif requested is not None:
-        job.device = pick_device(found.devices, requested, job.plan.backend)
-        device = found.devices[job.device]
+        job.findings.device = pick_device(found.devices, requested, job.plan.backend)
+        device = found.devices[job.findings.device]
         # The one convention that host programs share; the trace shows whether it was followed.
         if "PYOPENCL_CTX" not in job.plan.env:
             job.environment["PYOPENCL_CTX"] = f"{device.platform_index}:{device.index_in_platform}"
-    eligible = found.devices if job.device is None else [found.devices[job.device]]
+    eligible = (
+        found.devices if job.findings.device is None else [found.devices[job.findings.device]]
+    )
     if job.plan.require_gpu and all(device.type != "gpu" for device in eligible):
         names = ", ".join(device.name for device in eligible)
         raise MissingError(

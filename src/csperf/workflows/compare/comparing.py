@@ -123,7 +123,7 @@ class _Session:
             self._failure = interruption
         finally:
             for measurement in self._measurements:
-                measurement.job.release()
+                measurement.job.resources.close()
             self._launchers.close()
 
     def save(self) -> Compared:
@@ -191,7 +191,7 @@ class _Session:
         )
         job, rules = measurement.job, self._request.output_rules
         if rules.check is not False:
-            job.answers = OutputRecorder(folder, job.run_directory, rules.files)
+            job.output.answers = OutputRecorder(folder, job.run_directory, rules.files)
         return measurement
 
     def _comparison(self, runs: Sequence[SavedRun], failures: Sequence[Failure]) -> Comparison:

@@ -72,7 +72,7 @@ class ComparisonEvaluator:
     def _parity(self, planned: VariantPair, rules: OutputRules) -> Parity:
         both = [self._measurements[at] for at in (planned.baseline, planned.candidate)]
         jobs = [measurement.job for measurement in both]
-        first, second = (job.answers for job in jobs)
+        first, second = (job.output.answers for job in jobs)
         if rules.check is False or first is None or second is None:
             return Parity(outcome="unchecked", detail="--no-check-output was given")
         if not (planned.like_for_like or rules.check):
@@ -93,7 +93,7 @@ class ComparisonEvaluator:
         """Whether only the compiler, the flags, the device or the commit differ."""
         first, second = (self._matrix.entries[at] for at in (planned.baseline, planned.candidate))
         jobs = (self._measurements[at].job for at in (planned.baseline, planned.candidate))
-        workloads = {job.plan.workload(job.inputs) for job in jobs}
+        workloads = {job.plan.workload(job.findings.inputs) for job in jobs}
         return first.work == second.work and (first.base == second.base or len(workloads) == 1)
 
 
@@ -103,7 +103,7 @@ def _has_failed(measurement: Measurement) -> bool:
 
 def _own_paths(jobs: Sequence[Job]) -> list[str]:
     """With --against, each runs in a checkout of its own."""
-    paths = [path for job in jobs for path in own_paths(job.plan, job.executable)]
+    paths = [path for job in jobs for path in own_paths(job.plan, job.findings.executable)]
     directories = {job.run_directory for job in jobs}
     if len(directories) > 1:
         paths += (*directories, *map(os.path.realpath, directories))
@@ -112,9 +112,9 @@ def _own_paths(jobs: Sequence[Job]) -> list[str]:
 
 def _samples_of(measurement: Measurement) -> VariantSamples:
     job = measurement.job
-    built = job.plan.program(job.executable)
+    built = job.plan.program(job.findings.executable)
     samples = VariantSamples(
-        job.plan.name, measurement.samples.launches, measurement.objection(), built
+        job.plan.name, measurement.samples.launches, measurement.invalid_reason(), built
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)
     return replace(samples, invalid_reason=unexpected_answer(samples.name)) if is_wrong else samples

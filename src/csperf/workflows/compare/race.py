@@ -21,8 +21,8 @@ def race(
     """A variant that fails drops out, and the rest go on while any match is left to decide."""
     files = CheckedFiles()
     for measurement in measurements:
-        if measurement.job.answers:
-            measurement.job.answers.share_files(files)
+        if measurement.job.output.answers:
+            measurement.job.output.answers.share_files(files)
     try:
         _race(measurements, matches, rule)
     finally:
@@ -63,16 +63,16 @@ def _race(
         return is_worthwhile()
 
     running, targets = zip(*runners, strict=True)
-    measure(running, targets, rule, rule.looks.fewest_rounds, drop_out)
+    measure(running, targets, rule, rule.fewest_rounds, drop_out)
 
 
 def _share_identical_programs(measurements: Sequence[Measurement]) -> None:
     """Two copies lie in different pages of memory, and that alone can make one faster."""
     originals: dict[str, str] = {}
     for job in (measurement.job for measurement in measurements):
-        if job.build and job.executable and job.executable.sha256:
-            (path,) = job.resolve([job.executable.path])
-            if (original := originals.setdefault(job.executable.sha256, path)) != path:
+        if job.findings.build and job.findings.executable and job.findings.executable.sha256:
+            (path,) = job.resolve([job.findings.executable.path])
+            if (original := originals.setdefault(job.findings.executable.sha256, path)) != path:
                 with contextlib.suppress(OSError):  # not every file system has links
                     os.link(original, f"{path}.link")
                     os.replace(f"{path}.link", path)

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from csperf.build.builder import cut_short, from_first_error
+from csperf.build.builder import build_timeout_s
+from csperf.build.failures import cut_short, from_first_error
 from csperf.build.flags import for_language, sort_flags
 from csperf.build.object_cache import ObjectCache
 from csperf.build.sources import as_operand, input_type
@@ -109,9 +110,9 @@ class Clang:
             start = (self._compiler.command, "-fopenmp", *flags, "-w", as_operand(source))
             done = self._cache.ask((*start, *options), (*start, "-MM"), directory)
             if done.outcome != "ok":
-                raise cut_short(self._compiler.command, done, self._plan) or BuildError(
-                    " ".join(from_first_error(done.stderr).split("\n")[:2]).strip()
-                )
+                raise cut_short(
+                    self._compiler.command, done, build_timeout_s(self._plan)
+                ) or BuildError(" ".join(from_first_error(done.stderr).split("\n")[:2]).strip())
             return done.stdout.decode(errors="surrogateescape")
 
         return dict(

@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 
 from csperf.backends import openmp, registry
-from csperf.build.builder import LOG, build_timeout_s, in_folder
+from csperf.build.builder import build_timeout_s
 from csperf.build.object_cache import ObjectCache
+from csperf.build.recipe import LOG, in_folder
 from csperf.build.sources import KERNEL_FILE, input_type
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.device import Device

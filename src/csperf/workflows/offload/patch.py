@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 
-from csperf.build.builder import Recipe, in_folder
+from csperf.build.recipe import Recipe, in_folder
 from csperf.model.device import Device
 from csperf.model.secrets import Secrets
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import msgspec
 
 from csperf.backends import openmp, registry
-from csperf.build.builder import Recipe, build_failure
+from csperf.build.builder import build_timeout_s
+from csperf.build.failures import build_failure
 from csperf.build.host_recipe import host_recipe
 from csperf.build.object_cache import BuiltStep, ObjectCache
+from csperf.build.recipe import Recipe
 from csperf.model.errors import BuildError
 from csperf.model.plan import Plan
 from csperf.native.parts import CALIBRATION
@@ -84,7 +86,7 @@ class Variants:
         last = self._build(self.device_recipe, self._pristine)
         if not last.succeeded:
             failure = build_failure(
-                self._device_plan, self.device_recipe, last.step, last.done, None
+                self.device_recipe, last.step, last.done, build_timeout_s(self._device_plan), None
             )
             said = self._secrets.in_message(str(failure))
             raise type(failure)(f"with no loop moved, the build for the device fails: {said}")

@@ -52,12 +52,12 @@ def member_of(name: str, loaded: Loaded) -> Member:
         folder=Path(comparison.folder).name if comparison.folder else None,
         node=run.machine.hostname,
         comparisons=tuple(leading_pairs(comparison)),
-        error=comparison.error or _objection(comparison),
+        error=comparison.error or _first_error(comparison),
         warnings=comparison.warnings,
     )
 
 
-def _objection(comparison: Comparison) -> Notice | None:
+def _first_error(comparison: Comparison) -> Notice | None:
     for pair in comparison.all_pairs():
         if pair.flaw:
             is_mismatch = pair.flaw == "mismatch" and pair.output_parity == "mismatch"

@@ -27,6 +27,7 @@ from csperf.system.forks import in_parallel
 from csperf.targets.job import WorkDirs
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.matrix import plan_variants
+from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.trees import Checkouts, make_checkouts
 from csperf.workflows.measurement import Failure, Measurement
 from csperf.workflows.planning import complete_plan
@@ -67,7 +68,7 @@ class SuiteRunner:
             except StorageError as error:
                 member = unmeasured(task.name, "pending", Notice(error.code, str(error)))
             except CsperfError as error:
-                plan = task.work if isinstance(task.work, Plan) else task.work.shared
+                plan = task.work.shared if isinstance(task.work, Request) else task.work
                 message = secrets_of(plan).in_message(str(error))
                 member = unmeasured(task.name, "failed", Notice(error.code, message))
         if member.status == "failed":
@@ -85,7 +86,7 @@ class SuiteRunner:
 
     def _measured(self, task: Task) -> tuple[Loaded, Sequence[Failure]]:
         trees, parent = self._trees(task), self._folder.path
-        if isinstance(task.work, Plan):
+        if not isinstance(task.work, Request):
             plan, work_dirs = complete_plan(task.work, task.name), WorkDirs(build_cache=self._cache)
             outcome = run_plan(plan, parent, self._display, work_dirs)
             return Loaded((outcome.saved,)), outcome.failures
@@ -125,7 +126,7 @@ class SuiteRunner:
                 last.write(noted)
 
     def _builds(self, task: Task) -> Iterator[tuple[Plan, WorkDirs]]:
-        if isinstance(task.work, Plan):
+        if not isinstance(task.work, Request):
             if not task.work.sources:
                 return
             found = [(complete_plan(task.work, task.name), WorkDirs(build_cache=self._cache))]
@@ -141,7 +142,7 @@ class SuiteRunner:
             folder = Folder(self._scratch, "build")
             stack.callback(folder.discard)
             measurement = Measurement(plan, folder, Display(), datetime.datetime.now(), work_dirs)
-            stack.callback(measurement.job.release)
+            stack.callback(measurement.job.resources.close)
             measurement.prepare()
 
     def _say_waiting(self) -> None:

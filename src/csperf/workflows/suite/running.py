@@ -8,10 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.analysis.suite_totals import tallied
+from csperf.analysis.suite_totals import with_totals
 from csperf.build.sources import require_file
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, StorageError, UsageError
-from csperf.model.plan import Plan
 from csperf.model.progress import Display
 from csperf.model.record import Notice
 from csperf.model.suite import Member, Suite
@@ -19,6 +18,7 @@ from csperf.model.version import VERSION
 from csperf.store.folder import dated_name
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
+from csperf.workflows.compare.request import Request
 from csperf.workflows.measurement import Failure
 from csperf.workflows.suite.cluster import wait_for_earlier_jobs
 from csperf.workflows.suite.executors import Executor
@@ -69,7 +69,7 @@ def run_suite(
             _require_same(earlier, suite, finished)
             suite = msgspec.structs.replace(suite, started_utc=earlier.started_utc)
         tasks = suite_plan.own_tasks()
-        suite = tallied(
+        suite = with_totals(
             suite, [finished.get(t.name) or unmeasured(t.name, "pending") for t in tasks]
         )
         folder.begin(suite)
@@ -97,7 +97,7 @@ def run_suite(
 
 def seal(folder: SuiteFolder, suite: Suite, members: list[Member]) -> Suite:
     with interrupts.held():
-        suite = tallied(suite, members)
+        suite = with_totals(suite, members)
         folder.seal(suite)
     is_below = folder.path.is_relative_to(Path.cwd())
     return msgspec.structs.replace(
@@ -128,7 +128,7 @@ def _outline(suite_plan: SuitePlan, folder: SuiteFolder) -> Suite:
 def _planned(task: Task) -> Member:
     error = None
     try:
-        sources = (task.work if isinstance(task.work, Plan) else task.work.shared).sources
+        sources = (task.work.shared if isinstance(task.work, Request) else task.work).sources
         for source in () if task.setup else sources:  # a set-up may make them
             require_file(source, "the source")
     except CsperfError as missing:

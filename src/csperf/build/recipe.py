@@ -1,0 +1,66 @@
+"""The commands that turn sources into a program."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from csperf.model.build import BuildStep, Compiler, KernelResources
+from csperf.model.record import FOLDER_PLACEHOLDER, Notice
+from csperf.store.folder import slug
+
+LOG = "build/compiler.log"
+SOURCES = "build/sources"
+
+
+class TranslationUnit(NamedTuple):
+    """`header_command` prints a Makefile rule of the source and its local headers."""
+
+    step: BuildStep
+    header_command: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SeparateBuild:
+    """A build with one object for each source."""
+
+    units: tuple[TranslationUnit, ...]
+    link: BuildStep
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`header_commands` print Makefile rules. `advise` turns a failure's text into a fix.
+
+    Headers under `system_roots` are not saved. `resources` reads messages and listings, and may
+    warn. `separately` is the same build as objects and a link, with no listings.
+    """
+
+    compilers: tuple[Compiler, ...]
+    steps: tuple[BuildStep, ...]
+    program: str
+    header_commands: tuple[tuple[str, ...], ...]
+    advise: Callable[[str], str | None]
+    environment: tuple[tuple[str, str], ...] = ()
+    system_roots: tuple[Path, ...] = ()
+    resources: Callable[[str], Iterable[KernelResources | Notice]] | None = None
+    separately: SeparateBuild | None = None
+
+
+def in_folder(file: str) -> str:
+    return f"{FOLDER_PLACEHOLDER}/{file}"
+
+
+def step(purpose: Literal["compile", "listing"], command: Sequence[str], output: str) -> BuildStep:
+    return BuildStep(purpose, (*command, "-o", in_folder(output)), output)
+
+
+def output_stems(sources: Sequence[str]) -> list[str]:
+    """For each source, a distinct path in the folder to which an extension can be added."""
+    stems: list[str] = []
+    for source in sources:
+        stem = f"build/{slug(os.path.splitext(os.path.basename(source))[0])}"
+        taken = (*stems, SOURCES, LOG)
+        stems.append(f"{stem}-{len(stems) + 1}" if stem in taken else stem)
+    return stems

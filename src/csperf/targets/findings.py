@@ -1,0 +1,34 @@
+"""What is found out about a benchmark before and between its launches."""
+
+import msgspec
+from msgspec import field
+
+from csperf.model.build import Build, Executable, InputFile, KernelSetup
+from csperf.model.device import Device
+from csperf.model.record import Notice, Unmeasured
+from csperf.model.run_record import LauncherKind
+from csperf.model.sensors import GpuSample
+
+
+class Findings(msgspec.Struct):
+    """Filled in step by step, so that a failure at any point still leaves a full record."""
+
+    devices: list[Device] = field(default_factory=list)
+    # The position in `devices` of the one in use.
+    device: int | None = None
+    device_warnings: list[Notice] = field(default_factory=list)
+    device_log: list[str] = field(default_factory=list)
+    gpu_samples: list[GpuSample] = field(default_factory=list)
+    # Why no launch is traced, and the fix.
+    untraced_because: str | None = None
+
+    inputs: list[InputFile] = field(default_factory=list)
+    build: Build | None = None
+    executable: Executable | None = None
+    command: tuple[str, ...] | None = None
+    kernel: KernelSetup | None = None
+    launcher: LauncherKind = "native"
+    launch_cost_ms: float | None = None
+
+    unmeasured: list[Unmeasured] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
