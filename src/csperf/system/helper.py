@@ -19,7 +19,6 @@ _PIPE_BYTES = MIB
 # reads, unless it has ever printed enough to risk filling the pipe.
 _NAP_MS = 3
 _EXIT_PATIENCE_S = 3.0
-_LONGEST_POLL_MS = 3_600_000
 
 
 class HelperDiedError(Exception):
@@ -91,9 +90,9 @@ class Helper:
         """Reads `size` bytes of reply. The deadline is by `time.monotonic`."""
         reply = bytearray()
         while len(reply) < size:
-            wait_ms = None
+            wait_ms = interrupts.longest_wait_s() * 1e3
             if deadline is not None:
-                wait_ms = min((deadline - time.monotonic()) * 1e3, _LONGEST_POLL_MS)
+                wait_ms = min((deadline - time.monotonic()) * 1e3, wait_ms)
                 if wait_ms <= 0:
                     raise HelperTimeoutError
             with interrupts.allowed():

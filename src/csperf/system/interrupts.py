@@ -11,8 +11,20 @@ from csperf.model.errors import Interrupted
 
 _Mode = Literal["allowed", "deferred", "held"]
 
-_received: int | None = None
-_modes: list[_Mode] = ["allowed"]
+_HOUR_S = 3600.0
+_BETWEEN_CHECKS_S = 0.05
+
+
+class _ThreadState(threading.local):
+    """Python hands signals to the main thread alone. Another may be stopped through `stop`."""
+
+    def __init__(self) -> None:
+        self.modes: list[_Mode] = ["allowed"]
+        self.received: int | None = None
+        self.stop: threading.Event | None = None
+
+
+_thread = _ThreadState()
 
 
 def install() -> None:
@@ -52,19 +64,29 @@ def installed() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
+def stop_on(stop: threading.Event) -> None:
+    """In this thread, `stop` stands for a SIGTERM."""
+    _thread.stop = stop
+
+
+def longest_wait_s() -> float:
+    """How long an `allowed` block may wait at a time. No signal ends another thread's wait."""
+    return _HOUR_S if _thread.stop is None else _BETWEEN_CHECKS_S
+
+
 def _on_signal(number: int, _frame: FrameType | None) -> None:
-    global _received
-    _received = _received or number
-    if _modes[-1] == "allowed":
+    _thread.received = _thread.received or number
+    if _thread.modes[-1] == "allowed":
         _raise_received()
 
 
 def _raise_received() -> None:
-    global _received
-    if _received is not None and "held" not in _modes:
-        number, _received = _received, None
+    if _thread.stop is not None and _thread.stop.is_set():
+        _thread.received, _thread.stop = signal.SIGTERM, None
+    if _thread.received is not None and "held" not in _thread.modes:
+        number, _thread.received = _thread.received, None
         # Whatever unwinds from here is clean-up, which a second signal must not cut short.
-        _modes[-1] = "deferred"
+        _thread.modes[-1] = "deferred"
         raise Interrupted(number)
 
 
@@ -75,13 +97,13 @@ class _Block:
         self._mode = mode
 
     def __enter__(self) -> None:
-        self._depth = len(_modes)
-        _modes.append(self._mode)
+        self._depth = len(_thread.modes)
+        _thread.modes.append(self._mode)
         if self._mode == "allowed":
             _raise_received()
 
     def __exit__(self, *_exception: object) -> None:
-        del _modes[self._depth :]
+        del _thread.modes[self._depth :]
 
 
 def deferred() -> _Block:

@@ -1,7 +1,9 @@
 """Asks a system tool a question."""
 
+import contextlib
 import os
 import subprocess
+import time
 
 from csperf.system import interrupts
 
@@ -11,18 +13,26 @@ def tool_output(
 ) -> str | None:
     """Its standard output in the C locale, or None if it is missing, fails or hangs."""
     try:
-        with interrupts.allowed():
-            result = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if with_errors else subprocess.DEVNULL,
-                timeout=patience_s,
-                env={**os.environ, "LC_ALL": "C"},
-                cwd=cwd,
-                start_new_session=True,
-                check=True,
-            )
-    except (OSError, subprocess.SubprocessError):
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if with_errors else subprocess.DEVNULL,
+            env={**os.environ, "LC_ALL": "C"},
+            cwd=cwd,
+            start_new_session=True,
+        )
+    except OSError:
         return None
-    return os.fsdecode(result.stdout)
+    deadline = time.monotonic() + patience_s
+    with process:
+        try:
+            while (left_s := deadline - time.monotonic()) > 0:
+                with contextlib.suppress(subprocess.TimeoutExpired), interrupts.allowed():
+                    output, _ = process.communicate(
+                        timeout=min(left_s, interrupts.longest_wait_s())
+                    )
+                    return os.fsdecode(output) if process.returncode == 0 else None
+        finally:
+            process.kill()
+    return None
