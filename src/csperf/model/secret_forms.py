@@ -72,6 +72,8 @@ def names_a_secret(name: str, value: str, cautious: bool = False) -> bool:
     """If `cautious`, an ambiguous name needs a random value, so that `--key=2,2n` is none."""
     if not value.strip() or value.lower() in _SWITCHES or name in ("PWD", "OLDPWD"):
         return False
+    if not _has_a_secret_word(name):
+        return False
     words = [part for word in _WORD.findall(name) for part in _parted(word.upper())]
     if not looks_random(value):
         words = _SETTING_PHRASE.sub("", " ".join(words)).split()
@@ -88,6 +90,11 @@ def names_a_secret(name: str, value: str, cautious: bool = False) -> bool:
         if word in _AMBIGUOUS and (is_likely or (before and word in ("PW", "PWD"))):
             return True
     return False
+
+
+def _has_a_secret_word(text: str) -> bool:
+    """A quick test that most names and commands fail."""
+    return any(map(text.upper().__contains__, (*_SECRET_ENDINGS, *_AMBIGUOUS)))
 
 
 def _parted(word: str) -> tuple[str, ...]:
@@ -121,9 +128,7 @@ def _candidates(line: str) -> Iterator[tuple[str, str]]:
     for login in re.findall(_LOGIN, line) if "://" in line else ():
         if login.partition(":")[2] or looks_random(login) or len(login) >= 20:
             yield "URL_LOGIN", login
-    capitals = line.upper()
-    could_name_one = any(word in capitals for word in (*_SECRET_ENDINGS, *_AMBIGUOUS))
-    for pattern in _NAMED if could_name_one else ():
+    for pattern in _NAMED if _has_a_secret_word(line) else ():
         for name, *values in re.findall(pattern, line):
             value = next(filter(None, values)).strip('"')
             is_code = pattern is _ASSIGNMENT and name.islower() and re.match(r"[\w.]+[(\[]", value)

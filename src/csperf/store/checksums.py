@@ -8,7 +8,7 @@ from pathlib import Path
 from csperf.store.files import file_sha256, reason, write_atomically
 
 CHECKSUMS = "SHA256SUMS"
-_LINE = re.compile(rb"(\\?)([0-9a-f]{64}) [ *](.+?)\r?")
+_LINE = rb"(\\?)([0-9a-f]{64}) [ *](.+?)\r?"
 _ESCAPES = {b"\\\\": b"\\", b"\\n": b"\n", b"\\r": b"\r"}
 
 
@@ -35,7 +35,7 @@ def checksum_faults(folder: Path) -> Iterator[tuple[str, str]]:
         yield CHECKSUMS, "is missing"
         return
     for number, line in enumerate((folder / CHECKSUMS).read_bytes().rstrip(b"\n").split(b"\n"), 1):
-        if not (match := _LINE.fullmatch(line)):
+        if not (match := re.fullmatch(_LINE, line)):
             yield CHECKSUMS, f"line {number} is not a checksum"
             continue
         name = os.fsdecode(

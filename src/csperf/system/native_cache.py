@@ -14,13 +14,12 @@ from pathlib import Path
 from csperf.model.errors import MissingError
 from csperf.model.text import excerpt
 from csperf.native.parts import NativePart
-from csperf.system.packages import install_command
 from csperf.system.user_cache import csperf_cache
 
 
 def native_path(part: NativePart) -> Path:
     """The built part. Raises MissingError if no compiler here can build it."""
-    problem = f"no C compiler was found; install one with `{install_command('gcc')}`"
+    problem = None
     for compiler in _compilers():
         built = _cache_directory() / _key(part, compiler) / part.file_name
         if built.is_file() and built.stat().st_size:
@@ -34,7 +33,11 @@ def native_path(part: NativePart) -> Path:
             return _build(part, compiler, _temporary_cache() / part.file_name)
         except (OSError, MissingError):
             continue
-    raise MissingError(problem)
+    from csperf.system.packages import install_command
+
+    raise MissingError(
+        problem or f"no C compiler was found; install one with `{install_command('gcc')}`"
+    )
 
 
 def _compilers() -> Iterator[list[str]]:

@@ -84,8 +84,8 @@ class RunWriter:
         yield "timing_summary.json", documents.encode(self._summary)
         yield "machine.txt", machine_text(run, lscpu_text())
         if self._measurement.needs_proof:
-            facts = GpuInfo(1, run.devices, tuple(job.device_warnings))
-            log = gpu_log_text(SavedRun(folder.path, run, self._summary), job.device_log)
+            facts = GpuInfo(1, run.devices, tuple(job.findings.device_warnings))
+            log = gpu_log_text(SavedRun(folder.path, run, self._summary), job.findings.device_log)
             yield "gpuinfo.json", documents.encode(facts)
             yield "gpu_log.txt", folder.secrets.in_output(log)
         if shown := _timeline(run, folder):
