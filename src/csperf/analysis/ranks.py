@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 _MOST_FOR_EXACT = 200
+_MOST_PAIRS_FOR_EXACT = 10_000
 _MOST_TO_SORT = 1_000_000
 _HALVINGS = 60
 
@@ -53,8 +54,7 @@ def unpaired_shift(first: Sequence[float], second: Sequence[float], level: float
             after[0] - before.max(),
             after[-1] - before.min(),
         )
-    deviation = math.sqrt(total * (len(before) + len(after) + 1) / 12)
-    return _shift(kth, total, _normal_cut(total / 2, deviation, level / 2))
+    return _shift(kth, total, _rank_sum_cut(*sorted((len(before), len(after))), level / 2))
 
 
 def fewest_pairs(level: float) -> int:
@@ -102,6 +102,26 @@ def _signed_rank_tails(count: int) -> Floats:
         chances[rank:] += chances[:-rank].copy()
         chances /= 2
     return np.cumsum(chances)
+
+
+def _rank_sum_cut(fewer: int, more: int, tail: float) -> int:
+    total = fewer * more
+    if total > _MOST_PAIRS_FOR_EXACT:
+        return _normal_cut(total / 2, math.sqrt(total * (fewer + more + 1) / 12), tail)
+    return int(np.searchsorted(_rank_sum_tails(fewer, more), tail, side="right")) - 1
+
+
+@functools.lru_cache(maxsize=64)
+def _rank_sum_tails(fewer: int, more: int) -> Floats:
+    """The chance that at most 0, 1, 2 and so on of all pairs are in the wrong order."""
+    # The counts are a Gaussian binomial's coefficients. Floats would lose them in the subtraction.
+    ways = np.zeros(fewer * more + 1, object)
+    ways[0] = 1
+    for step in range(1, fewer + 1):
+        ways[more + step :] -= ways[: -(more + step)].copy()
+        for start in range(step):
+            ways[start::step] = np.cumsum(ways[start::step])
+    return np.asarray(np.cumsum(ways) / math.comb(fewer + more, fewer), float)
 
 
 def _normal_cut(mean: float, deviation: float, tail: float) -> int:
