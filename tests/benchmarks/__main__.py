@@ -4,12 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import answers, ceilings, overhead, suites, tracing, verdicts
+from benchmarks import answers, ceilings, drift, overhead, replays, suites, tracing, verdicts
 
 GROUPS = {
     "overhead": overhead.figures,
     "tracing": tracing.figures,
     "verdicts": verdicts.figures,
+    "replays": replays.figures,
+    "drift": drift.figures,
     "answers": answers.figures,
     "ceilings": ceilings.figures,
     "suites": suites.figures,

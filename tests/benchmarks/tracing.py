@@ -16,6 +16,7 @@ from benchmarks.harness import (
     Figure,
     compiled,
     latest_summary,
+    scaling,
     seconds_and_peak_mib,
     side_by_side,
 )
@@ -52,17 +53,20 @@ def figures(directory):
 
     yield _range_cost(directory)
 
+    peaks_mib = []
+
     def traced_run(launches):
         options = ("--backend", "opencl", "--warmup", "0", "--repeat", "1")
-        cost = seconds_and_peak_mib(
+        seconds, peak_mib = seconds_and_peak_mib(
             CSPERF, "run", *options, "--", program, str(launches), cwd=directory
         )
         assert latest_summary(directory)["proof"]["kernel_launches"] == launches + 1
-        return cost
+        peaks_mib.append(peak_mib)
+        return seconds
 
-    (short, _), (long, peak_mib) = traced_run(250_000), traced_run(1_000_000)
-    yield Figure("a million launches: time per launch, over 250,000's", long / 4 / short, 1.1)
-    yield Figure("a million launches: largest process, MiB", peak_mib, 300)
+    growth = scaling(3, traced_run, 1_000, 250_000, 1_000_000)
+    yield Figure("a million launches: time per launch, over 250,000's", growth, 1.1)
+    yield Figure("a million launches: largest process, MiB", max(peaks_mib), 300)
 
 
 def _range_cost(directory):

@@ -1,4 +1,4 @@
-"""How often verdicts are right: on the recorded noise, and live beside hyperfine."""
+"""How often verdicts are right, live and beside hyperfine."""
 
 import json
 import math
@@ -7,33 +7,17 @@ from statistics import fmean, median
 
 from csperf.analysis.ranks import unpaired_shift
 
-from benchmarks.harness import CSPERF, Figure, compiled, require, side_by_side
-from support.replay import NOISE, rates
+from benchmarks.harness import CSPERF, Figure, compiled, hyperfine, hyperfine_times, side_by_side
 
 TRIES = 40
 
 
 def figures(directory):
-    for noise in NOISE:
-        yield from _replayed(noise)
-    yield from _live(directory)
+    yield from _live("register loop", compiled("spin.c", directory), directory)
+    yield from _live("memory loop", compiled("spin_in_memory.c", directory), directory)
 
 
-def _replayed(noise):
-    same, two, five = (rates(noise, factor) for factor in (1, 1.02, 1.05))
-    gate = rates(noise, 1, fail_above=0.05)
-    yield Figure(f"{noise}: identical code called different", same.different, 0.05)
-    yield Figure(f"{noise}: a 5% gate failing identical code", gate.gate_failed, 0.001)
-    covered = min(found.covered for found in (same, two, five))
-    yield Figure(f"{noise}: the interval holds the true ratio", covered, at_least=0.95)
-    yield Figure(f"{noise}: a 5% slowdown found", five.slower, at_least=0.99)
-    yield Figure(f"{noise}: median rounds to find it", five.median_rounds, 20)
-    yield Figure(f"{noise}: a 2% slowdown found", two.slower, at_least=0.90)
-
-
-def _live(directory):
-    hyperfine, spin = require("hyperfine"), compiled("spin.c", directory)
-
+def _live(label, spin, directory):
     def with_csperf(size, *options):
         command = [CSPERF, "compare", "--json", f"{spin} 100", f"{spin} {size}", *options]
         return json.loads(subprocess.run(command, cwd=directory, capture_output=True).stdout)[
@@ -44,7 +28,7 @@ def _live(directory):
         """By a U test at 5% on its samples, 30 of each."""
         export = directory / "hyperfine.json"
         command = [
-            hyperfine,
+            hyperfine(),
             "-N",
             "-w3",
             "-r30",
@@ -54,10 +38,7 @@ def _live(directory):
             f"{spin} 100",
         ]
         subprocess.run(command, check=True, capture_output=True)
-        logs = (
-            list(map(math.log, found["times"]))
-            for found in json.loads(export.read_text())["results"]
-        )
+        logs = (list(map(math.log, times)) for times in hyperfine_times(export))
         low, high = unpaired_shift(*logs, 0.05).interval
         return not low <= 0 <= high
 
@@ -75,22 +56,22 @@ def _live(directory):
 
     beside = f"hyperfine with a U test: {fmean(found['hyperfine']):.3f}"
     yield Figure(
-        "live: identical code called different",
+        f"{label}: identical code called different",
         share("same", "faster", "slower"),
         0.05,
         beside=beside,
     )
     yield Figure(
-        "live: a 5% gate failing identical code",
+        f"{label}: a 5% gate failing identical code",
         fmean(p["gate"] == "fail" for p in found["gate"]),
         0.001,
     )
     held = fmean(
         pair["ratio_ci"][0] <= 1 <= pair["ratio_ci"][1] for pair in found["same"] + found["gate"]
     )
-    yield Figure("live: the interval holds the true ratio of 1", held, at_least=0.95)
-    yield Figure("live: 5% more work found", share("five", "slower"), at_least=0.99)
+    yield Figure(f"{label}: the interval holds the true ratio of 1", held, at_least=0.95)
+    yield Figure(f"{label}: 5% more work found", share("five", "slower"), at_least=0.99)
     yield Figure(
-        "live: median rounds to find it", median(pair["rounds"] for pair in found["five"]), 20
+        f"{label}: median rounds to find it", median(pair["rounds"] for pair in found["five"]), 20
     )
-    yield Figure("live: 2% more work found", share("two", "slower"), at_least=0.90)
+    yield Figure(f"{label}: 2% more work found", share("two", "slower"), at_least=0.90)

@@ -53,5 +53,10 @@ def test_calibration_is_near_the_cards_own_figures(csperf, backend):
     lanes = profile["fp32_flops"] / 2 / device["compute_units"] / (device["clock_speed_mhz"] * 1e6)
     assert 40 < lanes < 135
     assert profile["fp64_flops"] < 1.05 * profile["fp32_flops"]
+    if device["memory_speed_mhz"] and device["memory_bus_bits"] and device["compute_capability"]:
+        # NVIDIA's memory clock is half of its transfer rate.
+        peak = 2 * device["memory_speed_mhz"] * 1e6 * device["memory_bus_bits"] / 8
+        print(f"memory: {profile['memory_bandwidth'] / peak:.3f} of the peak; {lanes:.1f} lanes")
+        assert 0.6 < profile["memory_bandwidth"] / peak <= 1
     assert 0.001 < profile["launch_latency_ms"] < 0.2
     csperf("verify", done.folder)

@@ -1,5 +1,5 @@
 /* Work whose time is in proportion to its argument: some 10 ms for 100. It stays in a register,
- * since the speed of a loop through memory depends on where the stack happens to lie. */
+ * which makes it the easy case; spin_in_memory.c is the hard one. */
 #include <stdlib.h>
 
 int main(int argc, char **argv) {

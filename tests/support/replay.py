@@ -6,6 +6,7 @@ from statistics import fmean, median
 
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.paired_test import PairedTest, VariantSamples
+from csperf.analysis.verdict import unpaired_ratio
 from csperf.engine.loop import Engine
 from csperf.engine.rules import FixedWarmup
 from csperf.engine.verdict_rule import VerdictRule
@@ -44,7 +45,7 @@ def compare(targets, criteria, seed, **options):
 
     taken = [[] for _ in targets]
     rule = VerdictRule(paired_tests, criteria, fixed_rounds=30)
-    fewest = rule.looks.fewest_rounds
+    fewest = rule.fewest_rounds
     engine = Engine(targets, FixedWarmup(0), rule, seed=seed, fewest_rounds=fewest, **options)
     taken = [samples.launches for samples in engine.samples]
     reason = engine.run()
@@ -93,4 +94,25 @@ def suite_rates(noise, members, count):
     return (
         fmean(any(pair.verdict in different for pair in suite) for suite in suites),
         fmean(next(geomeans(suite, 0.01)).verdict in different for suite in suites),
+    )
+
+
+@dataclass
+class DriftRates:
+    different: float
+    beyond_allowance: float
+    drift_of_one_in_twenty: float
+
+
+def drift_rates(times, allowance, launches_apart=None):
+    """For pairs of 15-trial runs of the same program, 10 s apart, as `diff` would judge them."""
+    generator, gap = random.Random(0), launches_apart or round(10_000 / fmean(times))
+    starts = [generator.randrange(len(times) - gap - 15) for _ in range(1000)]
+    runs = [(times[at : at + 15], times[at + gap : at + gap + 15]) for at in starts]
+    drifts = sorted(abs(median(later) / median(first) - 1) for first, later in runs)
+    verdicts = (unpaired_ratio(*pair, 0.05, allowance).verdict(0.01) for pair in runs)
+    return DriftRates(
+        different=fmean(verdict in ("faster", "slower") for verdict in verdicts),
+        beyond_allowance=fmean(drift > allowance for drift in drifts),
+        drift_of_one_in_twenty=drifts[-len(drifts) // 20],
     )

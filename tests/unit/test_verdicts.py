@@ -1,18 +1,17 @@
 import itertools
 import math
-import random
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 import pytest
 
 from csperf.analysis import ranks
 from csperf.analysis.alpha_spending import AlphaSpending
-from csperf.analysis.verdict import Ratio, unpaired_ratio
+from csperf.analysis.verdict import Ratio
 from csperf.model.comparison import DEFAULT_DRIFT, Criteria
 
 from support.fakes import FakeClock, FakeTarget
-from support.replay import NOISE, Replayed, compare, rates, replays, suite_rates
+from support.replay import NOISE, Replayed, compare, drift_rates, rates, replays, suite_rates
 
 each_noise = pytest.mark.parametrize("noise", NOISE)
 
@@ -67,11 +66,11 @@ def test_time_never_runs_out_before_a_verdict_is_possible():
     assert (pair.rounds, pair.verdict, pair.ratio) == (6, "slower", pytest.approx(1.5))
 
 
-def test_the_looks_together_spend_what_they_may():
-    looks = AlphaSpending(0.05, 200)
+def test_the_checkpoints_together_spend_what_they_may():
+    spending = AlphaSpending(0.05, 200)
     sums = np.random.default_rng(0).standard_normal((40_000, 200)).cumsum(axis=1)
-    levels = {rounds: looks.early_level(rounds) for rounds in looks.early} | {
-        200: looks.last_level(200)
+    levels = {rounds: spending.checkpoint_level(rounds) for rounds in spending.checkpoints} | {
+        200: spending.final_level(200)
     }
     tails = {n: np.vectorize(math.erfc)(abs(sums[:, n - 1]) / math.sqrt(2 * n)) for n in levels}
     crossed = np.any([tails[rounds] < level for rounds, level in levels.items()], axis=0)
@@ -117,16 +116,11 @@ def test_verdict_and_gate(interval, lower_is_better, verdict, gate):
 
 @each_noise
 def test_the_default_drift_covers_the_recorded_drift_and_is_needed(noise):
-    times, generator = NOISE[noise], random.Random(0)
-    starts = [generator.randrange(len(times) - 915) for _ in range(1000)]
-    runs = [(times[at : at + 15], times[at + 900 : at + 915]) for at in starts]  # 10 s apart
-    assert fmean(abs(median(b) / median(a) - 1) > DEFAULT_DRIFT for a, b in runs) <= 0.06
-
-    def false_alarms(drift):
-        verdicts = (unpaired_ratio(*pair, 0.05, drift).verdict(0.01) for pair in runs)
-        return fmean(verdict in ("faster", "slower") for verdict in verdicts)
-
-    assert false_alarms(DEFAULT_DRIFT) <= 0.05 < 0.3 < false_alarms(0)
+    found = drift_rates(NOISE[noise], DEFAULT_DRIFT, launches_apart=900)
+    assert found.beyond_allowance <= 0.06
+    assert (
+        found.different <= 0.05 < 0.3 < drift_rates(NOISE[noise], 0, launches_apart=900).different
+    )
 
 
 def test_the_rate_of_false_alarms_holds_for_a_whole_suite():
