@@ -1,8 +1,9 @@
 """The warnings about a run's figures, each with advice."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from statistics import fmean, median
+
+from msgspec.structs import replace
 
 from csperf.analysis.gpu_state import sensor_warnings
 from csperf.analysis.samples import relative_margin, sample_deviation

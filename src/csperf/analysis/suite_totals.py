@@ -47,6 +47,3 @@ def _warnings(members: Sequence[Member]) -> Iterator[Notice]:
     for code, ((name, message), *others) in by_code.items():
         more = f" (and {counted(len(others), 'other')})" if others else ""
         yield Notice(code, f"{name}{more}: {message}")
-
-
-tallied = with_totals

@@ -52,6 +52,6 @@ def command(result: Path, as_json: bool) -> None:
                 console.warn(
                     [Notice(error.code, f"{saved.run.plan.name} did not finish: {error.message}")]
                 )
-            if refusal := saved.refusal:
-                message = f"The times of {saved.name} make no speed claim: {refusal.message}."
-                console.warn([Notice(refusal.code, message)])
+            if exclusion := saved.exclusion:
+                message = f"The times of {saved.name} make no speed claim: {exclusion.message}."
+                console.warn([Notice(exclusion.code, message)])

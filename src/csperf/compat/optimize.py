@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from csperf.analysis.refusals import refusals
+from csperf.analysis.exclusions import exclusions
 from csperf.compat.configs import DerivedConfig
 from csperf.compat.diff import diff_document
 from csperf.compat.figures import identity
@@ -114,7 +114,7 @@ def _summary(compared: Compared, directory: Path) -> Document:
             "diff_percent": 100 * (new / old - 1) if old and new else None,
         }
 
-    pairwise, refused = [], refusals(comparison)
+    pairwise, excluded = [], exclusions(comparison)
     for at, before in enumerate(_LEVELS):
         for after in _LEVELS[at + 1 :]:
             names = (runs[before].run.plan.name, runs[after].run.plan.name)
@@ -136,7 +136,7 @@ def _summary(compared: Compared, directory: Path) -> Document:
                     "candidate_runtime_ms": times[after],
                 }
                 | change(before, after)
-                | {"faster": winner if winner and not refused.keys() & set(names) else "same"}
+                | {"faster": winner if winner and not excluded.keys() & set(names) else "same"}
                 | {"verdict": pairs[0].verdict, "diff_path": str(path)}
             )
     return {

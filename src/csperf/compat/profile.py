@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from csperf.compat.expressions import evaluate
 from csperf.compat.figures import direction, figures_of, identity, is_higher_better, unit_of
+from csperf.model.record import Notice
 from csperf.store.saved import SavedRun
 
 _DERIVED = {
@@ -27,7 +28,7 @@ def profile_document(runs: Sequence[SavedRun]) -> dict[str, object]:
     for name, expression in _DERIVED.items():
         with contextlib.suppress(ValueError):
             derived[name] = evaluate(expression, figures)
-    notices = (*first.run.warnings, first.run.error, first.refusal)
+    notices = (*first.run.warnings, first.run.error, first.exclusion)
     flags = first.run.plan.compiler_flags
     return {
         **identity(first),
@@ -40,7 +41,7 @@ def profile_document(runs: Sequence[SavedRun]) -> dict[str, object]:
         },
         "metrics": _described(figures),
         "derived_metrics": _described(derived),
-        "refusal": first.refusal,
+        "refusal": first.exclusion and Notice(first.exclusion.code, first.exclusion.message),
         "timing_summary": first.summary,
         "summaries": [saved.summary for saved in runs],
     }

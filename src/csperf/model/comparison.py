@@ -30,7 +30,6 @@ Caveat = Literal[
 ]
 # Why a verdict is invalid: the pair's `flaw`, and the start of its statement.
 InvalidReason = tuple[Flaw, str]
-Objection = InvalidReason
 Interval = tuple[float, float]
 
 
@@ -151,6 +150,21 @@ class Pair(Record, frozen=True, kw_only=True):
     def has_different_answer(self) -> bool:
         """It has a ratio, which is no win whatever the verdict."""
         return self.ratio is not None and self.output_parity == "mismatch"
+
+
+class Exclusion(Record, frozen=True):
+    """Why the times of a variant that ran to its end may not be shown as good.
+
+    A `different_answer` may be meant, so it is no error. `flaw` is that of any later verdict on it.
+    """
+
+    message: str
+    code: Literal["invalid", "different_answer"] = "invalid"
+    flaw: Flaw = "mismatch"
+
+    @property
+    def is_invalid(self) -> bool:
+        return self.code == "invalid"
 
 
 class Variant(Record, frozen=True, kw_only=True):

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
+from msgspec.structs import replace
+
 from csperf.model.launch import Launch, Role
 from csperf.model.plan import MetricChoice
+from csperf.model.record import Record
 from csperf.model.units import conversion, is_time
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Record, frozen=True):
     name: str
     label: str
     unit: str

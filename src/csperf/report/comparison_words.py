@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from csperf.analysis.refusals import refusals
+from csperf.analysis.exclusions import exclusions
 from csperf.model.comparison import Caveat, Comparison, Crossover, Geomean, Pair, Parity
 from csperf.model.metrics import DEVICE_TIME
 from csperf.model.text import counted, duration, size
@@ -163,11 +163,11 @@ def kernel_only_times(comparison: Comparison) -> str:
     """Device times that were not judged, as when a CPU version is compared with a GPU one."""
     if any(pair.metric == DEVICE_TIME.name for pair in comparison.comparisons):
         return ""
-    refused = refusals(comparison)
+    excluded = exclusions(comparison)
     timed = (
         variant
         for variant in comparison.variants
-        if DEVICE_TIME.name in variant.medians and variant.name not in refused
+        if DEVICE_TIME.name in variant.medians and variant.name not in excluded
         if variant.status in ("ok", "interrupted")
     )
     return "; ".join(f"{v.name} {duration(v.medians[DEVICE_TIME.name])}" for v in timed)

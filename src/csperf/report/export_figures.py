@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from csperf.analysis.refusals import INVALID
 from csperf.analysis.samples import median_interval, sample_deviation
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, Metric, metric_for
 from csperf.model.plan import MetricChoice
@@ -82,10 +81,10 @@ def _chosen(saved: SavedRun, choice: MetricChoice, in_fixed_units: bool) -> Metr
 
 def status_of(saved: SavedRun) -> str:
     """A different answer that is no error, as along a sweep of sizes, leaves the times good."""
-    return INVALID if saved.refusal and saved.refusal.code == INVALID else saved.run.status
+    return "invalid" if saved.exclusion and saved.exclusion.is_invalid else saved.run.status
 
 
 def status_note(saved: SavedRun) -> str | None:
     """Why its status is not `ok`, or that it gave a different answer."""
-    notice = saved.refusal or saved.run.error
+    notice = saved.exclusion or saved.run.error
     return notice.message.partition("\n")[0] if notice else None

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from csperf.analysis.refusals import DIFFERENT_ANSWER, INVALID
 from csperf.model.comparison import Pair
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, mean_of_all
 from csperf.model.record import Notice
@@ -109,7 +108,7 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
 def _markdown(results: Sequence[Loaded]) -> str:
     rows, notes = [], []
     for name, saved in named_runs([r for r in results if not (r.comparison or r.suite)]):
-        status = saved.refusal.code.replace("_", " ") if saved.refusal else saved.run.status
+        status = saved.exclusion.code.replace("_", " ") if saved.exclusion else saved.run.status
         start = [name, saved.run.plan.backend, status, saved.run.proof.outcome]
         rows += [start + _markdown_cells(found) for found in figures_of(saved)] or [
             start + [""] * (len(_MARKDOWN_COLUMNS) - len(start))
@@ -226,10 +225,10 @@ def export_warnings(results: Sequence[Loaded], kind: str) -> Iterator[Notice]:
     if FORMATS[kind].has_status:
         return
     for name, saved in named_runs(results):
-        if saved.refusal and saved.refusal.code == DIFFERENT_ANSWER:
-            message = f"The format cannot say of {name} that {saved.refusal.message}"
-            yield Notice(DIFFERENT_ANSWER, f"{message}. Do not set the two against each other.")
-        if status_of(saved) == INVALID or (saved.imported and saved.imported.is_skipped):
+        if saved.exclusion and not saved.exclusion.is_invalid:
+            message = f"The format cannot say of {name} that {saved.exclusion.message}"
+            yield Notice("different_answer", f"{message}. Do not set the two against each other.")
+        if status_of(saved) == "invalid" or (saved.imported and saved.imported.is_skipped):
             yield Notice("left_out", f"{name} is left out: {status_note(saved)}.")
         elif saved.run.status != "ok":
             yield Notice("left_out", f"{name} is left out: its status is {saved.run.status}.")

@@ -3,10 +3,10 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from statistics import median
 
 import click
+from msgspec.structs import replace
 
 from csperf.analysis.samples import median_interval
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
@@ -60,8 +60,8 @@ def _title(saved: SavedRun) -> str:
     if run.status != "ok":
         colour = {"planned": None, "built": None, "unverified": "yellow"}.get(run.status, "red")
         status = "  " + click.style(run.status.replace("_", " "), fg=colour, bold=True)
-    elif saved.refusal:
-        status = "  " + click.style(saved.refusal.code.replace("_", " "), fg="red", bold=True)
+    elif saved.exclusion:
+        status = "  " + click.style(saved.exclusion.code.replace("_", " "), fg="red", bold=True)
     details = f"({', '.join(facts)})"
     room = 79 - len(details) - len(click.unstyle(status))
     return f"{bold(clipped(run.plan.name, max(room, 12)))} {dim(details)}{status}"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csperf.model.errors import StorageError
 from csperf.model.launch import Extent
 from csperf.model.metrics import HOST_TIME
-from csperf.model.record import Notice
+from csperf.model.record import Record
 from csperf.model.run_record import Run
 from csperf.model.summary import TimingSummary
 from csperf.model.trace import PROVEN
@@ -18,15 +17,14 @@ from csperf.store import documents
 
 if TYPE_CHECKING:  # a plain run loads none of these
     from csperf.model.advice import Advice
-    from csperf.model.comparison import Comparison
+    from csperf.model.comparison import Comparison, Exclusion
     from csperf.model.offload import Offload
     from csperf.model.profile import DeviceProfile
     from csperf.model.suite import Member, Suite
     from csperf.store.importers.common import Imported
 
 
-@dataclass(frozen=True)
-class SavedRun:
+class SavedRun(Record, frozen=True):
     """`folder` is None for a result that is only a file, or that could not be stored anywhere."""
 
     folder: Path | None
@@ -36,7 +34,7 @@ class SavedRun:
     # Its name in a suite, where variants of many members are named alike.
     label: str | None = None
     # Why the comparison that it was part of does not let its time stand, although it ran well.
-    refusal: Notice | None = None
+    exclusion: Exclusion | None = None
 
     @property
     def name(self) -> str:
@@ -65,8 +63,7 @@ class SavedRun:
         return path if path.resolve().is_relative_to(self.folder.resolve()) else None
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(Record, frozen=True):
     """All that one saved result holds."""
 
     runs: tuple[SavedRun, ...]

@@ -1,10 +1,9 @@
 """Opens any saved result: ours as a folder or a file, or another tool's."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from csperf.analysis.suite_totals import with_totals
 from csperf.analysis.summary import summarise
@@ -22,9 +21,9 @@ from csperf.store.checksums import CHECKSUMS
 from csperf.store.saved import Loaded, SavedRun, open_run
 from csperf.store.suite_folder import SUITE, SuiteFolder
 from csperf.store.user_text import read_json
+from csperf.workflows.exclusions import with_enclosing_exclusion, with_exclusions
 from csperf.workflows.importing import imported_runs
 from csperf.workflows.recovering import holds_a_run, open_any_run
-from csperf.workflows.refusals import with_enclosing_refusal, with_refusals
 
 _OF_A_FOLDER = (*documents.LEADING_FILES, "timing_summary.json")
 
@@ -49,8 +48,8 @@ def _folder(path: Path) -> Loaded:
         if len(folders) < len(comparison.variants):
             comparison = without_verdicts(comparison, SAMPLES_NOT_STORED)
         return Loaded(
-            with_refusals([*map(open_run, folders)], comparison),
-            msgspec.structs.replace(comparison, folder=str(path)),
+            with_exclusions([*map(open_run, folders)], comparison),
+            replace(comparison, folder=str(path)),
         )
     if outline := journal.read_outline(path):
         from csperf.workflows.compare.recovering import killed_comparison  # slow to import
@@ -60,10 +59,10 @@ def _folder(path: Path) -> Loaded:
         return _suite(SuiteFolder(path))
     if (path / "profile.json").exists():
         profile = documents.read(path / "profile.json", DeviceProfile)
-        return Loaded((), profile=msgspec.structs.replace(profile, folder=str(path)))
+        return Loaded((), profile=replace(profile, folder=str(path)))
     if (path / "offload.json").exists():
         offload = documents.read(path / "offload.json", Offload)
-        return Loaded((), offload=msgspec.structs.replace(offload, folder=str(path)))
+        return Loaded((), offload=replace(offload, folder=str(path)))
     if not holds_a_run(path):
         fix = "name one artifact folder"
         if path.name.endswith(".partial"):
@@ -71,7 +70,7 @@ def _folder(path: Path) -> Loaded:
             fix = "it was killed before its first launch"
             fix = f"it was killed, so name a run inside it, such as {inside[0]}" if inside else fix
         raise StorageError(f"{path} holds no run.json, comparison.json or suite.json; {fix}")
-    return Loaded((with_enclosing_refusal(open_any_run(path)),))
+    return Loaded((with_enclosing_exclusion(open_any_run(path)),))
 
 
 def _suite(folder: SuiteFolder) -> Loaded:
@@ -89,7 +88,7 @@ def _suite(folder: SuiteFolder) -> Loaded:
             members.append(replace(inner, runs=runs))
     return Loaded(
         tuple(saved for member in members for saved in member.runs),
-        suite=msgspec.structs.replace(suite, folder=str(folder.path)),
+        suite=replace(suite, folder=str(folder.path)),
         members=tuple(members),
     )
 
@@ -112,7 +111,7 @@ def _file(path: Path) -> Loaded:
         documents.require_version(content, path)
         run = documents.parse(content.get("run", content), Run, path)
         saved = SavedRun(_folder_of(content, run), run, summarise(run))
-        return Loaded((with_enclosing_refusal(saved),))
+        return Loaded((with_enclosing_exclusion(saved),))
     if "trial_wall_time_ms" in keys:
         raise StorageError(f"{path} is only a summary; name its folder, or its run.json")
     return Loaded(imported_runs(content, path))

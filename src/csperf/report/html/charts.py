@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from csperf.analysis.refusals import INVALID, refusals
+from csperf.analysis.exclusions import exclusions
 from csperf.model.comparison import Comparison, Geomean, Pair
 from csperf.model.launch import Launch
 from csperf.model.metrics import Metric
@@ -123,14 +123,14 @@ def sweep_curves(comparison: Comparison) -> Iterator[Plot]:
     if sweep is None:
         return
     # Along a sweep the answers may well differ. At one point they may not.
-    refused = {name for name, why in refusals(comparison).items() if why.code == INVALID}
-    refused |= {
+    excluded = {name for name, why in exclusions(comparison).items() if why.is_invalid}
+    excluded |= {
         p.candidate for at in sweep.points for p in at.comparisons if p.has_different_answer
     }
     medians = {
         variant.name: variant.medians
         for variant in comparison.variants
-        if variant.status in ("ok", "interrupted") and variant.name not in refused
+        if variant.status in ("ok", "interrupted") and variant.name not in excluded
     }
     for metric, pair in {pair.metric: pair for pair in comparison.comparisons}.items():
         curves = [

@@ -110,14 +110,14 @@ def _by_outcome(views: Sequence[_RunView]) -> dict[tuple[str, str], list[_RunVie
     for view in views:
         run = view.saved.run
         statement = run.error.message.partition("\n")[0] if run.error else run.proof.statement
-        if refusal := view.saved.refusal:
-            statement = f"Its time does not stand: {refusal.message}."
+        if exclusion := view.saved.exclusion:
+            statement = f"Its time does not stand: {exclusion.message}."
         groups.setdefault((_status(view.saved), statement), []).append(view)
     return groups
 
 
 def _status(saved: SavedRun) -> str:
-    return saved.refusal.code if saved.refusal else saved.run.status
+    return saved.exclusion.code if saved.exclusion else saved.run.status
 
 
 def _clocks(saved: SavedRun) -> list[Metric]:

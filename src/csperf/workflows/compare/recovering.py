@@ -1,15 +1,14 @@
 """Reads a comparison that csperf never sealed."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from csperf.analysis.differences import differences
 from csperf.analysis.paired_test import PairedTest, VariantSamples
-from csperf.analysis.refusals import INVALID
-from csperf.model.comparison import Comparison, Parity
+from csperf.model.comparison import Comparison, Exclusion, Parity
 from csperf.model.errors import ExitCode, StorageError
 from csperf.model.metrics import HOST_TIME, metrics_to_judge
-from csperf.model.record import Notice
 from csperf.store.journal import Outline
 from csperf.store.saved import Loaded
 from csperf.workflows.compare.comparing import variant_of
@@ -24,18 +23,18 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
     """It has every finished launch, and no verdict."""
     found = (open_any_run(path) for path in sorted(folder.iterdir()) if holds_a_run(path))
     by_name = {saved.name: saved for saved in found}
-    named = {*outline.axes, *(name for match in outline.matches for name in match)}
+    named = {*outline.axes, *(name for pair in outline.matches for name in pair)}
     if missing := named - by_name.keys():
         raise StorageError(f"{folder} lacks the folder of {min(missing)}; fetch it again")
     # One that was saved before the kill is `ok`, but its answer was never accepted.
-    refusal = Notice(INVALID, "its comparison was interrupted before it was saved")
+    exclusion = Exclusion("its comparison was interrupted before it was saved")
     runs = tuple(
-        replace(saved, refusal=refusal) if saved.run.status == "ok" else saved
+        replace(saved, exclusion=exclusion) if saved.run.status == "ok" else saved
         for saved in map(by_name.__getitem__, outline.axes)
     )
     on_devices = all(saved.run.proof.outcome != "not_applicable" for saved in runs)
     metrics = metrics_to_judge(runs[0].run.plan.metrics, on_devices)
-    sides = {s.name: VariantSamples(s.name, s.run.launches, ("failed", _NO_CLAIM)) for s in runs}
+    samples = {s.name: VariantSamples(s.name, s.run.launches, ("failed", _NO_CLAIM)) for s in runs}
     level = 1 - outline.criteria.confidence
     comparison = Comparison(
         schema_version=1,
@@ -55,7 +54,7 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
             for saved in runs
         ),
         comparisons=tuple(
-            PairedTest(sides[first], sides[second], metric).judge(
+            PairedTest(samples[first], samples[second], metric).judge(
                 outline.criteria, level, _NOT_COMPARED
             )
             for first, second in outline.matches

@@ -10,7 +10,6 @@ from csperf.analysis.differences import Facts, differences, differences_of_all
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.outcome import exit_code, first_of_each_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, VariantSamples
-from csperf.analysis.refusals import INVALID, flaw_of
 from csperf.analysis.variant_samples import samples_of
 from csperf.model.comparison import (
     Comparison,
@@ -155,9 +154,9 @@ def _differences(baseline: SavedRun, candidate: SavedRun) -> list[Difference]:
 def _saved_samples(name: str, saved: SavedRun) -> VariantSamples:
     """A variant that is meant to differ from its own baseline can still be set against itself."""
     samples, error = samples_of(name, saved.run), saved.run.error
-    if saved.refusal and saved.refusal.code == INVALID:
-        why = f"{name} is refused: {saved.refusal.message}"
-        return replace(samples, invalid_reason=(flaw_of(saved.refusal), why))
+    if saved.exclusion and saved.exclusion.is_invalid:
+        why = f"{name} is refused: {saved.exclusion.message}"
+        return replace(samples, invalid_reason=(saved.exclusion.flaw, why))
     if saved.label is not None and saved.run.status == "interrupted":  # in a suite
         return replace(samples, invalid_reason=("failed", f"{name} did not finish"))
     if saved.imported and error:

@@ -94,7 +94,7 @@ def _with_printed(saved: SavedRun, name: str, pattern: str) -> SavedRun:
         return msgspec.structs.replace(launch, reported=values, reported_units=units)
 
     launches = tuple(map(completed, run.launches))
-    return replace(saved, run=msgspec.structs.replace(run, launches=launches))
+    return msgspec.structs.replace(saved, run=msgspec.structs.replace(run, launches=launches))
 
 
 def metric_warnings(
