@@ -1,5 +1,7 @@
 """Derives the JSON Schemas from the records. `make schemas` writes them to schemas/."""
 
+import re
+
 import msgspec
 
 from csperf.model.advice import Advice
@@ -27,6 +29,8 @@ RECORDS = (
     Offload,
     Suite,
 )
+# A user's schema may refer to a definition, so a renamed record keeps its released name.
+_RELEASED_NAMES = {"StoredPlan": "Plan"}
 
 
 def schema_files() -> dict[str, bytes]:
@@ -35,7 +39,10 @@ def schema_files() -> dict[str, bytes]:
 
 
 def _schema_text(kind: type[msgspec.Struct]) -> bytes:
-    definitions = msgspec.json.schema(kind)["$defs"]
+    text = msgspec.json.encode(msgspec.json.schema(kind)["$defs"]).decode()
+    for name, released in _RELEASED_NAMES.items():
+        text = re.sub(rf'(?<=["/]){name}(?=")', released, text)
+    definitions = msgspec.json.decode(text)
     if kind is Comparison:
         # `diff` prints its warnings as text, as csperf 0.2.0 did.
         warnings = definitions[kind.__name__]["properties"]["warnings"]
