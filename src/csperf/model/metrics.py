@@ -61,12 +61,13 @@ class Metric(Record, frozen=True):
 
     def series(self, launches: Iterable[Launch], role: Role | None = "trial") -> list[float]:
         """Its values in launch order, for one role or for all. Failed launches never count."""
-        values = (
-            self.read(launch)
+        read, roles = self.read, ("warmup", "trial") if role is None else (role,)
+        return [
+            value
             for launch in launches
-            if launch.outcome == "ok" and role in (None, launch.role)
-        )
-        return [value for value in values if value is not None]
+            if launch.outcome == "ok" and launch.role in roles
+            if (value := read(launch)) is not None
+        ]
 
 
 def _host_time(launch: Launch) -> float | None:

@@ -60,6 +60,14 @@ def size(byte_count: float) -> str:
     return f"{byte_count:.0f} B"
 
 
+def shown_value(value: float | None, unit: str) -> str:
+    if value is None:
+        return ""
+    if unit == "ms":
+        return duration(value)
+    return size(value) if unit == "bytes" else f"{value:.4g} {unit}".strip()
+
+
 def rate(value: float, unit: str) -> str:
     prefix, scale = next((found for found in _PREFIXES if value >= found[1]), ("", 1))
     return f"{four_digits(value / scale)} {prefix}{unit}"

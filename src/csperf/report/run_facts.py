@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from csperf.model.run_record import Run
 from csperf.model.sensors import GpuState
 from csperf.model.summary import TimingSummary
-from csperf.model.text import size
-from csperf.report.comparison_words import shown_value
+from csperf.model.text import shown_value, size
 from csperf.store.saved import SavedRun
 
 _COUNTS = {

@@ -139,7 +139,7 @@ def _kernel_facts(run: Run) -> Iterator[str]:
     groups = "the driver's choice"
     if kernel.local_size:
         groups = " x ".join(map(str, kernel.local_size))
-    items = " x ".join(f"{side:,}" for side in kernel.global_size)
+    items = " x ".join(f"{length:,}" for length in kernel.global_size)
     yield from labelled("kernel", f"{kernel.name}, {items} work items in groups of {groups}")
     if kernel.arguments_inferred and kernel.arguments:
         yield from labelled("inferred", " ".join(kernel.arguments))

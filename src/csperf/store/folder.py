@@ -109,15 +109,15 @@ class Folder:
     def move_to_temporary(self) -> None:
         """The way out when its place can no longer be written."""
         self._close()
-        refuge = Path(tempfile.mkdtemp(prefix="csperf-rescued-"), self.path.name)
+        rescued = Path(tempfile.mkdtemp(prefix="csperf-rescued-"), self.path.name)
         try:
             if os.path.isdir(self.path):  # the program may have removed it
-                shutil.copytree(self.path, refuge)
+                shutil.copytree(self.path, rescued)
         except OSError:
-            shutil.rmtree(refuge.parent, ignore_errors=True)
+            shutil.rmtree(rescued.parent, ignore_errors=True)
             raise
         self.discard()
-        self._moved_to(refuge)
+        self._moved_to(rescued)
 
     def discard(self) -> None:
         self._close()

@@ -15,10 +15,10 @@ from csperf.system.capture import NOTHING, Capture, Captured
 from csperf.system.load import process_ids
 
 _PIPE_BYTES = MIB
-# A program pays for each time that its output wakes us. So we look away for this long between
+# A program pays for each time that its output wakes us. So we sleep for this long between
 # reads, unless it has ever printed enough to risk filling the pipe.
-_NAP_MS = 3
-_EXIT_PATIENCE_S = 3.0
+_SLEEP_MS = 3
+_EXIT_TIMEOUT_S = 3.0
 
 
 class HelperDiedError(Exception):
@@ -69,8 +69,8 @@ class Helper:
         self._captures: dict[int, Capture] = {}
         self.keeps_all_output = False
         self._buffer = memoryview(bytearray(_PIPE_BYTES))
-        self._nap_ms = _NAP_MS
-        self._nap_bytes = min(map(_capacity, (self._stdout, self._stderr))) // 8
+        self._sleep_ms = _SLEEP_MS
+        self._sleepless_bytes = min(map(_capacity, (self._stdout, self._stderr))) // 8
         self._reply_only = _watch(self._replies)
         self._outputs = _watch(self._stdout, self._stderr)
         self._everything = _watch(self._replies, self._stdout, self._stderr)
@@ -96,7 +96,7 @@ class Helper:
                 if wait_ms <= 0:
                     raise HelperTimeoutError
             with interrupts.allowed():
-                ready = self._reply_only.poll(self._nap_ms) or self._everything.poll(wait_ms)
+                ready = self._reply_only.poll(self._sleep_ms) or self._everything.poll(wait_ms)
             for descriptor, _ in ready:
                 if descriptor != self._replies:
                     self._drain(descriptor)
@@ -119,8 +119,8 @@ class Helper:
         if descriptor not in self._captures:
             self._captures[descriptor] = Capture(self.keeps_all_output)
         self._captures[descriptor].add(self._buffer[:length])
-        if self._captures[descriptor].size_bytes > self._nap_bytes:
-            self._nap_ms = 0
+        if self._captures[descriptor].size_bytes > self._sleepless_bytes:
+            self._sleep_ms = 0
 
     def _died(self) -> HelperDiedError:
         self._await_exit()
@@ -128,12 +128,12 @@ class Helper:
 
     def _await_exit(self) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_EXIT_PATIENCE_S)
+            self._process.wait(_EXIT_TIMEOUT_S)
         if self._process.returncode != 0:
             _kill_session(self.pid)
         # A process that is stuck inside a driver cannot even be killed.
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_EXIT_PATIENCE_S)
+            self._process.wait(_EXIT_TIMEOUT_S)
 
     def close(self) -> None:
         """Ends the helper and all that it started."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 # The kernel counts CPU time in ticks of 10 ms, which say little about a shorter span.
 _SHORTEST_SPAN_S = 0.3
-_GLANCES = 5
+_READINGS = 5
 
 
 class LoadMeter:
@@ -55,10 +55,10 @@ def _own_ticks() -> int:
 
 
 def _others_runnable() -> int | None:
-    """Tasks that want a CPU at every one of a few glances, less this one."""
+    """Tasks that want a CPU at every one of a few readings, less this one."""
     counts = []
     try:
-        for _ in range(_GLANCES):
+        for _ in range(_READINGS):
             counts.append(int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0]))
             if counts[-1] <= 1:
                 return 0

@@ -7,7 +7,7 @@ from csperf.model.errors import MissingError
 
 _POWERCAP = Path("/sys/class/powercap")
 # Far less than the minutes in which a counter wraps, so that it never wraps twice unseen.
-_LOOK_EVERY_S = 20
+_READ_EVERY_S = 20
 ALLOW = "sudo chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj"
 
 
@@ -29,7 +29,7 @@ class Rapl:
         self._total_uj = 0
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        threading.Thread(target=self._keep_looking, daemon=True).start()
+        threading.Thread(target=self._keep_reading, daemon=True).start()
 
     def joules(self) -> float | None:
         """The total so far, or None if it cannot be read just now."""
@@ -49,6 +49,6 @@ class Rapl:
     def _read(self) -> list[int]:
         return [int((zone / "energy_uj").read_text()) for zone in self._zones]
 
-    def _keep_looking(self) -> None:
-        while not self._closed.wait(_LOOK_EVERY_S):
+    def _keep_reading(self) -> None:
+        while not self._closed.wait(_READ_EVERY_S):
             self.joules()
