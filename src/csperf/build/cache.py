@@ -10,12 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from csperf.model.limits import MAX_BUILD_CACHE_BYTES
 from csperf.store.checksums import checksum_faults, write_checksums
 from csperf.store.folder import Folder
 from csperf.system import interrupts
+from csperf.system.user_cache import csperf_cache
 
 _RETRY_S = 0.02
 
@@ -28,7 +27,7 @@ class BuildCache:
 
     @classmethod
     def of_the_user(cls) -> "BuildCache":
-        return cls(platformdirs.user_cache_path("csperf").absolute() / "builds")
+        return cls(csperf_cache().absolute() / "builds")
 
     @contextlib.contextmanager
     def reserved(self, key: str) -> Iterator[None]:

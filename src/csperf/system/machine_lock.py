@@ -7,10 +7,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import platformdirs
-import psutil
-
 from csperf.system import interrupts
+from csperf.system.user_cache import csperf_cache
 
 
 def building(on_wait: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
@@ -27,7 +25,7 @@ def _locked(mode: int, on_wait: Callable[[], None]) -> Iterator[None]:
     # A home directory may be shared by a whole cluster.
     name = f"csperf-{os.getuid()}-{os.uname().nodename}.lock"
     with contextlib.ExitStack() as stack:
-        for directory in (platformdirs.user_cache_path("csperf"), Path(tempfile.gettempdir())):
+        for directory in (csperf_cache(), Path(tempfile.gettempdir())):
             with contextlib.suppress(OSError):  # read-only, or without locks
                 directory.mkdir(parents=True, exist_ok=True)
                 lock = os.open(directory / name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -41,6 +39,8 @@ def _take(lock: int, mode: int, on_wait: Callable[[], None]) -> None:
     try:
         fcntl.flock(lock, mode | fcntl.LOCK_NB)
     except BlockingIOError:
+        import psutil
+
         holder = os.pread(lock, 16, 0).strip()
         if any(holder == b"%d" % parent.pid for parent in psutil.Process().parents()):
             return  # we are what it is timing

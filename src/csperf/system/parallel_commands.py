@@ -50,13 +50,11 @@ class ParallelCommands:
         on_progress: Callable[[int], None] = lambda finished: None,
     ) -> list[Result]:
         """`work` may call `run`, and `map` again. An interruption ends every command."""
-        # Python hands signals to the main thread alone.
-        is_main = threading.current_thread() is threading.main_thread()
         # A thread may be waiting for another's result, so there are some to spare.
         with ThreadPoolExecutor(2 * self._width) as threads:
             futures = [threads.submit(work, item) for item in items]
             try:
-                with interrupts.allowed() if is_main else contextlib.nullcontext():
+                with interrupts.allowed():
                     for finished, _ in enumerate(as_completed(futures), 1):
                         on_progress(finished)
             except BaseException:

@@ -1,19 +1,19 @@
 """`csperf doctor`: tries each toolchain for real."""
 
-import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+import contextlib
+import os
 from typing import Literal
 
-import msgspec
-
-from csperf.backends import registry
+from csperf.backends import registry, third_party
 from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.progress import Display
 from csperf.model.record import Record
-from csperf.system.forks import in_parallel
+from csperf.system import interrupts
+from csperf.system.helper import HelperDiedError
 from csperf.system.packages import package_manager
+from csperf.system.threads import in_parallel
+from csperf.system.worker import Worker
 
 
 class Diagnosis(Record, frozen=True):
@@ -28,7 +28,7 @@ class Diagnosis(Record, frozen=True):
 def diagnose(display: Display, backends: list[str] | None = None) -> Diagnosis:
     names = backends or registry.names()
     display.stage(f"Trying {', '.join(names)}")
-    checks = _checks_of(names)
+    checks = [check for found in in_parallel(_checks_of, names, len(names)) for check in found]
     required = tuple(check.name for check in checks if check.required and not check.ok)
     return Diagnosis(
         manager=package_manager(),
@@ -40,28 +40,28 @@ def diagnose(display: Display, backends: list[str] | None = None) -> Diagnosis:
     )
 
 
-def _checks_of(names: Sequence[str]) -> list[Check]:
-    """Each backend is tried in a process of its own, since compilers are slow to start."""
-    with tempfile.TemporaryDirectory(prefix="csperf-doctor-") as scratch:
-        files = {name: Path(scratch, f"{at}.json") for at, name in enumerate(names)}
-
-        def try_backend(name: str) -> None:
-            try:
-                found = registry.backend(name).checks()
-            except MissingError as error:
-                found = [Check(name, False, str(error))]
-            files[name].write_bytes(msgspec.json.encode(found))
-
-        in_parallel(try_backend, names, len(names), Path(scratch))
-        return [check for name, file in files.items() for check in _read_checks(name, file)]
-
-
-def _read_checks(name: str, file: Path) -> list[Check]:
+def _checks_of(name: str) -> list[Check]:
+    """A backend that crashes costs only its own checks."""
     try:
-        return msgspec.json.decode(file.read_bytes(), type=list[Check])
-    except (OSError, msgspec.DecodeError):
-        detail = f"trying it ended abruptly; see `csperf list-devices --backend {name}`"
+        backend = registry.backend(name)
+        if third_party.is_built_in(backend):
+            return backend.checks()
+        with contextlib.closing(Worker(ThirdPartyChecks, os.environ)) as worker:
+            return worker.call(None, ThirdPartyChecks.run, name)
+    except MissingError as error:
+        return [Check(name, False, str(error))]
+    except Exception as error:  # noqa: BLE001 (the other backends still get their report)
+        cause = "" if isinstance(error, HelperDiedError) else f" ({error!r})"
+        detail = f"trying it ended abruptly{cause}; see `csperf list-devices --backend {name}`"
         return [Check(name, False, detail, required=name == registry.HOST)]
+
+
+class ThirdPartyChecks:
+    """Lives in a worker, since another package's backend may load a driver, or need one thread."""
+
+    def run(self, name: str) -> list[Check]:
+        interrupts.install()  # so that it cleans up when it is terminated
+        return registry.backend(name).checks()
 
 
 def backend_statuses() -> list[BackendStatus]:

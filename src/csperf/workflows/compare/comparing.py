@@ -37,16 +37,16 @@ from csperf.system.launcher import Launchers
 from csperf.targets.job import WorkDirs
 from csperf.targets.output_recorder import OutputRecorder
 from csperf.workflows.compare.bases import Base
+from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.evaluator import ComparisonEvaluator
+from csperf.workflows.compare.interleaving import measure_variants
 from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
-from csperf.workflows.compare.race import race
 from csperf.workflows.compare.request import Request
-from csperf.workflows.compare.trees import Checkouts, make_checkouts
 from csperf.workflows.measurement import Failure, Measurement
 from csperf.workflows.saving import RunWriter, folder_name, write_or_rescue
 from csperf.workflows.withholding import concealed_pairs, concealed_sweep
 
-# Pairing answers these; they would only cast doubt on a sound verdict.
+# Pairing answers these; they would only make a sound verdict look uncertain.
 _UNPAIRED_WARNINGS = ("high_spread", "drift", "two_modes")
 
 
@@ -62,24 +62,24 @@ def compare(
     artifacts_dir: Path,
     display: Display | None = None,
     bases: Sequence[Base] = (),
-    trees: Checkouts | None = None,
+    checkouts: Checkouts | None = None,
 ) -> Compared:
     """Raises only before there is a folder; any later failure is recorded in it.
 
-    Ready `bases` take the place of the request's variants, and ready `trees` of its set-up.
+    Ready `bases` take the place of the request's variants, and ready `checkouts` of its set-up.
     """
     with tempfile.TemporaryDirectory(
         prefix="csperf-compare-", ignore_cleanup_errors=True
     ) as scratch:
         matrix = plan_variants(request, Path(scratch), bases)
         with interrupts.deferred():
-            session = _Session(request, matrix, artifacts_dir, display or Display())
-            session.measure(Path(scratch), trees)
+            comparison = _ComparisonRun(request, matrix, artifacts_dir, display or Display())
+            comparison.measure(Path(scratch), checkouts)
             with interrupts.held():
-                return session.save()
+                return comparison.save()
 
 
-class _Session:
+class _ComparisonRun:
     def __init__(
         self, request: Request, matrix: VariantMatrix, parent: Path, display: Display
     ) -> None:
@@ -98,27 +98,25 @@ class _Session:
         self._measurements: list[Measurement] = []
         self._failure: Failure | None = None
 
-    def measure(self, scratch: Path, trees: Checkouts | None) -> None:
-        request, entries, work_dirs = self._request, self._matrix.entries, None
+    def measure(self, scratch: Path, checkouts: Checkouts | None) -> None:
+        request, variants = self._request, self._matrix.entries
+        placed = [(variant.plan, WorkDirs()) for variant in variants]
         try:
             self._display.stage("Setting up")
-            trees = trees or make_checkouts(
+            checkouts = checkouts or make_checkouts(
                 request.against, request.setup, scratch, self._folder.path
             )
-            work_dirs = [trees.settle(entry) for entry in entries]
+            placed = list(map(checkouts.place, variants))
         except (CsperfError, Interrupted) as failure:
             self._failure = failure
-        self._measurements = [
-            self._measurement(*place)
-            for place in work_dirs or ((e.plan, WorkDirs()) for e in entries)
-        ]
+        self._measurements = [self._measurement(plan, work_dirs) for plan, work_dirs in placed]
         self._start_journal()
         self._evaluator = ComparisonEvaluator(self._matrix, self._measurements)
         repeat = self._request.shared.schedule.repeat
         self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
         try:
             if self._failure is None:
-                race(self._measurements, self._matrix.all_pairs(), self._rule)
+                measure_variants(self._measurements, self._matrix.all_pairs(), self._rule)
         except Interrupted as interruption:
             self._failure = interruption
         finally:
@@ -128,7 +126,7 @@ class _Session:
 
     def save(self) -> Compared:
         self._display.stage("Saving")
-        failures = [_named(b, b.failure) for b in self._measurements if b.failure]
+        failures = [_named(m, m.failure) for m in self._measurements if m.failure]
         for measurement in self._measurements:
             if not measurement.failure and (self._failure or not measurement.samples.trials):
                 measurement.failure = self._failure or SkippedError(
@@ -162,7 +160,7 @@ class _Session:
     def _start_journal(self) -> None:
         for measurement in self._measurements:
             measurement.note_run()
-        request, entries = self._request, self._matrix.entries
+        request, variants = self._request, self._matrix.entries
         outline = journal.Outline(
             tool_version=VERSION,
             name=self._name,
@@ -170,10 +168,10 @@ class _Session:
             seed=request.shared.seed,
             criteria=request.criteria,
             output_rules=request.output_rules,
-            axes={entry.plan.name: entry.axes for entry in entries},
+            axes={variant.plan.name: variant.axes for variant in variants},
             matches=tuple(
-                (entries[match.baseline].plan.name, entries[match.candidate].plan.name)
-                for match in self._matrix.matches
+                (variants[pair.baseline].plan.name, variants[pair.candidate].plan.name)
+                for pair in self._matrix.matches
             ),
         )
         journal.write_outline(self._folder, outline)
@@ -197,10 +195,10 @@ class _Session:
     def _comparison(self, runs: Sequence[SavedRun], failures: Sequence[Failure]) -> Comparison:
         request = self._request
         rounds = max(len(measurement.samples.trials) for measurement in self._measurements)
-        sound = [
-            b.method for b in self._measurements if b.method and len(b.samples.trials) == rounds
+        finished = [
+            m.method for m in self._measurements if m.method and len(m.samples.trials) == rounds
         ]
-        stop_reason = sound[0].stop_reason if sound else None
+        stop_reason = finished[0].stop_reason if finished else None
         level = self._rule.level(rounds, stop_reason)
         pairs, sweep = self._evaluator.judge(request.criteria, request.output_rules, level)
         comparison = Comparison(
@@ -217,8 +215,8 @@ class _Session:
             stop_reason=stop_reason,
             level=level,
             variants=tuple(
-                variant_of(saved, self._evaluator.metrics, None, entry.axes)
-                for saved, entry in zip(runs, self._matrix.entries, strict=True)
+                variant_of(saved, self._evaluator.metrics, None, variant.axes)
+                for saved, variant in zip(runs, self._matrix.entries, strict=True)
             ),
             comparisons=concealed_pairs(pairs, self._matrix.secrets),
             sweep=sweep and concealed_sweep(sweep, self._matrix.secrets),

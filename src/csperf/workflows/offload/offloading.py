@@ -24,7 +24,7 @@ from csperf.model.errors import (
 )
 from csperf.model.limits import MAX_VARIANTS
 from csperf.model.offload import Offload, Region
-from csperf.model.plan import Plan, Schedule
+from csperf.model.plan import Draft, Plan, Schedule
 from csperf.model.progress import Display
 from csperf.model.version import VERSION
 from csperf.store import documents
@@ -37,10 +37,10 @@ from csperf.targets.devices import pick_device
 from csperf.targets.job import WorkDirs
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.enclosing import enclosing_folder
+from csperf.workflows.offload.comparisons import FAILS_ON_THE_CPU, OffloadContext, compare_loops
 from csperf.workflows.offload.loops import Directive, Loop
 from csperf.workflows.offload.patch import PATCH, patch_text
 from csperf.workflows.offload.paths import portable
-from csperf.workflows.offload.races import FAILS_ON_THE_CPU, Setting, race_loops
 from csperf.workflows.offload.regions import (
     NO_LOOP,
     not_offloaded,
@@ -61,7 +61,7 @@ _MOST_REGIONS = MAX_VARIANTS - 3
 
 
 def offload(
-    draft: Plan,
+    draft: Draft,
     name: str | None,
     criteria: Criteria,
     rules: OutputRules,
@@ -80,12 +80,14 @@ def offload(
         _offload_folder(artifacts_dir, plan.name) as folder,
     ):
         cache = ObjectCache(Path(scratch), ParallelCommands(scratch, build_timeout_s(plan)))
-        setting = Setting(plan, criteria, rules, display, folder.path, cache, device.type == "gpu")
-        building = msgspec.structs.replace(for_cpu(plan, compiler), mode="build")
-        original = _run(building, "original", None, setting)
+        context = OffloadContext(
+            plan, criteria, rules, display, folder.path, cache, device.type == "gpu"
+        )
+        building = for_cpu(plan, compiler).converted(Draft, mode="build")
+        original = _run(building, "original", None, context)
         architecture = plan.arch or device.architecture
         variants = Variants(plan, compiler, architecture, original, Path(scratch), cache)
-        result = _try_loops(variants, wanted, device, setting, folder)
+        result = _try_loops(variants, wanted, device, context, folder)
         folder.write("offload.json", documents.encode(result))
     return msgspec.structs.replace(result, folder=str(folder.path))
 
@@ -116,10 +118,10 @@ def _device(plan: Plan) -> Device:
     return device
 
 
-def _run(plan: Plan, name: str, build_in: str | None, setting: Setting) -> SavedRun:
-    work_dirs = WorkDirs(build_in=build_in, build_cache=setting.cache)
-    complete = complete_plan(plan, name, verbatim=True)
-    outcome = run_plan(complete, setting.folder, setting.display, work_dirs)
+def _run(draft: Draft, name: str, build_in: str | None, context: OffloadContext) -> SavedRun:
+    work_dirs = WorkDirs(build_in=build_in, build_cache=context.cache)
+    plan = complete_plan(draft, name, verbatim=True)
+    outcome = run_plan(plan, context.folder, context.display, work_dirs)
     for failure in outcome.failures:
         if isinstance(failure, BuildError) and outcome.saved.folder:
             log = in_folder(f"{outcome.saved.folder.name}/{LOG}")
@@ -128,10 +130,10 @@ def _run(plan: Plan, name: str, build_in: str | None, setting: Setting) -> Saved
     return outcome.saved
 
 
-def _run_baseline(cpu: Base, setting: Setting) -> None:
+def _run_baseline(cpu: Base, context: OffloadContext) -> None:
     once = msgspec.structs.replace(cpu.plan, schedule=Schedule(warmup=0, repeat=1))
     try:
-        _run(once, "baseline", cpu.build_in, setting)
+        _run(once, "baseline", cpu.build_in, context)
     except BuildError as error:
         raise BuildError(
             f"it builds here but not in a private copy, so give its flags absolute paths: {error}"
@@ -144,7 +146,7 @@ def _try_loops(
     variants: Variants,
     wanted: Sequence[SourceLine],
     device: Device,
-    setting: Setting,
+    context: OffloadContext,
     folder: Folder,
 ) -> Offload:
     every_loop = variants.loops()
@@ -169,9 +171,9 @@ def _try_loops(
         raise UsageError(
             f"{len(names)} regions are over the limit of {_MOST_REGIONS}; choose with --region"
         )
-    _run_baseline(variants.cpu, setting)
-    moved, obstacles = _build_each(variants, names, setting)
-    outcome = race_loops(variants, moved, names, setting)
+    _run_baseline(variants.cpu, context)
+    moved, obstacles = _build_each(variants, names, context)
+    outcome = compare_loops(variants, moved, names, context)
     has_targets = variants.has_target_regions()
     found = outcome.alone | {
         parallel: not_offloaded(names[parallel], why) for parallel, why in obstacles.items()
@@ -190,7 +192,7 @@ def _try_loops(
     if patched:
         changes = variants.rewritten(patched).changes()
         folder.write(
-            PATCH, patch_text(changes, variants.device_recipe, device, secrets_of(setting.plan))
+            PATCH, patch_text(changes, variants.device_recipe, device, secrets_of(context.plan))
         )
     return msgspec.structs.replace(
         result,
@@ -203,7 +205,7 @@ def _try_loops(
 
 
 def _build_each(
-    variants: Variants, names: Mapping[Directive, str], setting: Setting
+    variants: Variants, names: Mapping[Directive, str], context: OffloadContext
 ) -> tuple[dict[Directive, Base], dict[Directive, str]]:
     """The builds of the loops that can move, and what keeps the others from the device."""
 
@@ -211,11 +213,11 @@ def _build_each(
         return variants.obstacle(loop) or variants.moved(names[loop], [loop])
 
     def show(finished: int) -> None:
-        setting.display.stage(f"Building regions: {finished} of {len(names)}")
+        context.display.stage(f"Building regions: {finished} of {len(names)}")
 
     show(0)
     variants.check_device_build()
-    results = list(zip(names, setting.cache.commands.map(built, list(names), show), strict=True))
+    results = list(zip(names, context.cache.commands.map(built, list(names), show), strict=True))
     return (
         {loop: base for loop, base in results if isinstance(base, Base)},
         {loop: obstacle for loop, obstacle in results if isinstance(obstacle, str)},

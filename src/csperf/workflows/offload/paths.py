@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft
+from csperf.system.paths import absolute_if_local
 
 # The copy holds the files that these name, and none of those that the others do.
 _COPIED = ("-I", "-iquote", "-include", "-imacros")
@@ -14,13 +15,12 @@ _NOT_COPIED = ("-L", "-isystem", "-idirafter", "-B", "--sysroot=")
 _LIBRARY = re.compile(r"[^-].*\.(?:a|o|so(?:\.[\d.]+)?)", re.DOTALL)
 
 
-def portable(plan: Plan) -> Plan:
+def portable(plan: Draft) -> Draft:
     """What is copied gets a relative path, so a loop has the same place in every copy."""
-    is_path = plan.compiler and "/" in plan.compiler and os.path.exists(plan.compiler)
     return msgspec.structs.replace(
         plan,
         sources=tuple(map(os.path.relpath, plan.sources)),
-        compiler=os.path.abspath(plan.compiler or "") if is_path else plan.compiler,
+        compiler=plan.compiler and absolute_if_local(plan.compiler),
         compiler_flags=tuple(_portable_flags(plan.compiler_flags)),
     )
 

@@ -1,4 +1,4 @@
-"""Reads a race's results as findings about each region."""
+"""Reads a comparison's results as findings about each region."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -46,10 +46,10 @@ def not_offloaded(label: str, reason: str) -> Region:
     )
 
 
-def region_of(label: str, raced: Compared, on_gpu: bool) -> Region:
-    """Only one that works has a time: the others are not in the final race."""
-    (pair,) = (pair for pair in raced.comparison.comparisons if pair.candidate == label)
-    (saved,) = (saved for saved in raced.runs if saved.run.plan.name == label)
+def region_of(label: str, compared: Compared, on_gpu: bool) -> Region:
+    """Only one that works has a time: the others are not in the final comparison."""
+    (pair,) = (pair for pair in compared.comparison.comparisons if pair.candidate == label)
+    (saved,) = (saved for saved in compared.runs if saved.run.plan.name == label)
     region = msgspec.structs.replace(
         not_offloaded(label, ""),
         proof=saved.run.proof,

@@ -14,7 +14,7 @@ from csperf.build.host_recipe import host_recipe
 from csperf.build.object_cache import BuiltStep, ObjectCache
 from csperf.build.recipe import Recipe
 from csperf.model.errors import BuildError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft, Plan
 from csperf.native.parts import CALIBRATION
 from csperf.store.saved import SavedRun
 from csperf.system.environment import secrets_of
@@ -70,20 +70,20 @@ class Variants:
         )
         self._timed_recipe = host_recipe(self._timed_plan)
         self.device_recipe = openmp.openmp_recipe(self._device_plan, compiler, architecture)
-        self._pristine = self._fresh_copy()
+        self._unchanged = self._fresh_copy()
         self._clang = Clang(compiler, plan, cache)
         self._needs: dict[Directive, set[Declaration]] = {}
-        self.cpu = Base(CPU, self._cpu_plan, self._pristine)
+        self.cpu = Base(CPU, self._cpu_plan.converted(Draft), self._unchanged)
 
     def loops(self) -> list[Loop]:
-        return self._clang.loops(self._pristine)
+        return self._clang.loops(self._unchanged)
 
     def has_target_regions(self) -> bool:
-        return self._clang.has_target_regions(self._pristine)
+        return self._clang.has_target_regions(self._unchanged)
 
     def check_device_build(self) -> None:
         """A compiler that cannot build for the device at all is no fault of any loop."""
-        last = self._build(self.device_recipe, self._pristine)
+        last = self._build(self.device_recipe, self._unchanged)
         if not last.succeeded:
             failure = build_failure(
                 self.device_recipe, last.step, last.done, build_timeout_s(self._device_plan), None
@@ -97,13 +97,13 @@ class Variants:
         shutil.copy(CALIBRATION / _TIMER, directory)
         SourceCopy(directory).write((), (), phases)
         self._build(self._timed_recipe, directory)
-        return Base(TIMED, self._timed_plan, directory)
+        return Base(TIMED, self._timed_plan.converted(Draft), directory)
 
     def moved(self, label: str, loops: Sequence[Directive]) -> Base:
         """For loops that have been through `obstacle`."""
         directory = self.rewritten(loops).directory
         self._build(self.device_recipe, directory)
-        return Base(label, self._device_plan, directory)
+        return Base(label, self._device_plan.converted(Draft), directory)
 
     def rewritten(self, loops: Sequence[Directive]) -> SourceCopy:
         copy = SourceCopy(self._fresh_copy())
@@ -122,7 +122,7 @@ class Variants:
                 found = {
                     declaration
                     for symbol in new
-                    for declaration in self._clang.declarations(symbol, self._pristine)
+                    for declaration in self._clang.declarations(symbol, self._unchanged)
                 }
                 tried |= new
                 if found <= needs:
@@ -135,7 +135,7 @@ class Variants:
         return None
 
     def _build(self, recipe: Recipe, directory: str) -> BuiltStep:
-        """Gives its last step. A race finds the program in the cache, or why there is none."""
+        """Gives its last step. The cache then holds the program, or why there is none."""
         assert recipe.separately is not None
         return self._cache.build(recipe.separately, directory)[-1]
 

@@ -33,11 +33,11 @@ _NOTE_DELAY_S = 60
 
 class SlurmExecutor(Executor):
     def __init__(
-        self, jobs: int | None, keep_builds: bool, wishes: Slurm, tasks: Sequence[Task]
+        self, jobs: int | None, keep_builds: bool, settings: Slurm, tasks: Sequence[Task]
     ) -> None:
         super().__init__(jobs, keep_builds)
-        self._wishes = wishes
-        minutes(wishes.time_limit)
+        self._settings = settings
+        minutes(settings.time_limit)
         check_variables(os.environ)
         if len({task.setup for task in tasks if task.setup and not task.commit}) > 1:
             raise UsageError(
@@ -46,7 +46,9 @@ class SlurmExecutor(Executor):
             )
         submitit_library()
 
-    def run(self, tasks: Sequence[Task], folder: SuiteFolder, display: Display) -> None:
+    def run(
+        self, tasks: Sequence[Task], directory: str, folder: SuiteFolder, display: Display
+    ) -> None:
         if "%" in str(folder.path):
             raise CsperfError(
                 "Slurm reads a % in a path as a pattern; choose another --artifacts-dir"
@@ -56,8 +58,8 @@ class SlurmExecutor(Executor):
         local = LocalExecutor(self.jobs, self.keep_builds)
         waiting: dict[str, Task] = {}
         try:
-            with only_as_defaults(self._wishes, display):
-                waiting.update(submit(tasks, folder, local, self._wishes, name))
+            with only_as_defaults(self._settings, display):
+                waiting.update(submit(tasks, directory, folder, local, self._settings, name))
             display.log(f"submitted {counted(len(waiting), 'task')} to Slurm as {name}")
             _collect(name, waiting, folder, display)
         except BaseException:

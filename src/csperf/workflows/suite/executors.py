@@ -8,7 +8,7 @@ from csperf.model.progress import Display
 from csperf.report.suite_words import member_line
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
-from csperf.workflows.suite.runner import runner
+from csperf.workflows.suite.runner import open_runner
 from csperf.workflows.suite.tasks import Task
 
 
@@ -19,16 +19,23 @@ class Executor(ABC):
         self.jobs, self.keep_builds = jobs, keep_builds
 
     @abstractmethod
-    def run(self, tasks: Sequence[Task], folder: SuiteFolder, display: Display) -> None:
-        """Each task that ends is noted in the folder. Nothing is still running afterwards."""
+    def run(
+        self, tasks: Sequence[Task], directory: str, folder: SuiteFolder, display: Display
+    ) -> None:
+        """Each task that ends is noted in the folder. Nothing is still running afterwards.
+
+        The tasks' paths start from `directory`.
+        """
 
 
 class LocalExecutor(Executor):
-    def run(self, tasks: Sequence[Task], folder: SuiteFolder, display: Display) -> None:
-        with runner(folder, self.keep_builds, display) as here:
-            here.build(tasks, self.jobs or len(os.sched_getaffinity(0)))
+    def run(
+        self, tasks: Sequence[Task], directory: str, folder: SuiteFolder, display: Display
+    ) -> None:
+        with open_runner(folder, directory, self.keep_builds, display) as runner:
+            runner.build(tasks, self.jobs or len(os.sched_getaffinity(0)))
             for number, task in enumerate(tasks, 1):
                 with interrupts.allowed():
                     display.heading(f"{number:,}/{len(tasks):,} {task.name}")
-                member = here.measure(task)
+                member = runner.measure(task)
                 display.log(f"{number:,}/{len(tasks):,} {member_line(member)}")

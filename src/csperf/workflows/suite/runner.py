@@ -1,4 +1,4 @@
-"""Builds and measures a suite's benchmarks on this machine. The directory is the suite file's."""
+"""Builds and measures a suite's benchmarks on this machine."""
 
 import contextlib
 import datetime
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from csperf.backends import registry, third_party
 from csperf.build.cache import BuildCache
 from csperf.build.sources import is_kernel_file
 from csperf.model.errors import CsperfError, Interrupted, StorageError
@@ -23,12 +24,12 @@ from csperf.store.saved import Loaded
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts, machine_lock
 from csperf.system.environment import secrets_of
-from csperf.system.forks import in_parallel
+from csperf.system.threads import in_parallel
 from csperf.targets.job import WorkDirs
+from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.matrix import plan_variants
 from csperf.workflows.compare.request import Request
-from csperf.workflows.compare.trees import Checkouts, make_checkouts
 from csperf.workflows.measurement import Failure, Measurement
 from csperf.workflows.planning import complete_plan
 from csperf.workflows.run import run_plan
@@ -39,11 +40,20 @@ LAST_SETUP = "setup"
 
 
 class SuiteRunner:
+    """`directory` is the suite file's, from which its paths start."""
+
     def __init__(
-        self, folder: SuiteFolder, scratch: Path, keep_builds: bool, display: Display
+        self,
+        folder: SuiteFolder,
+        directory: str,
+        scratch: Path,
+        keep_builds: bool,
+        display: Display,
     ) -> None:
         self._folder, self._scratch, self._display = folder, scratch, display
         self._cache = BuildCache.of_the_user() if keep_builds else BuildCache(scratch / "builds")
+        self._directory = directory
+        self._in_place = WorkDirs(build_cache=self._cache, base=directory)
         self._checkouts: dict[tuple[str, str | None], Checkouts | CsperfError] = {}
 
     def build(self, tasks: Sequence[Task], jobs: int) -> None:
@@ -56,7 +66,10 @@ class SuiteRunner:
                 with contextlib.suppress(CsperfError):
                     builds += self._builds(task)
             self._display.stage("Building")
-            in_parallel(self._build, builds, jobs, self._scratch)
+            in_parallel(self._build, [build for build in builds if _suits_a_thread(build[0])], jobs)
+            for build in builds:
+                if not _suits_a_thread(build[0]):
+                    self._build(build)
 
     def measure(self, task: Task) -> Member:
         """Notes it in the folder. Raises what must stop the suite: a signal, or a full disk."""
@@ -85,25 +98,27 @@ class SuiteRunner:
         return member
 
     def _measured(self, task: Task) -> tuple[Loaded, Sequence[Failure]]:
-        trees, parent = self._trees(task), self._folder.path
+        checkouts, parent = self._checkouts_for(task), self._folder.path
         if not isinstance(task.work, Request):
-            plan, work_dirs = complete_plan(task.work, task.name), WorkDirs(build_cache=self._cache)
-            outcome = run_plan(plan, parent, self._display, work_dirs)
+            plan = complete_plan(task.work, task.name)
+            outcome = run_plan(plan, parent, self._display, self._in_place)
             return Loaded((outcome.saved,)), outcome.failures
-        compared = compare(task.work, parent, self._display, trees=trees)
+        compared = compare(task.work, parent, self._display, checkouts=checkouts)
         return Loaded(compared.runs, compared.comparison), compared.failures
 
-    def _trees(self, task: Task) -> Checkouts:
+    def _checkouts_for(self, task: Task) -> Checkouts:
         """Each commit is checked out and set up once, for all the benchmarks that need it."""
         if task.commit is None:
             self._set_up_in_place(task.setup)
-            return Checkouts(build_cache=self._cache)
+            return Checkouts(self._directory, build_cache=self._cache)
         key = task.commit, task.setup
         if key not in self._checkouts:
             self._display.stage("Setting up")
             try:
                 scratch = Path(tempfile.mkdtemp(dir=self._scratch))
-                self._checkouts[key] = make_checkouts(*key, scratch, self._folder.path)
+                self._checkouts[key] = make_checkouts(
+                    *key, scratch, self._folder.path, self._directory
+                )
             except CsperfError as error:
                 self._checkouts[key] = error
         if isinstance(found := self._checkouts[key], CsperfError):
@@ -122,19 +137,21 @@ class SuiteRunner:
             if last.read() != noted:
                 self._display.stage("Setting up")
                 last.truncate(0)
-                make_checkouts(None, setup, self._scratch, self._folder.path)
+                make_checkouts(None, setup, self._scratch, self._folder.path, self._directory)
                 last.write(noted)
 
     def _builds(self, task: Task) -> Iterator[tuple[Plan, WorkDirs]]:
         if not isinstance(task.work, Request):
             if not task.work.sources:
                 return
-            found = [(complete_plan(task.work, task.name), WorkDirs(build_cache=self._cache))]
+            found = [(complete_plan(task.work, task.name), self._in_place)]
         else:
-            trees = self._trees(task)
-            found = list(map(trees.settle, plan_variants(task.work, self._scratch).entries))
+            checkouts = self._checkouts_for(task)
+            found = list(map(checkouts.place, plan_variants(task.work, self._scratch).entries))
         # A kernel file is built by its driver, when it runs.
-        yield from (it for it in found if it[0].sources and not is_kernel_file(it[0]))
+        yield from (
+            (plan, dirs) for plan, dirs in found if plan.sources and not is_kernel_file(plan)
+        )
 
     def _build(self, build: tuple[Plan, WorkDirs]) -> None:
         plan, work_dirs = msgspec.structs.replace(build[0], mode="build"), build[1]
@@ -149,7 +166,16 @@ class SuiteRunner:
         self._display.stage("Waiting for another suite on this machine")
 
 
+def _suits_a_thread(plan: Plan) -> bool:
+    try:
+        return third_party.is_built_in(registry.backend(plan.backend))
+    except CsperfError:  # its turn reports it
+        return False
+
+
 @contextlib.contextmanager
-def runner(folder: SuiteFolder, keep_builds: bool, display: Display) -> Iterator[SuiteRunner]:
+def open_runner(
+    folder: SuiteFolder, directory: str, keep_builds: bool, display: Display
+) -> Iterator[SuiteRunner]:
     with tempfile.TemporaryDirectory(prefix="csperf-suite-", ignore_cleanup_errors=True) as scratch:
-        yield SuiteRunner(folder, Path(scratch), keep_builds, display)
+        yield SuiteRunner(folder, directory, Path(scratch), keep_builds, display)

@@ -1,4 +1,4 @@
-"""A suite from its agenda to its sealed folder."""
+"""A suite from its plan to its sealed folder."""
 
 import contextlib
 import datetime
@@ -79,7 +79,7 @@ def run_suite(
         try:
             if unfinished := [task for task in tasks if task.name not in finished]:
                 with contextlib.chdir(suite_plan.file.parent):
-                    executor.run(unfinished, folder, display)
+                    executor.run(unfinished, str(suite_plan.file.parent), folder, display)
         except (CsperfError, Interrupted) as stopped:
             failure = stopped
         display.heading("")

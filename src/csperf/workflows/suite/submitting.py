@@ -4,7 +4,6 @@ import contextlib
 import functools
 import importlib
 import math
-import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -54,33 +53,41 @@ def minutes(limit: int | str | None) -> int:
 
 
 def submit(
-    tasks: Sequence[Task], folder: SuiteFolder, local: LocalExecutor, wishes: Slurm, name: str
+    tasks: Sequence[Task],
+    directory: str,
+    folder: SuiteFolder,
+    local: LocalExecutor,
+    settings: Slurm,
+    name: str,
 ) -> Iterator[tuple[str, Task]]:
     """Gives the id of each task's job."""
     library = submitit_library()
     executor = library.SlurmExecutor(work_directory(folder), max_num_timeout=0)
     executor.update_parameters(
         job_name=name,
-        partition=wishes.partition,
-        time=minutes(wishes.time_limit),
-        gpus_per_node=wishes.gpus or None,
-        exclusive=wishes.exclusive or None,
-        cpus_per_task=wishes.cpus,
-        account=wishes.account,
-        qos=wishes.qos,
-        constraint=wishes.constraint,
-        array_parallelism=wishes.max_parallel,
+        partition=settings.partition,
+        time=minutes(settings.time_limit),
+        gpus_per_node=settings.gpus or None,
+        exclusive=settings.exclusive or None,
+        cpus_per_task=settings.cpus,
+        account=settings.account,
+        qos=settings.qos,
+        constraint=settings.constraint,
+        array_parallelism=settings.max_parallel,
         wckey=None,
         stderr_to_stdout=True,
         # With no job step, the warning signal that submitit asks for reaches no benchmark.
         use_srun=False,
     )
-    more = {"no-requeue": True} | ({"mem": wishes.memory} if wishes.memory else {})
-    on_node = functools.partial(_on_node, folder, Path.cwd(), local)
+    # The nodes may not have the directory that csperf was started in.
+    more = {"no-requeue": True, "chdir": directory} | (
+        {"mem": settings.memory} if settings.memory else {}
+    )
+    on_node = functools.partial(_on_node, folder, directory, local)
     size = slurm.largest_array()
     # Slurm limits each array by itself, so the later ones wait to keep within max_parallel.
     at_once = (
-        max(wishes.max_parallel // size, 1) if len(tasks) > wishes.max_parallel else len(tasks)
+        max(settings.max_parallel // size, 1) if len(tasks) > settings.max_parallel else len(tasks)
     )
     arrays: list[str] = []
     for start in range(0, len(tasks), size):
@@ -103,8 +110,7 @@ def work_directory(folder: SuiteFolder) -> Path:
     return folder.progress / "slurm"
 
 
-def _on_node(folder: SuiteFolder, directory: Path, local: LocalExecutor, task: Task) -> None:
-    os.chdir(directory)
+def _on_node(folder: SuiteFolder, directory: str, local: LocalExecutor, task: Task) -> None:
     interrupts.install()  # submitit ignores the SIGTERM of a time limit or a cancellation
     with contextlib.suppress(Interrupted), interrupts.deferred():
-        local.run([task], folder, Display())
+        local.run([task], directory, folder, Display())

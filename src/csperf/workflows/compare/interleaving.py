@@ -15,16 +15,16 @@ from csperf.workflows.measurement import Measurement
 from csperf.workflows.measuring import measure
 
 
-def race(
-    measurements: Sequence[Measurement], matches: Sequence[VariantPair], rule: VerdictRule
+def measure_variants(
+    measurements: Sequence[Measurement], pairs: Sequence[VariantPair], rule: VerdictRule
 ) -> None:
-    """A variant that fails drops out, and the rest go on while any match is left to decide."""
+    """A variant that fails drops out, and the rest go on while any pair is left to decide."""
     files = CheckedFiles()
     for measurement in measurements:
         if measurement.job.output.answers:
             measurement.job.output.answers.share_files(files)
     try:
-        _race(measurements, matches, rule)
+        _prepare_and_measure(measurements, pairs, rule)
     finally:
         with interrupts.held():
             _restore(files, measurements[0])
@@ -40,29 +40,29 @@ def _restore(files: CheckedFiles, baseline: Measurement) -> None:
         baseline.job.warn("check_file_not_restored", f"csperf {error}.")
 
 
-def _race(
-    measurements: Sequence[Measurement], matches: Sequence[VariantPair], rule: VerdictRule
+def _prepare_and_measure(
+    measurements: Sequence[Measurement], pairs: Sequence[VariantPair], rule: VerdictRule
 ) -> None:
-    def is_worthwhile() -> bool:
-        pairs = ((measurements[match.baseline], measurements[match.candidate]) for match in matches)
-        return any(not (first.failure or second.failure) for first, second in pairs)
+    def has_pair_left() -> bool:
+        both = ((measurements[pair.baseline], measurements[pair.candidate]) for pair in pairs)
+        return any(not (first.failure or second.failure) for first, second in both)
 
-    runners: list[tuple[Measurement, Target]] = []
+    prepared: list[tuple[Measurement, Target]] = []
     for measurement in measurements:
         try:
-            if is_worthwhile() and (target := measurement.prepare()):
-                runners.append((measurement, target))
+            if has_pair_left() and (target := measurement.prepare()):
+                prepared.append((measurement, target))
         except CsperfError as failure:
             measurement.failure = failure
-    if not is_worthwhile():
+    if not has_pair_left():
         return
-    _share_identical_programs([measurement for measurement, _ in runners])
+    _share_identical_programs([measurement for measurement, _ in prepared])
 
     def drop_out(position: int, failure: CsperfError) -> bool:
-        runners[position][0].failure = failure
-        return is_worthwhile()
+        prepared[position][0].failure = failure
+        return has_pair_left()
 
-    running, targets = zip(*runners, strict=True)
+    running, targets = zip(*prepared, strict=True)
     measure(running, targets, rule, rule.fewest_rounds, drop_out)
 
 

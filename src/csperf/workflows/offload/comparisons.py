@@ -1,4 +1,4 @@
-"""Races the moved loops against the CPU build, so that all figures come from one race."""
+"""Compares the moved loops with the CPU build. All figures come from one comparison."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +10,12 @@ from csperf.build.object_cache import ObjectCache
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import CsperfError, Interrupted, SkippedError, StorageError
 from csperf.model.offload import Region
-from csperf.model.plan import Plan, Schedule, TraceMode
+from csperf.model.plan import Draft, Plan, Schedule, TraceMode
 from csperf.model.progress import Display
 from csperf.workflows.compare.bases import Base
+from csperf.workflows.compare.checkouts import Checkouts
 from csperf.workflows.compare.comparing import Compared, compare
 from csperf.workflows.compare.request import Request
-from csperf.workflows.compare.trees import Checkouts
 from csperf.workflows.offload.loops import Directive
 from csperf.workflows.offload.regions import region_of
 from csperf.workflows.offload.variants import Variants
@@ -27,7 +27,7 @@ _SCREENING_ROUNDS = 5
 
 
 @dataclass(frozen=True)
-class Setting:
+class OffloadContext:
     plan: Plan
     criteria: Criteria
     rules: OutputRules
@@ -38,41 +38,41 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class RaceResults:
-    """`final` is the race that every time and ratio comes from."""
+class LoopResults:
+    """`final` is the comparison that every time and ratio comes from."""
 
     final: Compared
     alone: dict[Directive, Region]
     together: Region | None
 
 
-def race_loops(
+def compare_loops(
     variants: Variants,
     moved: Mapping[Directive, Base],
     names: Mapping[Directive, str],
-    setting: Setting,
-) -> RaceResults:
+    context: OffloadContext,
+) -> LoopResults:
     """`moved` has a build for each loop that can move. All in `names` are timed on the CPU."""
     alone: dict[Directive, Region] = {}
 
-    def survivors(raced: Compared, loops: Sequence[Directive]) -> list[Directive]:
-        alone.update({loop: region_of(names[loop], raced, setting.on_gpu) for loop in loops})
+    def still_working(compared: Compared, loops: Sequence[Directive]) -> list[Directive]:
+        alone.update({loop: region_of(names[loop], compared, context.on_gpu) for loop in loops})
         return [loop for loop in loops if alone[loop].status == "offloaded"]
 
     working = list(moved)
-    # Which loops go together must be known before the race that times them.
+    # Which loops go together must be known before the comparison that times them.
     if len(working) > 1:
-        setting.display.heading("Checking each loop")
-        working = survivors(_screen(variants.cpu, [*moved.values()], setting), working)
+        context.display.heading("Checking each loop")
+        working = still_working(_screen(variants.cpu, [*moved.values()], context), working)
     while True:
-        setting.display.heading("Racing")
-        extras = _timed_and_together(variants, working, names, setting)
-        final = _race([variants.cpu, *(moved[loop] for loop in working), *extras], setting)
-        remaining = survivors(final, working)
+        context.display.heading("Racing")
+        extras = _timed_and_together(variants, working, names, context)
+        final = _compare([variants.cpu, *(moved[loop] for loop in working), *extras], context)
+        remaining = still_working(final, working)
         if len(working) < 2:
-            return RaceResults(final, alone, None)
+            return LoopResults(final, alone, None)
         if remaining == working:
-            return RaceResults(final, alone, region_of(TOGETHER, final, setting.on_gpu))
+            return LoopResults(final, alone, region_of(TOGETHER, final, context.on_gpu))
         working = remaining
 
 
@@ -80,7 +80,7 @@ def _timed_and_together(
     variants: Variants,
     working: Sequence[Directive],
     names: Mapping[Directive, str],
-    setting: Setting,
+    context: OffloadContext,
 ) -> list[Base]:
     """The timers get a build of their own, so that no ratio includes their cost."""
     together = working if len(working) > 1 else ()
@@ -88,15 +88,15 @@ def _timed_and_together(
     builds: list[Callable[[], Base]] = [lambda: variants.timed(phases)]
     if together:
         builds.append(lambda: variants.moved(TOGETHER, together))
-    setting.display.stage("Building")
-    return setting.cache.commands.map(lambda build: build(), builds)
+    context.display.stage("Building")
+    return context.cache.commands.map(lambda build: build(), builds)
 
 
-def _screen(cpu: Base, moved: Sequence[Base], setting: Setting) -> Compared:
-    """A short race, for answers and proofs alone."""
+def _screen(cpu: Base, moved: Sequence[Base], context: OffloadContext) -> Compared:
+    """A short comparison, for answers and proofs alone."""
     rounds = _SCREENING_ROUNDS
-    if setting.criteria.max_rounds is None:
-        rounds = min(rounds, setting.plan.schedule.repeat)
+    if context.criteria.max_rounds is None:
+        rounds = min(rounds, context.plan.schedule.repeat)
     schedule = Schedule(warmup=0, repeat=rounds)
 
     def brief(base: Base, trace: TraceMode) -> Base:
@@ -104,21 +104,21 @@ def _screen(cpu: Base, moved: Sequence[Base], setting: Setting) -> Compared:
             base, plan=msgspec.structs.replace(base.plan, schedule=schedule, trace=trace)
         )
 
-    plan = msgspec.structs.replace(setting.plan, name="screening", schedule=schedule)
+    plan = msgspec.structs.replace(context.plan, name="screening", schedule=schedule)
     bases = [brief(cpu, cpu.plan.trace), *(brief(base, "once") for base in moved)]
-    return _race(bases, replace(setting, plan=plan, criteria=Criteria(max_rounds=None)))
+    return _compare(bases, replace(context, plan=plan, criteria=Criteria(max_rounds=None)))
 
 
-def _race(bases: Sequence[Base], setting: Setting) -> Compared:
+def _compare(bases: Sequence[Base], context: OffloadContext) -> Compared:
     request = Request(
         (),
-        setting.plan,
-        criteria=setting.criteria,
-        output_rules=setting.rules,
-        name=setting.plan.name,
+        context.plan.converted(Draft),
+        criteria=context.criteria,
+        output_rules=context.rules,
+        name=context.plan.name,
     )
-    trees = Checkouts(build_cache=setting.cache)
-    compared = compare(request, setting.folder, setting.display, bases, trees)
+    checkouts = Checkouts(build_cache=context.cache)
+    compared = compare(request, context.folder, context.display, bases, checkouts)
     for failure in compared.failures:
         if isinstance(failure, Interrupted | StorageError):
             raise failure

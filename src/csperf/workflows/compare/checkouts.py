@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from csperf.model.text import excerpt
 from csperf.system.checkouts import Repository
 from csperf.system.environment import secrets_of
 from csperf.system.launcher import Invocation, Launcher
+from csperf.system.paths import absolute_if_local
 from csperf.targets.job import WorkDirs
 from csperf.targets.shell import SHELL
 from csperf.workflows.compare.matrix import PlannedVariant
@@ -22,56 +24,56 @@ from csperf.workflows.compare.matrix import PlannedVariant
 
 @dataclass(frozen=True)
 class Checkouts:
-    """What stands for the current directory at the old commit, and now. None is the real one."""
+    """The copies of the user's `directory` at the old commit, and now. None is that directory."""
 
+    directory: str = "."
     repository: Repository | None = None
     old: str | None = None
     new: str | None = None
     build_cache: BuildCache | ObjectCache | None = None
 
-    def settle(self, entry: PlannedVariant) -> tuple[Plan, WorkDirs]:
-        """Sources are built in their tree and run here, on the same data. A command runs there."""
-        plan, tree = entry.plan, self.old if entry.is_old else self.new
-        if self.repository is None or tree is None:
-            return plan, WorkDirs(build_in=entry.build_in, build_cache=self.build_cache)
-        top = self.repository.top
-        copy = os.path.normpath(os.path.join(tree, os.path.relpath(top)))
+    def place(self, variant: PlannedVariant) -> tuple[Plan, WorkDirs]:
+        """Sources are built in their checkout, and all run on the data in the user's directory.
 
-        def moved(word: str) -> str:
-            return word.replace(f"{top}/", f"{copy}/")
+        A command runs in its checkout.
+        """
+        plan, checkout = variant.plan, self.old if variant.is_old else self.new
+        if self.repository is None or checkout is None:
+            return plan, WorkDirs(variant.build_in, None, self.build_cache, self.directory)
+        top = self.repository.top
+        copy = os.path.normpath(os.path.join(checkout, os.path.relpath(top, self.directory)))
+
+        def moved(words: Sequence[str]) -> tuple[str, ...]:
+            return tuple(word.replace(f"{top}/", f"{copy}/") for word in words)
 
         if not plan.sources:
-            return msgspec.structs.replace(
-                plan, arguments=tuple(map(moved, plan.arguments))
-            ), WorkDirs(run_in=tree)
-        is_local = (
-            plan.compiler is not None and "/" in plan.compiler and os.path.exists(plan.compiler)
-        )
+            plan = msgspec.structs.replace(plan, arguments=moved(plan.arguments))
+            return plan, WorkDirs(run_in=checkout, base=self.directory)
         plan = msgspec.structs.replace(
             plan,
-            sources=tuple(map(moved, plan.sources)),
-            compiler=os.path.abspath(plan.compiler or "") if is_local else plan.compiler,
-            compiler_flags=tuple(map(moved, plan.compiler_flags)),
+            sources=moved(plan.sources),
+            compiler=plan.compiler and absolute_if_local(plan.compiler, self.directory),
+            compiler_flags=moved(plan.compiler_flags),
         )
-        return plan, WorkDirs(build_in=tree, build_cache=self.build_cache)
+        return plan, WorkDirs(checkout, None, self.build_cache, self.directory)
 
 
 def make_checkouts(
-    against: str | None, setup: str | None, scratch: Path, folder: Path
+    against: str | None, setup: str | None, scratch: Path, folder: Path, directory: str = "."
 ) -> Checkouts:
     """`folder` gets setup.log, and the directory that holds it is never copied."""
-    trees = Checkouts()
+    checkouts = Checkouts(directory)
     if against is not None:
-        repository = Repository.here()
+        repository = Repository.at(directory)
         old = repository.check_out(repository.commit(against), scratch / "old")
-        # Both sides are then built alike, and the working tree gains no files.
+        # Both commits are then built alike, and the working tree gains no files.
         new = setup and repository.copy_working_tree(scratch / "new", folder.parent)
-        trees = Checkouts(repository, old, new or None)
+        checkouts = Checkouts(directory, repository, old, new or None)
     if setup is not None:
-        if trees.old:
-            _set_up(setup, trees.old, f"at {against}", folder)
-        _set_up(setup, trees.new or ".", "for the working tree", folder)
-    return trees
+        if checkouts.old:
+            _set_up(setup, checkouts.old, f"at {against}", folder)
+        _set_up(setup, checkouts.new or directory, "for the working tree", folder)
+    return checkouts
 
 
 def _set_up(command: str, directory: str, where: str, folder: Path) -> None:
