@@ -9,7 +9,7 @@ import msgspec
 
 from csperf.compat.configs import DerivedConfig
 from csperf.compat.expressions import evaluate
-from csperf.compat.figures import direction, figures_of, identity, is_higher_better, unit_of
+from csperf.compat.figures import direction, identity, is_higher_better, old_figures, unit_of
 from csperf.model.comparison import DEFAULT_DRIFT, Comparison, Criteria, Pair
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.layout import clipped, table, wrapped
@@ -156,7 +156,7 @@ def _run_figures(saved: SavedRun, config: DerivedConfig) -> _RunFigures:
     if run.proof.outcome == "not_applicable" and run.build and run.build.compilers:
         levels = [flag for flag in run.plan.compiler_flags if flag.startswith("-O")]
         name = os.path.basename(run.build.compilers[0].command[-1]) + "".join(levels[-1:])
-    figures = _RunFigures(name, figures_of(saved))
+    figures = _RunFigures(name, old_figures(saved))
     for metric, expression in config.derived_metrics.items():
         try:
             figures.derived[metric] = evaluate(expression, figures.measured | figures.derived)

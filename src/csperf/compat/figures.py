@@ -19,7 +19,7 @@ def direction(higher_is_better: bool) -> str:
     return "higher_is_better" if higher_is_better else "lower_is_better"
 
 
-def figures_of(saved: SavedRun) -> dict[str, float]:
+def old_figures(saved: SavedRun) -> dict[str, float]:
     """Ours replace an imported file's own, whose means may include failed trials."""
     ours = {
         name: value

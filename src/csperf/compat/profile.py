@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 
 from csperf.compat.expressions import evaluate
-from csperf.compat.figures import direction, figures_of, identity, is_higher_better, unit_of
+from csperf.compat.figures import direction, identity, is_higher_better, old_figures, unit_of
 from csperf.model.record import Notice
 from csperf.store.saved import SavedRun
 
@@ -24,7 +24,7 @@ _EXPERIMENTS = {
 
 def profile_document(runs: Sequence[SavedRun]) -> dict[str, object]:
     """0.2.0's keys describe the first run; `summaries` has every one."""
-    first, figures, derived = runs[0], figures_of(runs[0]), {}
+    first, figures, derived = runs[0], old_figures(runs[0]), {}
     for name, expression in _DERIVED.items():
         with contextlib.suppress(ValueError):
             derived[name] = evaluate(expression, figures)

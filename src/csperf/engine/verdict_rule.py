@@ -26,7 +26,6 @@ class VerdictRule:
             (1 - criteria.confidence) / len(paired_tests()), criteria.max_rounds
         )
         self.fewest_rounds = self._spending.fewest_rounds
-        self.looks = self._spending
 
     def met(self, trials: Series) -> StopReason | None:
         rounds = len(trials[0])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from csperf.analysis.advice.break_even import lacking
+from csperf.analysis.advice.break_even import missing_options
 from csperf.analysis.advice.findings import NAME_WIDTH
 from csperf.model.advice import Advice, Figure, Occupancy
 from csperf.model.kernel_names import short_names
@@ -49,10 +49,11 @@ def advice_facts(advice: Advice) -> Iterator[tuple[str, str]]:
         if advice.figures["kernel_time"].source == "estimated":
             outcome += ", if the kernel reaches its roof"
     yield "break-even", f"{' + '.join(device)}, against {cpu}: {outcome}"
+    missing = missing_options(advice.figures, "peak_flops", "memory_bandwidth")
     roofline = [
         f"the ridge is at {advice.ridge_flops_per_byte:.3g} operations per byte"
         if advice.ridge_flops_per_byte
-        else f"give {' and '.join(lacking(advice.figures, 'peak_flops', 'memory_bandwidth'))}"
+        else f"give {' and '.join(missing)}"
     ]
     if advice.bound and advice.roof_flops is not None:
         roofline.append(

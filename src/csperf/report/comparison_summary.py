@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import click
 
 from csperf.model.comparison import Comparison, Difference, Pair, Sweep
-from csperf.model.text import printable
+from csperf.model.text import printable, shown_value
 from csperf.report.comparison_words import (
     DIFFERENT_ANSWER,
     crossover_text,
@@ -20,7 +20,6 @@ from csperf.report.comparison_words import (
     needs_statement,
     output_text,
     ratio_text,
-    shown_value,
     statement_text,
     verdict_text,
 )

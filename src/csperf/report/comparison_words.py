@@ -23,18 +23,6 @@ _ENDINGS = {
 }
 
 
-def shown_value(value: float | None, unit: str) -> str:
-    if value is None:
-        return ""
-    return (
-        duration(value)
-        if unit == "ms"
-        else size(value)
-        if unit == "bytes"
-        else f"{value:.4g} {unit}".strip()
-    )
-
-
 def _factor(value: float) -> str:
     return f"{value:.3f}" if 0.1 <= value < 100 else f"{value:.3g}"
 
@@ -92,7 +80,7 @@ def output_text(comparison: Comparison) -> str:
     most = max(matching, key=lambda output: (output.masked_tokens, output.tolerated_numbers))
     text = ", ".join(filter(None, ("match", compared_text(most))))
     if unchecked:
-        names = some(pair.candidate for pair in unchecked)
+        names = first_few(pair.candidate for pair in unchecked)
         return f"unchecked for {names} ({unchecked[0].output.detail}); the others {text}"
     return text
 
@@ -118,7 +106,7 @@ def _launch_counts(pair: Pair) -> Iterator[str]:
             yield f"{name}: {', '.join(parts)}"
 
 
-def some(names: Iterable[str]) -> str:
+def first_few(names: Iterable[str]) -> str:
     listed = list(dict.fromkeys(names))
     return ", ".join(listed[:5]) + (f" and {len(listed) - 5:,} more" if len(listed) > 5 else "")
 
@@ -153,7 +141,7 @@ def gate_text(comparison: Comparison) -> str | None:
 
 def gate_caveat(pairs: Iterable[Pair]) -> str:
     gated = [pair for pair in pairs if pair.gate]
-    if names := some(pair.candidate for pair in gated if pair.has_different_answer):
+    if names := first_few(pair.candidate for pair in gated if pair.has_different_answer):
         return f", but {names} ran {DIFFERENT_ANSWER}"
     is_unchecked = any(pair.output_parity == "unchecked" for pair in gated)
     return ", with the answer unchecked" * is_unchecked

@@ -13,7 +13,7 @@ from csperf.store.saved import SavedRun
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
+class MetricFigures:
     """Of one metric. What another tool's file lacks is None, but never both median and mean.
 
     `is_complete` is false if only some trials printed it.
@@ -36,10 +36,10 @@ class Figures:
         return value
 
 
-def figures_of(saved: SavedRun, in_fixed_units: bool = False) -> Iterator[Figures]:
+def figures_of(saved: SavedRun, in_fixed_units: bool = False) -> Iterator[MetricFigures]:
     """A tool that tracks a number over time needs it `in_fixed_units`, whatever was printed."""
     if saved.imported and (given := saved.imported.aggregates):
-        yield Figures(
+        yield MetricFigures(
             metric=HOST_TIME,
             count=given.count,
             median=given.median_ms,
@@ -54,7 +54,7 @@ def figures_of(saved: SavedRun, in_fixed_units: bool = False) -> Iterator[Figure
     for metric in {m.name: m for m in (HOST_TIME, DEVICE_TIME, PEAK_MEMORY, *chosen)}.values():
         values = metric.series(launches)
         if values and (metric.clock != "device" or saved.summary.device):
-            yield Figures(
+            yield MetricFigures(
                 metric=metric,
                 count=len(values),
                 median=median(values),

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from csperf.model.comparison import Pair
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, mean_of_all
 from csperf.model.record import Notice
-from csperf.report.comparison_words import shown_value
+from csperf.model.text import shown_value
 from csperf.report.csv_text import Cell, csv_text
-from csperf.report.export_figures import Figures, figures_of, status_note, status_of
+from csperf.report.export_figures import MetricFigures, figures_of, status_note, status_of
 from csperf.report.markdown import comparison_markdown, escaped, markdown_table
 from csperf.report.suite_summary import suite_markdown
 from csperf.store.json_text import to_json
@@ -29,7 +29,7 @@ _MARKDOWN_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Format:
+class ExportFormat:
     """One with no place for a status gets only the runs that are `ok`."""
 
     write: Callable[[Sequence[Loaded]], str]
@@ -74,7 +74,7 @@ def _csv(results: Sequence[Loaded]) -> str:
     return csv_text([_CSV_COLUMNS, *([row.get(column) for column in _CSV_COLUMNS] for row in rows)])
 
 
-def _figure_cells(found: Figures) -> dict[str, Cell]:
+def _figure_cells(found: MetricFigures) -> dict[str, Cell]:
     low, high = found.interval or (None, None)
     return {
         "metric": found.metric.name,
@@ -125,7 +125,7 @@ def _markdown(results: Sequence[Loaded]) -> str:
     )
 
 
-def _markdown_cells(found: Figures) -> list[str]:
+def _markdown_cells(found: MetricFigures) -> list[str]:
     unit = found.metric.unit
     return [
         found.metric.label,
@@ -176,7 +176,7 @@ def _hyperfine_entry(name: str, saved: SavedRun) -> dict[str, object]:
     }
 
 
-def _tracked(saved: SavedRun) -> Iterator[Figures]:
+def _tracked(saved: SavedRun) -> Iterator[MetricFigures]:
     """For the formats that give a number with nothing beside it."""
     return (found for found in figures_of(saved, in_fixed_units=True) if found.is_complete)
 
@@ -254,9 +254,9 @@ def _metric_warnings(name: str, saved: SavedRun, has_units: bool) -> Iterator[No
 
 
 FORMATS = {
-    "csv": Format(_csv, has_status=True),
-    "markdown": Format(_markdown, has_status=True),
-    "hyperfine": Format(_hyperfine, has_status=False),
-    "bencher": Format(_bencher, has_status=False),
-    "github-action-benchmark": Format(_github_action_benchmark, has_status=False),
+    "csv": ExportFormat(_csv, has_status=True),
+    "markdown": ExportFormat(_markdown, has_status=True),
+    "hyperfine": ExportFormat(_hyperfine, has_status=False),
+    "bencher": ExportFormat(_bencher, has_status=False),
+    "github-action-benchmark": ExportFormat(_github_action_benchmark, has_status=False),
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from csperf.model.comparison import Comparison
-from csperf.model.text import printable
+from csperf.model.text import printable, shown_value
 from csperf.report.comparison_words import (
     crossover_text,
     ending_text,
@@ -18,7 +18,6 @@ from csperf.report.comparison_words import (
     needs_statement,
     output_text,
     ratio_text,
-    shown_value,
     statement_text,
     verdict_text,
 )

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from csperf.model.errors import ExitCode
 from csperf.model.metrics import HOST_TIME
 from csperf.model.suite import Member, Suite
-from csperf.model.text import counted, duration
+from csperf.model.text import counted, duration, shown_value
 from csperf.report.comparison_words import (
     CAVEAT_WORDS,
     DIFFERENT_ANSWER,
+    first_few,
     gate_caveat,
     geomean_text,
     interval_text,
     launch_counts_text,
     ratio_text,
-    shown_value,
-    some,
     verdict_text,
 )
 
@@ -94,7 +93,9 @@ def suite_facts(suite: Suite) -> Iterator[tuple[str, str]]:
         yield "confidence", f"{suite.confidence * 100:g}% for all the ratios' intervals together"
     finished = [member for member in suite.members if member.is_finished]
     for caveat, words in CAVEAT_WORDS.items():
-        if names := some(m.name for m in finished for p in m.comparisons if caveat in p.caveats):
+        if names := first_few(
+            m.name for m in finished for p in m.comparisons if caveat in p.caveats
+        ):
             yield "caveat", f"{words} in {names}"
     for member in finished:
         if launches := launch_counts_text(member.comparisons):
@@ -110,10 +111,10 @@ def _gate_text(suite: Suite) -> str | None:
     if not suite.selection.fail_above and not any(found - {None} for found in gates.values()):
         return None
     if failed := [name for name, found in gates.items() if "fail" in found]:
-        return f"failed: over the limit in {some(failed)}"
+        return f"failed: over the limit in {first_few(failed)}"
     if unjudged := [m.name for m in suite.members if m.error or not m.is_finished]:
-        return f"not passed: there is no result for {some(unjudged)}"
+        return f"not passed: there is no result for {first_few(unjudged)}"
     if undecided := [name for name, found in gates.items() if "undecided" in found]:
-        return f"undecided: the limit may be passed in {some(undecided)}"
+        return f"undecided: the limit may be passed in {first_few(undecided)}"
     caveat = gate_caveat(pair for member in suite.members for pair in member.comparisons)
     return f"passed: nothing is over the limit{caveat}"

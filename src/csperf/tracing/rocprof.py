@@ -31,7 +31,7 @@ def read_rocprof(files: Sequence[Path], queue_makers: Sequence[int], offset_ns: 
     """
     try:
         processes = _without_forks([process for file in files for process in load_processes(file)])
-        traces = [_Reader(process, offset_ns).trace() for process in processes]
+        traces = [_ProcessReader(process, offset_ns).trace() for process in processes]
     except (ValueError, OverflowError, LookupError, msgspec.DecodeError) as error:
         problem = (
             f"rocprofv3's output could not be read ({error!s}); launch fewer kernels, or try "
@@ -67,7 +67,7 @@ def _unaccounted(processes: Sequence[Process], queue_makers: Counter[int]) -> Tr
     return Trace(processes=silent, gaps=tuple(gaps))
 
 
-class _Reader:
+class _ProcessReader:
     def __init__(self, process: Process, offset_ns: int) -> None:
         self._process = process
         self._buffers = buffers = process.buffer_records

@@ -19,7 +19,7 @@ from csperf.system.environment import secrets_of
 
 
 @dataclass(frozen=True)
-class _Format:
+class _ImportFormat:
     name: str
     keys: tuple[str, ...]
     newest_version: int
@@ -27,9 +27,9 @@ class _Format:
 
 
 _FORMATS = (
-    _Format("csperf 0.2.0", ("backend", "execution", "metrics"), 1, read_csperf_0_2),
-    _Format("hyperfine", ("results",), hyperfine.NEWEST_VERSION, hyperfine.read_hyperfine),
-    _Format("Google Benchmark", ("context", "benchmarks"), 1, read_google_benchmark),
+    _ImportFormat("csperf 0.2.0", ("backend", "execution", "metrics"), 1, read_csperf_0_2),
+    _ImportFormat("hyperfine", ("results",), hyperfine.NEWEST_VERSION, hyperfine.read_hyperfine),
+    _ImportFormat("Google Benchmark", ("context", "benchmarks"), 1, read_google_benchmark),
 )
 
 

@@ -10,7 +10,7 @@ def value_of(figures: Figures, name: str) -> float | None:
     return figures[name].value if name in figures else None
 
 
-def lacking(figures: Figures, *names: str) -> tuple[str, ...]:
+def missing_options(figures: Figures, *names: str) -> tuple[str, ...]:
     """The options that would give those of these figures that are missing."""
     wanted = {"transfer_time": _FOR_TRANSFER, "kernel_time": _FOR_KERNEL}
     parts = (part for name in names if name not in figures for part in wanted.get(name, (name,)))
@@ -21,11 +21,11 @@ def with_estimates(figures: Figures) -> Figures:
     """Adds the times that were not measured. A kernel is taken to reach its roof."""
     known = {name: figure.value for name, figure in figures.items()}
     estimates = {}
-    if not lacking(figures, *_FOR_TRANSFER):
+    if not missing_options(figures, *_FOR_TRANSFER):
         estimates["transfer_time"] = known["transfer_bytes"] / known["link_bandwidth"]
     elif known.get("transfer_bytes") == 0:
         estimates["transfer_time"] = 0
-    if not lacking(figures, *_FOR_KERNEL):
+    if not missing_options(figures, *_FOR_KERNEL):
         estimates["kernel_time"] = max(
             known["flops"] / known["peak_flops"], known["bytes"] / known["memory_bandwidth"]
         )
@@ -40,7 +40,7 @@ def break_even(figures: Figures) -> BreakEven:
     )
     launch = figures["launches"].value * figures["launch_latency"].value
     total = launch + (transfer or 0) + (kernel or 0)
-    needs = lacking(figures, "cpu_time", "transfer_time", "kernel_time")
+    needs = missing_options(figures, "cpu_time", "transfer_time", "kernel_time")
     speedup = cpu / total if cpu and total and not needs else None
     share = value_of(figures, "phase_share") or 1
     return BreakEven(

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from csperf.analysis.advice.break_even import lacking, value_of
+from csperf.analysis.advice.break_even import missing_options, value_of
 from csperf.model.advice import ChecklistRow, Figures, Layout, Parallelism, Rating
 
 ITEMS = "independent items"
@@ -17,13 +17,17 @@ def checklist(
     """`pays` is break-even's answer."""
 
     def quotient(top: str, bottom: str) -> float | None:
-        return None if lacking(figures, top, bottom) else figures[top].value / figures[bottom].value
+        return (
+            None
+            if missing_options(figures, top, bottom)
+            else figures[top].value / figures[bottom].value
+        )
 
     def rated(
         name: str, value: float | None, form: str, bad: float, good: float, *needed: str
     ) -> ChecklistRow:
         if value is None:
-            return _unknown(name, lacking(figures, *needed))
+            return _unknown(name, missing_options(figures, *needed))
         sign, words = (1, ("under", "over")) if good > bad else (-1, ("over", "under"))
         rating: Rating = (
             "no-go"
@@ -42,7 +46,7 @@ def checklist(
     transfers = rated(
         "transfer over time saved", share, ".1%", 0.5, 0.1, "cpu_time", "transfer_time"
     )
-    if share is not None and (needs := lacking(figures, "kernel_time")):
+    if share is not None and (needs := missing_options(figures, "kernel_time")):
         detail = f"at least {transfers.detail}; the kernel's time is not counted"
         bound = ChecklistRow(transfers.name, transfers.rating, share, detail, needs)
         transfers = _unknown(transfers.name, needs) if transfers.rating == "go" else bound

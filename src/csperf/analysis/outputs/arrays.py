@@ -49,7 +49,7 @@ class _Array:
         return np.frombuffer(self._content[first:last], self._dtype)
 
 
-class _Elements:
+class _ElementTable:
     def __init__(self, rows: Sequence[NDArray[Any]], rules: OutputRules) -> None:
         self._rows, self._rules = rows, rules
         self.values: Floats = np.array(
@@ -94,7 +94,7 @@ def compare_arrays(ours: Versions, theirs: Versions, rules: OutputRules) -> Outp
         if all(np.array_equal(rows[0], row) for row in rows[1:]):
             totals.has_answer = True
         else:
-            states = ColumnStates(_Elements(rows, rules), len(ours))
+            states = ColumnStates(_ElementTable(rows, rules), len(ours))
             _compare_part(totals, rows, states, launches, first, start)
     return totals
 

@@ -29,7 +29,7 @@ def _word_starts(data: bytes) -> Flags:
     return starts
 
 
-class Reader:
+class BlockReader:
     """Space at the text's end is left out, and its last line always has a line break."""
 
     def __init__(self, content: Content) -> None:
@@ -90,7 +90,7 @@ class Reader:
 
 
 def blocks_of(content: Content, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
-    reader = Reader(content)
+    reader = BlockReader(content)
     while not reader.is_done:
         yield reader.block(size)
 
@@ -98,7 +98,7 @@ def blocks_of(content: Content, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
 def side_by_side(versions: Sequence[Content]) -> Iterator[list[bytes]]:
     """The first version sets the pace. If others are longer, a last block has a line of each."""
     size = min(_BLOCK_BYTES, max(_SMALLEST_BLOCK_BYTES, _HELD_BYTES // len(versions)))
-    first, *others = map(Reader, versions)
+    first, *others = map(BlockReader, versions)
     while not first.is_done:
         blocks = [first.block(size)]
         for reader in others:

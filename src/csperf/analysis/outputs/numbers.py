@@ -62,7 +62,7 @@ def allowed_error(rules: OutputRules, size: Floats, is_whole: Flags | bool) -> F
     return allowed
 
 
-class Tokens:
+class TokenTable:
     """A table with a row for each version of an output, and a column for each place in it."""
 
     def __init__(self, rows: Sequence[Sequence[bytes]] | NDArray[Any], rules: OutputRules) -> None:

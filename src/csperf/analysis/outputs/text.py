@@ -20,7 +20,7 @@ from csperf.analysis.outputs.masks import (
     is_called_a_time,
     is_failure,
 )
-from csperf.analysis.outputs.numbers import Flags, Tokens, count_tolerated
+from csperf.analysis.outputs.numbers import Flags, TokenTable, count_tolerated
 from csperf.analysis.outputs.totals import ColumnStates, OutputTotals
 from csperf.model.answers import Joiner
 from csperf.model.comparison import OutputRules
@@ -63,7 +63,7 @@ def compare_texts(
             _distinct(blocks[: len(ours)], list(ours)),
             _distinct(blocks[len(ours) :], [*theirs]),
         )
-        _Block(totals, rules, masks, first, lines_before).compare(*variants)
+        _BlockComparer(totals, rules, masks, first, lines_before).compare(*variants)
         totals.tokens += word_count(first)
         lines_before += newlines(first) + (NO_LINE in first and first.count(NO_LINE))
         if totals.differs_in_kind:  # the rest may be out of step, and would tell nothing
@@ -78,8 +78,8 @@ def _distinct(blocks: Sequence[bytes], launches: Sequence[int]) -> dict[int, byt
     return {first[block]: block for block in dict.fromkeys(blocks)}
 
 
-class _Block:
-    """Some lines of the output. Its tables have the baseline's versions, then the candidate's."""
+class _BlockComparer:
+    """For a block of lines. Its tables have the baseline's versions, then the candidate's."""
 
     def __init__(
         self,
@@ -188,7 +188,7 @@ class _Block:
             columns += changed
             lines += [at] * len(changed)
         if columns:
-            self._judge(Tokens(list(zip(*columns, strict=True)), self._rules), lines)
+            self._judge(TokenTable(list(zip(*columns, strict=True)), self._rules), lines)
 
     def _compare_numbers(self, start: int, stop: int) -> bool:
         """The quick way, for lines that differ only in numbers that stand alone."""
@@ -202,7 +202,7 @@ class _Block:
         is_changed = (words[1:] != words[0]).any(axis=0)
         if not is_changed.any():
             return True
-        table = Tokens(words[:, is_changed], self._rules)
+        table = TokenTable(words[:, is_changed], self._rules)
         if not table.is_number.all():
             return False
         codes = np.frombuffer(layout, np.uint8)
@@ -210,7 +210,7 @@ class _Block:
         self._judge(table, lines.tolist())
         return True
 
-    def _judge(self, table: Tokens, lines: Sequence[int]) -> None:
+    def _judge(self, table: TokenTable, lines: Sequence[int]) -> None:
         count, cells = self._baseline_count, table.cells
         states = ColumnStates(table, count)
         is_time = np.zeros_like(states.wrong)
@@ -236,7 +236,7 @@ class _Block:
 
         self._totals.add(states, lambda column: self._name(lines[column]), describe)
 
-    def _differing_in_kind(self, table: Tokens, states: ColumnStates) -> Flags:
+    def _differing_in_kind(self, table: TokenTable, states: ColumnStates) -> Flags:
         """What varies in both is still wrong where the candidate alone shows a failure."""
         # A rate is infinite where a coarse timer read zero.
         count, is_value = self._baseline_count, ~np.isnan(table.values)

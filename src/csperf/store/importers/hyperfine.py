@@ -55,7 +55,7 @@ class _Quantity(msgspec.Struct):
     value: Amount
 
 
-class _Measurement(msgspec.Struct):
+class _Sample(msgspec.Struct):
     """The exit code is null after a signal, and absent before 1.12."""
 
     time_wall_clock: _Seconds
@@ -74,7 +74,7 @@ class _Parameter(msgspec.Struct):
     value: str | int | float
 
 
-class _Benchmark(msgspec.Struct):
+class _CommandResult(msgspec.Struct):
     """The memory figures of 1.x are left out: they carry over from earlier commands."""
 
     command: str
@@ -85,7 +85,7 @@ class _Benchmark(msgspec.Struct):
     environment: dict[str, str] = {}
     times: list[Amount] | None = None
     exit_codes: list[int | None] = []
-    measurements: list[_Measurement] = []
+    measurements: list[_Sample] = []
     median: Any = None
     mean: Any = None
     stddev: Any = None
@@ -114,7 +114,7 @@ class _Metadata(msgspec.Struct):
 
 
 class _File(msgspec.Struct):
-    results: list[_Benchmark]
+    results: list[_CommandResult]
     schema_version: int = 1
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
 
@@ -127,7 +127,7 @@ def read_hyperfine(content: Any) -> list[Imported]:
     ]
 
 
-def _benchmark(found: _Benchmark, file: _File, shares_name: bool) -> Imported:
+def _benchmark(found: _CommandResult, file: _File, shares_name: bool) -> Imported:
     name, parameters, metadata = found.name or found.command, found.values(), file.metadata
     unnamed = [
         f"{key} = {value}" for key, value in parameters.items() if shares_name or value not in name
@@ -140,7 +140,7 @@ def _benchmark(found: _Benchmark, file: _File, shares_name: bool) -> Imported:
     )
     codes = itertools.chain(found.exit_codes, itertools.repeat(UNSET))
     older = [
-        _Measurement(_Seconds(seconds, "second"), code)
+        _Sample(_Seconds(seconds, "second"), code)
         for seconds, code in zip(found.times or (), codes, strict=False)
     ]
     launches, warnings = list(map(_launch, found.measurements or older)), []
@@ -195,7 +195,7 @@ def _is_plainly_a_command(text: str) -> bool:
     return (has_operand or "/" in words[0]) and shutil.which(words[0]) is not None
 
 
-def _aggregates(found: _Benchmark) -> Aggregates | None:
+def _aggregates(found: _CommandResult) -> Aggregates | None:
     figures = (found.median, found.mean, found.stddev, found.min, found.max)
     return Aggregates.of(len(found.exit_codes) or None, [scaled(s, 1e3) for s in figures])
 
@@ -205,7 +205,7 @@ def _mean_ms(given_seconds: object, each_ms: Sequence[float | None]) -> float | 
     return mean_of_all(each_ms) if given_seconds is None else scaled(given_seconds, 1e3)
 
 
-def _launch(found: _Measurement) -> Launch:
+def _launch(found: _Sample) -> Launch:
     counts = {ours: getattr(found, theirs) for theirs, ours in _COUNTERS.items()}
     code = found.exit_code
     return Launch(
