@@ -44,6 +44,21 @@ def test_a_terminal_gets_progress_with_an_estimate_and_colour(csperf):
     assert "\x1b[36m" in shown
 
 
+def test_the_progress_line_is_erased_before_the_summary(csperf):
+    *drawn, rest = on_a_terminal(csperf).split("\r\x1b[2K")
+    assert any("Saving" in line for line in drawn)
+    assert not any("\n" in line for line in drawn)
+    assert re.sub(r"\x1b\[[?\d;]*[a-z]", "", rest).startswith("sleep (cpu")
+
+
+def test_a_dumb_terminal_gets_no_escapes(csperf):
+    assert "\x1b" not in on_a_terminal(csperf, TERM="dumb")
+
+
+def test_an_ascii_terminal_gets_an_ascii_bar(csperf):
+    assert re.search(r"Trial \d+ #+\S*-+", on_a_terminal(csperf, PYTHONIOENCODING="ascii"))
+
+
 def test_no_color_is_honoured(csperf):
     assert not re.search(r"\x1b\[[\d;]*3[0-8][\d;]*m", on_a_terminal(csperf, NO_COLOR="1"))
 

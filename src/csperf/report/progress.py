@@ -1,6 +1,7 @@
 """The progress line. It has no thread, and is redrawn only when the engine calls."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -9,9 +10,11 @@ import click
 
 from csperf.model.progress import Display, Progress
 from csperf.model.text import printable
-from csperf.report.layout import clipped
+from csperf.report.layout import clipped, dim
 
 _REDRAW_S = 0.1
+_BAR_WIDTH = 20
+_ERASE_LINE, _WRAP_OFF, _WRAP_ON = "\r\x1b[2K", "\x1b[?7l", "\x1b[?7h"
 _ROLES = {"warmup": "Warm-up", "trial": "Trial"}
 
 
@@ -22,64 +25,55 @@ class PipeDisplay(Display):
 
 
 class TerminalDisplay(Display):
-    def __init__(self) -> None:
-        from rich import progress  # slow, and of no use in a pipe
-        from rich.console import Console
+    """Drawn here, because loading a library for it would nearly double a short run."""
 
-        self.bar = progress.Progress(
-            progress.TextColumn("{task.fields[heading]}{task.description}", markup=False),
-            progress.BarColumn(bar_width=30),
-            progress.TextColumn("{task.fields[estimate]}"),
-            console=Console(stderr=True),
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
-        self._task = self.bar.add_task("", heading="", estimate="")
+    def __init__(self) -> None:
+        self._heading = self._status = ""
         self._next_redraw = 0.0
+        self._cells = "━─" if sys.stderr.encoding.lower().startswith("utf") else "#-"
 
     def stage(self, description: str) -> None:
-        self.bar.update(self._task, description=description, estimate="", refresh=True)
+        self._status = printable(description)
+        self._draw()
 
     def heading(self, text: str) -> None:
-        self.bar.update(self._task, heading=text and f"{clipped(text, 24)}: ", completed=0)
+        self._heading = text and f"{clipped(text, 24)}: "
 
     def log(self, line: str) -> None:
-        with contextlib.suppress(OSError):
-            self.bar.console.out(printable(line), style="dim", highlight=False)
+        self._draw(above=f"{dim(printable(line))}\n")
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._next_redraw
 
     def progress(self, progress: Progress) -> None:
-        estimate = ""
+        filled = min(_BAR_WIDTH, _BAR_WIDTH * progress.done // max(progress.total, 1))
+        bar = self._cells[0] * filled + dim(self._cells[1] * (_BAR_WIDTH - filled))
+        self._status = f"{_ROLES[progress.role]} {progress.number:,} {bar}"
         if progress.remaining_s is not None:
             minutes, seconds = divmod(round(progress.remaining_s), 60)
-            estimate = f"about {minutes}:{seconds:02} left"
-        self.bar.update(
-            self._task,
-            description=f"{_ROLES[progress.role]} {progress.number:,}",
-            completed=progress.done,
-            total=progress.total,
-            estimate=estimate,
-            refresh=True,
-        )
+            self._status += f" about {minutes}:{seconds:02} left"
+        self._draw()
         self._next_redraw = time.monotonic() + _REDRAW_S
+
+    def clear(self) -> None:
+        self._heading = self._status = ""
+        self._draw()
+
+    def _draw(self, above: str = "") -> None:
+        # A line that wrapped could not be erased, so a narrow terminal cuts it short.
+        line = f"{_WRAP_OFF}{self._heading}{self._status}{_WRAP_ON}"
+        with contextlib.suppress(OSError):  # the terminal may have hung up
+            click.echo(f"{_ERASE_LINE}{above}{line}", nl=False, err=True, color=True)
 
 
 @contextlib.contextmanager
 def progress_display() -> Iterator[Display]:
-    if sys.stderr is None or not sys.stderr.isatty():
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if not is_terminal or os.environ.get("TERM") in ("dumb", "unknown"):
         yield PipeDisplay()
         return
     display = TerminalDisplay()
-    with contextlib.suppress(OSError):
-        display.bar.start()
-        # rich hides the cursor, and could not bring it back if csperf were killed.
-        display.bar.console.show_cursor(True)
     try:
         yield display
     finally:
-        with contextlib.suppress(OSError):  # the terminal may have hung up
-            display.bar.stop()
+        display.clear()
