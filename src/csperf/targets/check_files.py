@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Callable, Iterator
@@ -26,7 +25,7 @@ class CheckedFile:
         self.path = path
         self.is_input = False
         self._is_taken = self._is_known = False
-        self._aside = path.with_name(f"{path.name[:100]}.before-csperf-{secrets.token_hex(3)}")
+        self._aside = path.with_name(f"{path.name[:100]}.before-csperf-{os.urandom(3).hex()}")
         # Held open, since the program may clear the directory that it is set aside in.
         self._original: BinaryIO | None = None
         self._dates: tuple[int, int] | None = None

@@ -6,15 +6,16 @@ import msgspec
 
 from csperf.build.sources import require_file
 from csperf.store.inputs import save_inputs
-from csperf.system.output_spool import OutputSpool, file_content
 from csperf.targets.job import Job
-from csperf.targets.output_recorder import OutputRecorder
 
 
 def read_expected(job: Job) -> None:
     """It is read at once, since the program may overwrite it."""
     if job.plan.expect is None or job.expected_path is None:
         return
+    from csperf.system.output_spool import OutputSpool, file_content  # kept out of start-up
+    from csperf.targets.output_recorder import OutputRecorder
+
     require_file(job.expected_path, "--expect file")
     (saved,) = save_inputs(job.folder, "build/expected", [("expected", job.expected_path)])
     job.findings.inputs.append(msgspec.structs.replace(saved, path=job.plan.expect.file))

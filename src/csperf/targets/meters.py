@@ -47,16 +47,10 @@ class Meters:
         before = self._rapl.joules() if self._rapl else None
         finished = self._launcher.run(invocation, padding, self._counters.events)
         after = self._rapl.joules() if self._rapl else None
-        counts = self._counters.counts(finished.readings)
-        if missed := [name for name in self._counters.names if name not in counts]:
-            self._explain(
-                "counters",
-                f"In some launches {', '.join(missed)} could not be counted on every core that the "
-                "program used. On a CPU with several kinds, keep to one with --cpu-affinity.",
-            )
+        counts = self._counts(finished) if self._counters.names else None
         wall_ms = finished.usage.wall_ns / 1e6
         if self._is_first and self._counters.names and not self._is_asked:
-            self._weigh_counters(wall_ms)
+            self._drop_counters_if_costly(wall_ms)
         self._is_first = False
         joules = after - before if before is not None and after is not None else 0
         if self._rapl and (wall_ms < _SHORTEST_FOR_ENERGY_MS or not joules):
@@ -66,6 +60,16 @@ class Meters:
             joules = 0
         return finished, counts or None, joules or None
 
+    def _counts(self, finished: Finished) -> dict[str, int]:
+        counts = self._counters.counts(finished.readings)
+        if missed := [name for name in self._counters.names if name not in counts]:
+            self._explain(
+                "counters",
+                f"In some launches {', '.join(missed)} could not be counted on every core that the "
+                "program used. On a CPU with several kinds, keep to one with --cpu-affinity.",
+            )
+        return counts
+
     def _start_counters(self, names: list[str]) -> None:
         if not self._job.plan.counters:
             raise MissingError("Counters were turned off.")
@@ -73,7 +77,7 @@ class Meters:
         with_them = self._launcher.launch_cost_ms(self._counters.events)
         self._cost_ms = (with_them or 0.0) - (self._job.findings.launch_cost_ms or 0.0)
 
-    def _weigh_counters(self, wall_ms: float) -> None:
+    def _drop_counters_if_costly(self, wall_ms: float) -> None:
         # Variants must be treated alike, so the first launch of any decides for all.
         if self._launcher.counters_are_cheap is None:
             self._launcher.counters_are_cheap = self._cost_ms <= _TOLERABLE_COST * wall_ms

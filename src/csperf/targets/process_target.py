@@ -1,6 +1,5 @@
 """The Target for whole programs: each sample is one process."""
 
-import contextlib
 import functools
 import random
 from collections.abc import Iterator
@@ -17,14 +16,13 @@ from csperf.targets.job import Job
 from csperf.targets.meters import Meters
 from csperf.targets.phases import InlinePhases
 from csperf.targets.preparation import Preparation
-from csperf.targets.reported import read_reported, with_reported
 
 # Where the stack starts, and so how it is aligned, follows from the environment's size.
 _PADDING_RANGE = 4096
 
 
 class Tracer(Protocol):
-    """Makes the traced launches of a program's launches."""
+    """Adds a traced launch after each trial."""
 
     def next_invocation(self) -> Invocation | None:
         """None if no more launches are to be traced."""
@@ -86,8 +84,10 @@ class ProcessTarget:
                 return
 
     def _prepare(self) -> None:
-        answers = self._job.output.answers
-        with answers.fresh_files() if answers else contextlib.nullcontext():
+        if answers := self._job.output.answers:
+            with answers.fresh_files():
+                self._preparation.run()
+        else:
             self._preparation.run()
 
     def _try_untimed(self, invocation: Invocation) -> bool:
@@ -97,7 +97,7 @@ class ProcessTarget:
         except LaunchError:
             return False
 
-    def _gather(self, invocation: Invocation, finished: Finished) -> None:
+    def _record_answers(self, invocation: Invocation, finished: Finished) -> None:
         """Device times come from the traced launches, so their answers count too."""
         if (answers := self._job.output.answers) and finished.outcome == "ok":
             answers.add_stream(STDOUT, finished.stdout)
@@ -111,7 +111,7 @@ class ProcessTarget:
         self._prepare()
         padding = self._random.randrange(_PADDING_RANGE)
         finished, counts, joules = self._meters.run(invocation, padding)
-        self._gather(invocation, finished)
+        self._record_answers(invocation, finished)
         usage, outcome, returncode = finished.usage, finished.outcome, finished.returncode
         logs, patterns = self._job.output.logs, self._job.output.reported_patterns
         launch = Launch(
@@ -136,6 +136,8 @@ class ProcessTarget:
             stderr=logs.add("stderr", finished.stderr, outcome != "ok"),
         )
         if patterns:
+            from csperf.targets.reported import read_reported, with_reported  # rarely needed
+
             streams = finished.stdout.searchable(), finished.stderr.searchable()
             launch = with_reported(launch, read_reported(patterns, *streams))
         return launch, finished.stderr.kept or finished.stdout.kept

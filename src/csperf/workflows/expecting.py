@@ -1,10 +1,8 @@
 """Checks a benchmark's launches against the file of --expect."""
 
-from csperf.analysis.own_paths import own_paths
 from csperf.model.answers import STDOUT, Answer, readback_name
 from csperf.model.comparison import OutputRules
 from csperf.model.errors import WrongAnswerError
-from csperf.system.output_spool import OutputSpool
 from csperf.targets.job import Job
 
 
@@ -13,7 +11,9 @@ def wrong_answer(job: Job) -> WrongAnswerError | None:
     if (expect := job.plan.expect) is None:
         return None
     from csperf.analysis.outputs.arrays import is_array  # a plain run never loads numpy
+    from csperf.analysis.own_paths import own_paths
     from csperf.analysis.parity import output_parity
+    from csperf.system.output_spool import OutputSpool
 
     if job.output.expected is None or job.output.answers is None:
         return WrongAnswerError(f"the backend {job.plan.backend} cannot check --expect; drop it")

@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from csperf.engine.rules import stopping_rule
@@ -11,6 +10,7 @@ from csperf.model.errors import CsperfError, ExitCode, Interrupted, NoMetricErro
 from csperf.model.metrics import metric_for
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
+from csperf.model.record import Record
 from csperf.model.run_record import Run
 from csperf.store.folder import Folder
 from csperf.store.saved import SavedRun
@@ -22,8 +22,7 @@ from csperf.workflows.measuring import measure
 from csperf.workflows.saving import folder_name, save
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Record, frozen=True):
     """`failures` holds what ended the run early, then what went wrong in saving it."""
 
     saved: SavedRun
