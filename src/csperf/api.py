@@ -1,84 +1,34 @@
-"""The Python API. Options are those of the command line, and are checked by the same code."""
+"""The Python API. Its keywords are the options of the command line, from the same table."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, ParamSpec
 
-import click
-
-from csperf.cli import compare as compare_command
-from csperf.cli import run as run_command
-from csperf.cli.command_lines import command_line, parsed
-from csperf.cli.repeats import refuse_conflicting_repeats
-from csperf.model.comparison import Comparison
-from csperf.model.errors import ExitCode, Interrupted, UsageError
+from csperf.compat.result import Destination
+from csperf.model.comparison import Comparison, Exclusion
+from csperf.model.errors import ExitCode, Interrupted
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary
+from csperf.options import table
+from csperf.options.errors import OptionError, as_flag
+from csperf.options.records import run_draft_from
+from csperf.options.values import Values, as_operand, texts_from
+from csperf.report.markdown import comparison_markdown
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
 from csperf.workflows import loading
 from csperf.workflows.compare.comparing import compare as compare_variants
+from csperf.workflows.compare.from_options import request_from
+from csperf.workflows.exclusions import with_exclusions
+from csperf.workflows.markdown_file import MarkdownFile
 from csperf.workflows.measurement import Failure
+from csperf.workflows.planning import complete_plan
 from csperf.workflows.run import exit_code_of, run_plan
+from csperf.workflows.shaders import refuse_shaders
 
-Text = str | Path
-
-
-class _SharedOptions(TypedDict, total=False):
-    name: str
-    artifacts_dir: Text
-    device: int | str
-    arch: str
-    warmup: int | Literal["auto"]
-    repeat: int
-    max_time: float
-    timeout: float
-    compiler: Text
-    compiler_flags: Sequence[str]
-    stdin_file: Text
-    cpu_affinity: str
-    env: Mapping[str, str]
-    cwd: Text
-    shell: bool
-    seed: int
-    metrics: Sequence[str]
-    higher_is_better: bool
-    kernel_name: str
-    global_size: int | str
-    local_size: int | str
-    kernel_args: Sequence[str]
-    readback_args: Sequence[int]
-    reset_buffers: bool
-    expect: Text
-    ignore_output: Sequence[str]
-    rtol: float
-    atol: float
-
-
-class RunOptions(_SharedOptions, total=False):
-    backend: str
-    prepare: str
-    precision: str
-    trace: Literal["each", "once", "off"]
-    allow_unverified: bool
-    plan_only: bool
-    build_only: bool
-
-
-class CompareOptions(_SharedOptions, total=False):
-    backend: str | Sequence[str]
-    prepare: str | Sequence[str]
-    vary: Mapping[str, Sequence[object]]
-    against: str
-    setup: str
-    threshold: str
-    confidence: str
-    fail_above: str
-    strict: bool
-    max_rounds: int
-    check_output: bool
-    check_files: Sequence[Text]
+Parameters = ParamSpec("Parameters")
 
 
 @dataclass(frozen=True)
@@ -90,6 +40,8 @@ class Result:
     comparison: Comparison | None
     exit_code: int
     suite: Suite | None = None
+    # For each summary, why its times make no speed claim; None where they stand.
+    exclusions: tuple[Exclusion | None, ...] = ()
 
     @property
     def summary(self) -> TimingSummary:
@@ -99,33 +51,164 @@ class Result:
         return self.summaries[0]
 
 
-def run(*sources: Text, args: Sequence[Text] = (), **options: Unpack[RunOptions]) -> Result:
+def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Takes each keyword in all of its spellings, and has errors name options as keywords."""
+    name = function.__name__
+    options = [option for option in table.options_of(name) if "api" in option.front_ends]
+    known = {spelling: option for option in options for spelling in option.spellings}
+
+    def as_keyword(option: str) -> str:
+        return f"`{known[option].spellings[0]}`" if option in known else as_flag(option)
+
+    @functools.wraps(function)
+    def called(*operands: Any, **keywords: Any) -> Result:
+        if unknown := keywords.keys() - known.keys():
+            raise TypeError(f"{name}() has no option {min(unknown)!r}")
+        if isinstance(keywords.get("args"), str):
+            raise TypeError("args is a list of words")
+        renamed: dict[str, Any] = {}
+        for spelling, value in keywords.items():
+            keyword = known[spelling].spellings[0]
+            if keyword in renamed:
+                raise TypeError(f"{name}() got {keyword!r} twice, in two spellings")
+            renamed[keyword] = known[spelling].meaning(spelling, value)
+        try:
+            return function(*operands, **renamed)
+        except OptionError as error:
+            error.args = (error.spelled(as_keyword),)
+            raise
+
+    return called
+
+
+# `make generated` writes the keywords of `run` and `compare`, from the table of options.
+
+
+@_command
+def run(
+    *sources: str | Path,
+    args: Sequence[str | Path] | None = None,
+    backend: str | None = None,
+    backend_options: Mapping[str, object] | None = None,
+    warmup: int | Literal["auto"] | None = None,
+    repeat: int | None = None,
+    precision: str | None = None,
+    max_time: float | str | None = None,
+    metrics: Sequence[str] | None = None,
+    higher_is_better: bool = False,
+    no_perf: bool = False,
+    no_energy: bool = False,
+    device: int | str | None = None,
+    arch: str | None = None,
+    compiler: str | Path | None = None,
+    compiler_flags: Sequence[str] | None = None,
+    stdin_file: str | Path | None = None,
+    timeout: float | str | None = None,
+    cpu_affinity: int | str | Sequence[int] | None = None,
+    env: Mapping[str, object] | None = None,
+    cwd: str | Path | None = None,
+    shell: bool = False,
+    seed: int | None = None,
+    prepare: str | None = None,
+    trace: Literal["each", "once", "off"] | None = None,
+    allow_unverified: bool = False,
+    expect: str | Path | None = None,
+    ignore_output: Sequence[str] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    kernel_name: str | None = None,
+    global_size: int | str | Sequence[int | str] | None = None,
+    local_size: int | str | Sequence[int | str] | None = None,
+    kernel_args: Sequence[str] | None = None,
+    readback_args: Sequence[int] | None = None,
+    reset_buffers: bool = False,
+    plan_only: bool = False,
+    build_only: bool = False,
+    output: str | Path | None = None,
+    name: str | None = None,
+    artifacts_dir: str | Path = "artifacts",
+) -> Result:
     """With no sources, `args` is the command. A run that fails is returned, not raised."""
-    values = _parsed(run_command.command, sources, args, options, RunOptions)
-    plan = run_command.plan_from(values)[0]
+    values = _values("run", locals())
+    draft = run_draft_from(values, list(map(as_operand, sources)))
+    destination = Destination(values[table.OUTPUT])
+    refuse_shaders(draft)
+    plan = complete_plan(draft, values[table.NAME])
+    destination.claim([*plan.sources, *plan.arguments, plan.stdin_file, values[table.EXPECT]])
     with interrupts.installed():
-        outcome = run_plan(plan, values["artifacts_dir"])
+        outcome = run_plan(plan, values[table.ARTIFACTS_DIR])
+    if destination.output:
+        destination.write(destination.document(outcome.saved))
     return _result([outcome.saved], None, outcome.exit_code, outcome.failures)
 
 
+@_command
 def compare(
-    *variants: Text, args: Sequence[Text] = (), **options: Unpack[CompareOptions]
+    *variants: str | Path,
+    args: Sequence[str | Path] | None = None,
+    vary: Mapping[str, Iterable[object]] | None = None,
+    against: str | None = None,
+    setup: str | None = None,
+    backend: str | Sequence[str] | None = None,
+    backend_options: Mapping[str, object] | None = None,
+    warmup: int | Literal["auto"] | None = None,
+    repeat: int | None = None,
+    max_rounds: int | None = None,
+    max_time: float | str | None = None,
+    metrics: Sequence[str] | None = None,
+    higher_is_better: bool = False,
+    no_perf: bool = False,
+    no_energy: bool = False,
+    device: int | str | None = None,
+    arch: str | None = None,
+    compiler: str | Path | None = None,
+    compiler_flags: Sequence[str] | None = None,
+    stdin_file: str | Path | None = None,
+    timeout: float | str | None = None,
+    cpu_affinity: int | str | Sequence[int] | None = None,
+    env: Mapping[str, object] | None = None,
+    cwd: str | Path | None = None,
+    shell: bool = False,
+    seed: int | None = None,
+    prepare: str | Sequence[str] | None = None,
+    threshold: str = "1%",
+    confidence: str = "95%",
+    fail_above: str | None = None,
+    strict: bool = False,
+    check_output: bool | None = None,
+    expect: str | Path | None = None,
+    ignore_output: Sequence[str] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    check_files: Sequence[str | Path] | None = None,
+    kernel_name: str | None = None,
+    global_size: int | str | Sequence[int | str] | None = None,
+    local_size: int | str | Sequence[int | str] | None = None,
+    kernel_args: Sequence[str] | None = None,
+    readback_args: Sequence[int] | None = None,
+    reset_buffers: bool = False,
+    markdown: str | Path | None = None,
+    name: str | None = None,
+    artifacts_dir: str | Path = "artifacts",
 ) -> Result:
     """The first variant is the baseline. An artifact folder among them is rebuilt and executed."""
-    values = _parsed(compare_command.command, variants, args, options, CompareOptions)
+    values = _values("compare", locals())
+    request = request_from(values, list(map(as_operand, variants)))
+    summaries = MarkdownFile(values[table.MARKDOWN])
     with interrupts.installed():
-        done = compare_variants(compare_command.request_from(values), values["artifacts_dir"])
-    return _result(done.runs, done.comparison, done.comparison.exit_code, done.failures)
+        done = compare_variants(request, values[table.ARTIFACTS_DIR])
+    if summaries.path:
+        summaries.add(comparison_markdown(done.comparison))
+    runs = with_exclusions(done.runs, done.comparison)
+    return _result(runs, done.comparison, done.comparison.exit_code, done.failures)
 
 
-def load(path: Text) -> Result:
+def load(path: str | Path) -> Result:
     """Opens whatever `csperf profile` does. Nothing is executed."""
     loaded = loading.load(Path(path))
     if suite := loaded.suite:
-        summaries = tuple(saved.summary for saved in loaded.runs)
-        return Result(
-            Path(suite.folder) if suite.folder else None, summaries, None, suite.exit_code, suite
-        )
+        folder = Path(suite.folder) if suite.folder else None
+        return _of_runs(folder, loaded.runs, None, suite.exit_code, suite)
     code = next(filter(None, (exit_code_of(saved.run) for saved in loaded.runs)), ExitCode.DONE)
     return _result(
         loaded.runs, loaded.comparison, loaded.comparison.exit_code if loaded.comparison else code
@@ -143,23 +226,20 @@ def _result(
     folder = (
         (Path(comparison.folder) if comparison.folder else None) if comparison else runs[0].folder
     )
-    return Result(folder, tuple(saved.summary for saved in runs), comparison, int(code))
+    return _of_runs(folder, runs, comparison, int(code))
 
 
-def _parsed(
-    command: click.Command,
-    operands: Sequence[Text],
-    args: Sequence[Text],
-    options: Mapping[str, Any],
-    known: Any,
-) -> Any:
-    if unknown := options.keys() - known.__optional_keys__:
-        raise TypeError(f"{command.name}() has no option {min(unknown)!r}")
-    if isinstance(args, str):
-        raise TypeError("args is a list of words")
-    words = command_line(operands, args, options)
-    refuse_conflicting_repeats(command, words)
-    try:
-        return parsed(command, words)
-    except click.UsageError as error:
-        raise UsageError(error.format_message()) from None
+def _of_runs(
+    folder: Path | None,
+    runs: Sequence[SavedRun],
+    comparison: Comparison | None,
+    code: int,
+    suite: Suite | None = None,
+) -> Result:
+    summaries = tuple(saved.summary for saved in runs)
+    return Result(folder, summaries, comparison, code, suite, tuple(it.exclusion for it in runs))
+
+
+def _values(command: str, parameters: dict[str, Any]) -> Values:
+    keywords = (it.spellings[0] for it in table.options_of(command) if "api" in it.front_ends)
+    return Values.read(command, texts_from({key: parameters[key] for key in keywords}, command))

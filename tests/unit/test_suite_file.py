@@ -3,12 +3,11 @@ import tomllib
 import pytest
 
 from csperf.cli import compare, run
-from csperf.cli.old_options import old_run_options
 from csperf.cli.options import option_names
-from csperf.cli.suite_plan import read_suite_plan
 from csperf.model.errors import UsageError, worst_exit_code
 from csperf.model.suite import Selection
-from csperf.model.suite_file import Defaults
+from csperf.options.suite_file import Defaults
+from csperf.workflows.suite.planning import read_suite_plan
 from csperf.workflows.suite.submitting import minutes
 
 from support import EXAMPLES
@@ -30,10 +29,7 @@ def suite_plan(tmp_path):
 
 
 def test_the_keys_are_the_options_of_run_and_compare():
-    old = {
-        name for option in old_run_options(lambda: None).__click_params__ for name in option.opts
-    }
-    names = (option_names(run.command) | option_names(compare.command)) - old
+    names = option_names(run.command) | option_names(compare.command)
     of_the_suite = {"name", "artifacts_dir", "json", "markdown", "plan_only", "input", "output"}
     keys = {name[2:].replace("-", "_") for name in names} - of_the_suite
     assert keys == set(Defaults.__struct_fields__) - {"args"}

@@ -1,61 +1,34 @@
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
 from csperf.cli import console, options
-from csperf.cli import verdict_options as verdicts
+from csperf.cli.comparison_output import present
 from csperf.compat.configs import DerivedConfig, read_config
 from csperf.compat.diff import derived_lines, diff_csv, diff_document
-from csperf.model.comparison import DEFAULT_DRIFT, Comparison
+from csperf.model.comparison import Comparison
+from csperf.options import table
+from csperf.options.records import criteria_from, output_rules_from
 from csperf.store import documents
 from csperf.workflows.diff.diffing import diff
 from csperf.workflows.diff.matching import matched
 from csperf.workflows.diff.metrics import requested
 from csperf.workflows.loading import load
+from csperf.workflows.markdown_file import MarkdownFile
 from csperf.workflows.output_file import claim_output, write_output
 
 
 @click.command("diff")
 @click.argument("baseline", type=options.PATH, metavar="BASE")
 @click.argument("candidate", type=options.PATH)
-@click.option(
-    "--drift",
-    type=verdicts.MARGIN,
-    default=DEFAULT_DRIFT,
-    help=f"How far the machine may have moved between the runs.  [default: {DEFAULT_DRIFT:.0%}]",
-)
-@click.option(
-    "--metric",
-    multiple=True,
-    metavar="NAME",
-    help="As for compare, or the name of one that the runs declare; repeatable.  "
-    "[default: those that each benchmark declares]",
-)
-@verdicts.verdict_options
-@click.option("--output", type=options.PATH, metavar="FILE", help="Also write the JSON here.")
-@click.option("--csv", type=options.PATH, metavar="FILE", help="Also write the figures as CSV.")
-@click.option(
-    "--derived-config",
-    type=options.PATH,
-    metavar="FILE",
-    help="Derived metrics and rules, in JSON or YAML.",
-)
-@options.json_option
-def command(
-    *,
-    baseline: Path,
-    candidate: Path,
-    drift: float,
-    metric: tuple[str, ...],
-    output: Path | None,
-    csv: Path | None,
-    derived_config: Path | None,
-    as_json: bool,
-    **values: Unpack[verdicts.VerdictValues],
-) -> int:
+@options.of("diff")
+def command(baseline: Path, candidate: Path, **given: Any) -> int:
     """Each is anything that `profile` reads; nothing is run. It exits 0 whatever it finds,
     unless --fail-above, --strict or --check-output is given."""
+    values = options.values_of("diff", given)
+    output, csv, as_json = values[table.OUTPUT], values[table.CSV], values[table.JSON]
+    derived_config = values[table.DERIVED_CONFIG]
     for path, option in ((output, "--output"), (csv, "--csv")):
         if path:
             claim_output(path, map(str, (baseline, candidate, derived_config)), option)
@@ -65,16 +38,14 @@ def command(
         else DerivedConfig()
     )
     matching = matched(load(baseline), load(candidate))
-    choices = requested(metric, matching.matches)
-    rules, criteria = (
-        verdicts.output_rules_from(values),
-        verdicts.criteria_from(values, None, drift),
-    )
+    choices = requested(values[table.METRIC], matching.matches)
+    rules, criteria = output_rules_from(values), criteria_from(values, None, values[table.DRIFT])
+    markdown = MarkdownFile(values[table.MARKDOWN])
     comparison = diff(matching, criteria, rules, choices)
     first = next(match for match in matching.matches if match.candidate)
     document = diff_document(comparison, first, config)
     text = documents.encode_as(Comparison, document)
-    verdicts.present(comparison, text if as_json else None, values["markdown"])
+    present(comparison, text if as_json else None, markdown)
     if not as_json:
         console.show(derived_lines(document))
     if output:

@@ -12,7 +12,7 @@ from csperf.workflows.doctor import diagnose
 @hidden("--install", is_flag=True)
 @hidden("--dry-run", is_flag=True)
 @click.option("--all", "with_optional", is_flag=True, hidden=True)
-@options.json_option
+@options.of("doctor")
 def command(install: bool, dry_run: bool, with_optional: bool, as_json: bool) -> int:
     """Only a C compiler is required; anything else that is absent does not fail."""
     with progress_display() as display:

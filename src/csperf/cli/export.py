@@ -11,14 +11,13 @@ from csperf.workflows.output_file import refuse_input, write_output
 
 @click.command("export")
 @click.argument("results", nargs=-1, required=True, type=options.PATH, metavar="RESULT...")
-@click.option("--format", "kind", type=click.Choice(list(FORMATS)), required=True)
-@click.option("--output", type=options.PATH, metavar="FILE", help="[default: standard output]")
-def command(results: tuple[Path, ...], kind: str, output: Path | None) -> None:
+@options.of("export")
+def command(results: tuple[Path, ...], format: str, output: Path | None) -> None:
     """A format with no place for a status gets only the runs that succeeded, with proof, and
     whose answer their comparison did not refuse."""
-    loaded, chosen = list(map(load, results)), FORMATS[kind]
-    console.warn(dict.fromkeys(export_warnings(loaded, kind)))
-    if kind != "markdown" and not any(named_runs(loaded, only_ok=not chosen.has_status)):
+    loaded, chosen = list(map(load, results)), FORMATS[format]
+    console.warn(dict.fromkeys(export_warnings(loaded, format)))
+    if format != "markdown" and not any(named_runs(loaded, only_ok=not chosen.has_status)):
         has_trials = any(saved.summary.trial_wall_time_ms for _, saved in named_runs(loaded))
         other = ", or use --format csv, which gives the trials with their status" * has_trials
         raise StorageError(f"there is no successful run to export; name the folder of one{other}")

@@ -6,7 +6,7 @@ from csperf.workflows.doctor import backend_statuses
 
 
 @click.command("list-backends")
-@options.json_option
+@options.of("list-backends")
 def command(as_json: bool) -> None:
     statuses = backend_statuses()
     if as_json:

@@ -1,65 +1,44 @@
-from typing import Unpack
+from typing import Any
 
 import click
 import msgspec
 
 from csperf.cli import console, options
-from csperf.cli import verdict_options as verdicts
 from csperf.model.comparison import DEFAULT_MAX_ROUNDS, Criteria
+from csperf.options import table
+from csperf.options.records import draft_from, output_rules_from
 from csperf.report.offload_summary import offload_summary
 from csperf.report.progress import progress_display
 from csperf.store import documents
 from csperf.workflows.offload.offloading import offload
-from csperf.workflows.offload.selection import SourceLine, parse_source_line
-
-_DEFAULT_MAX_TIME_S = 10.0
-
-
-class _Values(options.SharedValues, options.ResultValues, verdicts.OutputValues):
-    sources: tuple[str, ...]
-    region: tuple[SourceLine, ...]
-    check_file: tuple[str, ...]
+from csperf.workflows.offload.selection import SourceLine
 
 
 @click.command("offload", cls=options.ProgramCommand)
 @click.argument("sources", nargs=-1, required=True, type=options.SOURCE, metavar="SOURCE...")
-@click.option(
-    "--region",
-    multiple=True,
-    type=options.Parsed("file:line", parse_source_line),
-    metavar="FILE:LINE",
-    help="Try only the loop at this line; repeatable.  [default: all]",
-)
-@options.warmup_option
-@click.option("--repeat", type=options.TRIALS, help="Exactly this many rounds.")
-@click.option(
-    "--max-time",
-    type=options.SECONDS,
-    help=f"For the race.  [default: {_DEFAULT_MAX_TIME_S:g}]",
-)
-@options.program_options
-@verdicts.output_options
-@verdicts.check_file_option
-@options.result_options
-def command(**values: Unpack[_Values]) -> None:
+@options.of("offload")
+def command(sources: tuple[str, ...], **given: Any) -> None:
     """In a private copy, each OpenMP parallel loop becomes a device region over unified shared
     memory, and races the CPU build. With no GPU it uses LLVM's host offload device."""
-    max_rounds = None if values["repeat"] else DEFAULT_MAX_ROUNDS
-    values["max_time"] = values["max_time"] or (_DEFAULT_MAX_TIME_S if max_rounds else None)
-    draft = options.draft_plan(values, None, values["sources"], values["arguments"])
-    rules = verdicts.output_rules_from(values, values["check_file"])
+    values, max_rounds = options.values_of("offload", given), None
+    if not values[table.REPEAT]:
+        max_rounds = DEFAULT_MAX_ROUNDS
+        values = values.changed(
+            table.MAX_TIME, values[table.MAX_TIME] or table.DEFAULT_OFFLOAD_TIME_S
+        )
+    draft, rules = draft_from(values, sources), output_rules_from(values)
     rules = msgspec.structs.replace(rules, check=rules.check is not False)
     with progress_display() as display:
         result = offload(
             draft,
-            values["name"],
+            values[table.NAME],
             Criteria(max_rounds=max_rounds),
             rules,
-            values["artifacts_dir"],
+            values[table.ARTIFACTS_DIR],
             display,
-            values["region"],
+            [SourceLine(*place) for place in values[table.REGION]],
         )
-    if values["as_json"]:
+    if values[table.JSON]:
         console.json_once(documents.encode(result))
     else:
         console.show(offload_summary(result))

@@ -5,8 +5,7 @@ import click
 import msgspec
 
 from csperf.cli import console, options
-from csperf.cli.run import present
-from csperf.compat.result import Destination
+from csperf.cli.run_output import present
 from csperf.report.comparison_summary import difference_table
 from csperf.report.progress import progress_display
 from csperf.system import interrupts
@@ -19,16 +18,7 @@ from csperf.workflows.run import run_plan
 
 @click.command("rerun")
 @click.argument("folder", type=options.PATH)
-@click.option("--repeat", type=options.TRIALS, help="Trials.  [default: as saved]")
-@click.option("--device", type=options.TEXT, metavar="ID", help="[default: as saved]")
-@click.option("--compiler", type=options.TEXT, metavar="EXE", help="[default: as saved]")
-@click.option(
-    "--env",
-    multiple=True,
-    type=options.VARIABLE,
-    help="Set a variable, or supply a value that was withheld; repeatable.",
-)
-@options.result_options
+@options.of("rerun")
 def command(
     folder: Path,
     repeat: int | None,
@@ -62,5 +52,5 @@ def command(
                 outcome = run_plan(
                     plan, artifacts_dir, display, WorkDirs(build_in=restored.build_in)
                 )
-            present(outcome, as_json, Destination())
+            present(outcome, as_json)
     return outcome.exit_code

@@ -13,7 +13,7 @@ _MOST_SHOWN = 20
 
 @click.command("verify")
 @click.argument("folder", type=options.PATH)
-@options.json_option
+@options.of("verify")
 def command(folder: Path, as_json: bool) -> int:
     """It checks checksums and schemas, and derives the figures, the proof and the verdicts again
     from the raw records. That catches damage and careless edits, not forgery. Nothing is run."""

@@ -1,6 +1,6 @@
 """What an entry of the table says about its option."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -24,6 +24,7 @@ Group = Literal[
     "answer",  # how answers are compared; suits everything
     "verdict",  # how variants are judged; suits everything
 ]
+UNIVERSAL_GROUPS: frozenset[Group] = frozenset(("general", "answer", "verdict"))
 FrontEnd = Literal["cli", "api", "suite"]
 # These take several variants, so an option that is `per_variant` repeats there.
 _WITH_VARIANTS = ("compare",)
@@ -38,6 +39,8 @@ class ValueType(msgspec.Struct, Generic[T], frozen=True):
     # The type of one value in a suite's file, and its annotation in the API.
     in_suites: Any = str
     in_python: str = "str"
+    # Whether those two are of all the values of an option that repeats.
+    holds_all: bool = False
     # For a suite's file: what to write in place of a value of the wrong type.
     example: str | None = None
     choices: tuple[str, ...] = ()
@@ -83,9 +86,12 @@ class Option(_Keywords, Generic[T], frozen=True, eq=False):
         """In the API and in suites. The first is the one in the API's signatures."""
         return (self.plural, self.name) if self.plural else (self.name,)
 
-    def is_among(self, unsuited: Collection[Group], texts: Sequence[str]) -> bool:
-        """Whether, with these texts, it cannot apply where those groups do not."""
-        return self.group in unsuited and not set(texts) <= set(self.suits_all)
+    def meaning(self, spelling: str, data: Any) -> Any:
+        """What a value under that spelling would be under the first."""
+        return data
+
+    def help_for(self, command: str) -> str:
+        return self.help_in.get(command, self.help)
 
     def repeats_in(self, command: str) -> bool:
         return False
@@ -141,6 +147,11 @@ class Switch(Option[bool | None], frozen=True, eq=False):
     @property
     def spellings(self) -> tuple[str, ...]:
         return (self.name, self.negation)
+
+    def meaning(self, spelling: str, data: Any) -> Any:
+        if spelling == self.negation:
+            return False if _truth(self, data) else None
+        return data
 
     def texts_of(self, data: Any) -> tuple[str, ...]:
         return {True: ("on",), False: ("off",), None: ()}[_truth(self, data)]
@@ -211,6 +222,9 @@ class Defaulted(Valued[T], frozen=True, eq=False):
 
     type: ValueType[T]
     default: str
+
+    def help_for(self, command: str) -> str:
+        return f"{super().help_for(command)}  [default: {self.default}]"
 
     def read(self, texts: Sequence[str], command: str = "") -> Any:
         return self._only(texts or (self.default,))

@@ -1,12 +1,11 @@
 """Reads options back from the records that they filled."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from csperf.model.plan import Settings
-from csperf.options.option import Group, Option
+from csperf.options.option import Option
 from csperf.options.table import options_of
 
 
@@ -19,12 +18,6 @@ def stored_texts(command: str, **records: Any) -> Iterator[tuple[Option[Any], tu
             texts = next(filter(None, (_at(path, option, records) for path in option.stored)), ())
         if texts:
             yield option, texts
-
-
-def unsuited_options(plan: Settings, groups: Collection[Group]) -> list[Option[Any]]:
-    """Those that the plan uses, although they belong to one of these groups."""
-    used = stored_texts("run", plan=plan)
-    return [option for option, texts in used if option.is_among(groups, texts)]
 
 
 def _at(path: str, option: Option[Any], records: dict[str, Any]) -> tuple[str, ...]:

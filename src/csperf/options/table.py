@@ -246,6 +246,7 @@ SEED = Single(
     help="Seeds the random choices.  [default: a new one]",
     commands=_MEASURING,
     stored=("plan.seed",),
+    read_back=lambda saved: saved.seed,  # 0 too, since the default is a new one
 )
 PREPARE = Single(
     "prepare",

@@ -70,7 +70,7 @@ def amount(metavar: str, unit: str, zero: bool = False) -> ValueType[float]:
 
 def _percentage(parse: Any) -> ValueType[float]:
     return ValueType(
-        "PERCENT", parse, lambda share: f"{share * 100:.8g}%", example='text like "5%"'
+        "PERCENT", parse, lambda share: f"{share * 100:.12g}%", example='text like "5%"'
     )
 
 
@@ -163,6 +163,7 @@ WORDS = ValueType(
     str,
     in_suites=tuple[Word, ...],
     in_python="Sequence[str | Path]",
+    holds_all=True,
     example='a list of words like ["--size", "512"]',
     texts=lambda words: list(map(str, words)),
 )
@@ -188,6 +189,7 @@ VARIABLES = ValueType(
     _assignment,
     in_suites=dict[str, Word] | tuple[str, ...],
     in_python="Mapping[str, object]",
+    holds_all=True,
     example='a table like { OMP_NUM_THREADS = "4" }',
 )
 AXES = ValueType(
@@ -195,6 +197,7 @@ AXES = ValueType(
     str,
     in_suites=dict[str, FilledWords | dict[str, FilledWords]],
     in_python="Mapping[str, Iterable[object]]",
+    holds_all=True,
     example='a table of lists like { flags = ["-O1", "-O2"] }',
     texts=_axes,
 )

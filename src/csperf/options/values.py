@@ -33,9 +33,8 @@ class Values:
         """The values of an option that may be given once for each variant."""
         return tuple(self._value(option))
 
-    def without(self, *options: Option[Any]) -> "Values":
-        names = {option.name for option in options}
-        return Values(self.command, {k: v for k, v in self._parsed.items() if k not in names})
+    def changed(self, option: Option[T], value: T) -> "Values":
+        return Values(self.command, {**self._parsed, option.name: value})
 
     def fields(self, record: str) -> dict[str, Any]:
         """What the options that are set put in a record, such as `plan.schedule`."""
@@ -43,11 +42,11 @@ class Values:
         for option in options_of(self.command):
             for owner, _, field in (path.rpartition(".") for path in option.stored):
                 is_per_variant = isinstance(option, Single) and option.repeats_in(self.command)
-                if owner == record and not is_per_variant and self._is_set(option):
+                if owner == record and not is_per_variant and self.is_set(option):
                     fields[field] = option.to_field(self._value(option))
         return fields
 
-    def _is_set(self, option: Option[Any]) -> bool:
+    def is_set(self, option: Option[Any]) -> bool:
         value = self._value(option)
         return value not in (None, ()) and (value is not False or isinstance(option, Switch))
 
@@ -63,7 +62,11 @@ def texts_from(data: Mapping[str, Any], *commands: str) -> dict[str, tuple[str, 
     texts: dict[str, tuple[str, ...]] = {}
     for key, value in data.items():
         option = known[key]
-        if isinstance(option, Switch) and key == option.negation:
-            value = False if value else None
-        texts[option.name] = (*texts.get(option.name, ()), *option.texts_of(value))
+        more = option.texts_of(option.meaning(key, value))
+        texts[option.name] = (*texts.get(option.name, ()), *more)
     return texts
+
+
+def as_operand(path: object) -> str:
+    """So that a command line does not take it for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)

@@ -3,12 +3,16 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from csperf.model.comparison import Comparison, Criteria, OutputRules
-from csperf.model.plan import KernelOptions, MetricChoice, Plan, Schedule
-from csperf.model.secrets import placeholder
+from csperf.model.comparison import Comparison
+from csperf.model.plan import AnyPlan, Draft, MetricChoice, StoredPlan
+from csperf.options import table
+from csperf.options.option import Option
+from csperf.options.stored import stored_texts
+from csperf.options.values import as_operand
 from csperf.report.shell_words import shell_command
 from csperf.store.saved import SavedRun
 from csperf.system.environment import without_secrets
@@ -31,91 +35,39 @@ def comparing_command(comparison: Comparison, runs: Sequence[SavedRun]) -> str |
     if not folders or any(saved.run.in_checkout for saved in runs):
         return None
     metrics = metric_options(runs[0].run.plan.metrics)
-    rules = _rule_options(comparison.criteria, comparison.output_rules)
+    rules = option_words("compare", criteria=comparison.criteria, rules=comparison.output_rules)
     return shell_command(["csperf", "compare", *folders, *metrics, *rules])
 
 
+def option_words(command: str, without: Collection[Option[Any]] = (), **records: Any) -> list[str]:
+    """The options that would give this `plan`, these `criteria` or these `rules`."""
+    return [
+        word
+        for option, texts in stored_texts(command, **records)
+        if "cli" in option.front_ends and option not in without
+        for word in option.words(texts)
+    ]
+
+
 def metric_options(choices: Sequence[MetricChoice]) -> list[str]:
-    words = [f"--metric={'='.join(filter(None, (it.name, it.pattern)))}" for it in choices]
-    return words + ["--higher-is-better"] * any(choice.higher_is_better for choice in choices)
+    return option_words("compare", [table.SEED], plan=Draft(metrics=tuple(choices)))
 
 
 def _path(folder: Path) -> str:
     """From the directory in which the page is made, if it lies below that."""
-    path = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
-    return f"./{path}" if path.startswith("-") else path
-
-
-def _rule_options(criteria: Criteria, rules: OutputRules) -> Iterator[str]:
-    for name in ("threshold", "confidence", "fail_above"):
-        if (share := getattr(criteria, name)) != getattr(Criteria(), name):
-            yield f"--{name.replace('_', '-')}={share * 100:.8g}%"
-    for name in ("rtol", "atol"):
-        if (tolerance := getattr(rules, name)) != getattr(OutputRules(), name) or getattr(
-            rules, f"{name}_given"
-        ):
-            yield f"--{name}={tolerance!r}"
-    yield from ["--strict"] * criteria.strict
-    yield from {True: ["--check-output"], False: ["--no-check-output"], None: []}[rules.check]
-    yield from (f"--ignore-output={pattern}" for pattern in rules.ignore)
-    yield from (f"--check-file={file}" for file in rules.files)
+    return as_operand(os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder)
 
 
 def _words(saved: SavedRun) -> Iterator[str]:
-    def listed(numbers: tuple[int, ...] | None) -> str:
-        return ",".join(map(str, numbers or ()))
-
     plan = without_secrets(saved.run.plan)  # an older folder may hold some
-    schedule, usual, kernel = plan.schedule, Schedule(), plan.kernel or KernelOptions()
-    yield from (f"./{source}" if source.startswith("-") else source for source in plan.sources)
-    valued = [
-        ("backend", plan.requested_backend or (plan.backend if saved.imported else None)),
-        *(
-            (name, getattr(plan, name.replace("-", "_")))
-            for name in ("device", "arch", "compiler", "stdin-file", "cwd", "prepare")
-        ),
-        *(("compiler-flag", flag) for flag in plan.compiler_flags),
-        *(
-            ("env", f"{name}={placeholder(name) if value is None else value}")
-            for name, value in plan.env.items()
-        ),
-        ("warmup", schedule.warmup != usual.warmup and str(schedule.warmup)),
-        ("repeat", schedule.repeat != usual.repeat and schedule.repeat),
-        ("precision", schedule.precision and f"{schedule.precision * 100:g}%"),
-        ("max-time", schedule.max_time_s),
-        ("timeout", plan.timeout_s),
-        ("cpu-affinity", listed(plan.cpu_affinity)),
-        ("trace", plan.trace != "each" and plan.trace),
-        ("kernel-name", kernel.name),
-        ("global-size", listed(kernel.global_size)),
-        ("local-size", listed(kernel.local_size)),
-        *(("kernel-arg", argument) for argument in kernel.arguments),
-        *(("readback-arg", str(position)) for position in kernel.readbacks),
-        ("seed", plan.seed),
-    ]
-    if expect := plan.expect:
-        valued += [
-            ("expect", expect.file),
-            *(
-                (name, x is not None and repr(x))
-                for name, x in (("rtol", expect.rtol), ("atol", expect.atol))
-            ),
-            *(("ignore-output", pattern) for pattern in expect.ignore),
-        ]
-    yield from (f"--{name}={value}" for name, value in valued if value)
-    yield from metric_options(plan.metrics)
-    flags = {
-        "shell": plan.shell,
-        "reset-buffers": kernel.reset_buffers,
-        "allow-unverified": plan.allow_unverified,
-        "no-perf": not plan.counters,
-        "no-energy": not plan.energy,
-    }
-    yield from (f"--{name}" for name, is_on in flags.items() if is_on)
+    if saved.imported:
+        plan = plan.converted(StoredPlan, requested_backend=plan.requested_backend or plan.backend)
+    yield from map(as_operand, plan.sources)
+    yield from option_words("run", [table.SEED] if saved.imported else [], plan=plan)
     yield from _arguments(plan)
 
 
-def _arguments(plan: Plan) -> list[str]:
+def _arguments(plan: AnyPlan) -> list[str]:
     words = plan.arguments
     is_one_line = len(words) == 1 and not plan.sources and len(words[0].split()) > 1
     if plan.shell or not (is_one_line or any(map(_LIKE_AN_OPERATOR.fullmatch, words))):

@@ -12,8 +12,8 @@ from csperf.model.profile import DeviceProfile
 from csperf.model.result import ResultFile
 from csperf.model.run_record import Run
 from csperf.model.suite import Suite
-from csperf.model.suite_file import PLURALS, SuiteFile
 from csperf.model.summary import TimingSummary
+from csperf.options.suite_file import PLURALS, SuiteFile
 from csperf.store.documents import SCHEMA_NAMES
 from csperf.store.json_text import to_json
 from csperf.system.bundled import bundled

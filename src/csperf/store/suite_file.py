@@ -11,27 +11,28 @@ import msgspec
 
 from csperf.model.errors import UsageError
 from csperf.model.limits import MAX_SUITE_FILE_BYTES
-from csperf.model.suite_file import PLURALS, Benchmark, Defaults, Slurm, SuiteFile
+from csperf.model.suite_file import Slurm
+from csperf.options.option import Valued
+from csperf.options.suite_file import KEYS, PLURALS, Benchmark, Defaults, SuiteFile
+from csperf.options.table import options_of
 from csperf.store.user_text import lookalike_fix, read_text, require_passable
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
-_PERCENTAGE = 'text like "5%"'
 _NEVER_PASSED_ON = ("name", "metric", "ignore_output")
 _FORMS = {
     "name": 'text like "matmul"',
     "sources": 'a list like ["main.c", "util.c"]',
     "command": 'a list of words like ["sleep", "0.1"]',
     "variants": 'a list like ["old.c", "new.c"]',
-    "args": 'a list of words like ["--size", "512"]',
-    "vary": 'a table of lists like { flags = ["-O1", "-O2"] }',
-    "env": 'a table like { OMP_NUM_THREADS = "4" }',
-    **dict.fromkeys(("precision", "threshold", "confidence", "fail_above"), _PERCENTAGE),
+    **{
+        key: option.type.example
+        for key, option in KEYS.items()
+        if isinstance(option, Valued) and option.type.example
+    },
 }
 _WRONG_PLACE = {
-    **dict.fromkeys(
-        ("artifacts_dir", "json", "markdown", "plan_only"), "give it on the command line"
-    ),
+    **{option.name: "give it on the command line" for option in options_of("suite")},
     **dict.fromkeys(Slurm.__struct_fields__, "it belongs in [slurm]"),
     **dict.fromkeys(Defaults.__struct_fields__, "it belongs in [defaults] or a [[benchmark]]"),
     **dict.fromkeys(("name", "sources", "command", "variants"), "it belongs in a [[benchmark]]"),
@@ -57,10 +58,10 @@ def read_suite_file(path: Path) -> SuiteFile:
 def _suite_file(content: dict[str, Any]) -> SuiteFile:
     where = "the top level"
     content = _with_known_keys(content, SuiteFile, where)
-    entries = content.get("benchmark")
-    if not entries or not isinstance(entries, list):
+    listed = content.get("benchmark")
+    if not listed or not isinstance(listed, list):
         raise UsageError("it has no benchmark; start each with [[benchmark]], in double brackets")
-    benchmarks = [_benchmark(entry, number) for number, entry in enumerate(entries, 1)]
+    benchmarks = [_benchmark(written, number) for number, written in enumerate(listed, 1)]
     ((name, count),) = Counter(benchmark.name for benchmark in benchmarks).most_common(1)
     if count > 1:
         raise UsageError(f"{count} benchmarks have the `name` {name!r}; give each its own")
@@ -72,10 +73,10 @@ def _suite_file(content: dict[str, Any]) -> SuiteFile:
     return _table(content | tables, SuiteFile, where)
 
 
-def _benchmark(entry: Any, number: int) -> Benchmark:
-    name = entry.get("name") if isinstance(entry, dict) else None
+def _benchmark(written: Any, number: int) -> Benchmark:
+    name = written.get("name") if isinstance(written, dict) else None
     where = f"benchmark {name!r}" if name and isinstance(name, str) else f"benchmark {number}"
-    found = _table(entry, Benchmark, where)
+    found = _table(written, Benchmark, where)
     if sum(part is not None for part in (found.sources, found.command, found.variants)) != 1:
         raise UsageError(
             f"{where} needs just one of `sources`, `command` and `variants`; a program's "

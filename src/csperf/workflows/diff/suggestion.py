@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from csperf.model.comparison import Criteria
 from csperf.model.errors import UsageError
-from csperf.model.plan import MetricChoice, Plan
+from csperf.model.plan import AnyPlan, Draft, MetricChoice
 from csperf.model.record import Notice
-from csperf.report.reproduce import metric_options
+from csperf.options import table
+from csperf.options.values import as_operand
+from csperf.report.reproduce import metric_options, option_words
 from csperf.report.shell_words import shell_command
 from csperf.store.saved import SavedRun
 from csperf.targets.shell import shell_line, split_command
@@ -19,6 +21,10 @@ _QUOTED = re.compile(r"""'[^']*'|\\.|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 # What a shell acts on beyond its operators: an assignment, a group, a pattern, a comment.
 _SHELL_SYNTAX = re.compile(r"^\s*\w+=|[()\[\n$]|(?:^|\s)[~#!{]")
 _BUILT_IN = (":", ".", "cd", "command", "eval", "exec", "exit", "export", "read", "set", "ulimit")
+_SURROUNDINGS = (
+    *(table.BACKEND, table.BACKEND_OPTION, table.DEVICE, table.ARCH, table.STDIN_FILE),
+    *(table.CWD, table.PREPARE, table.CPU_AFFINITY, table.ENV),
+)
 _NO_COMMAND = Notice(
     "no_command",
     "No command is offered to settle it: the results do not say in full what was run, or need "
@@ -67,7 +73,7 @@ def settling_command(
         words += [*metric_options([metric]), "--no-check-output"]
     else:
         words += metric_options(choices)
-    words += [] if criteria.fail_above is None else [f"--fail-above={criteria.fail_above * 100:g}%"]
+    words += table.FAIL_ABOVE.words(table.FAIL_ABOVE.from_field(criteria.fail_above))
     words += ["--", *first.arguments] if first.arguments else []
     is_same = first == second and baseline.folder is None
     return shell_command(["csperf", "compare", *words]), [_SAME_COMMAND] * is_same
@@ -104,7 +110,7 @@ def _variant_words(first: _Variant, second: _Variant) -> list[str] | None:
 def _variant(saved: SavedRun) -> _Variant | None:
     plan = saved.run.plan
     if saved.folder:
-        return _Variant(_operand(str(saved.folder)))
+        return _Variant(as_operand(str(saved.folder)))
     if None in plan.env.values() or plan.kernel or (plan.sources and plan.shell):
         return None
     if saved.imported and not plan.sources:
@@ -119,24 +125,13 @@ def _variant(saved: SavedRun) -> _Variant | None:
         return _Variant(line, is_command=True, options=_options(plan))
     if saved.imported and plan.backend == "opencl":  # its kernel's arguments were not read
         return None
-    sources = list(map(_operand, plan.sources))
+    sources = list(map(as_operand, plan.sources))
     text = sources[0] if len(sources) == 1 else shlex.join(sources)
     return _Variant(text, False, _options(plan), plan.compiler_flags, plan.arguments, plan.compiler)
 
 
-def _options(plan: Plan) -> tuple[str, ...]:
-    valued = (
-        ("backend", plan.requested_backend or (plan.backend != "cpu" and plan.backend)),
-        ("device", plan.device),
-        ("arch", plan.arch),
-        ("stdin-file", plan.stdin_file),
-        ("cwd", plan.cwd),
-        ("prepare", plan.prepare),
-        ("cpu-affinity", ",".join(map(str, plan.cpu_affinity or ()))),
-        *(("env", f"{name}={value}") for name, value in plan.env.items()),
-    )
-    return tuple(f"--{name}={value}" for name, value in valued if value)
-
-
-def _operand(path: str) -> str:
-    return f"./{path}" if path.startswith("-") else path
+def _options(plan: AnyPlan) -> tuple[str, ...]:
+    """Those that say where and how the program is launched."""
+    backend = plan.requested_backend or (plan.backend if plan.backend != "cpu" else None)
+    others = [option for option in table.OPTIONS if option not in _SURROUNDINGS]
+    return tuple(option_words("run", others, plan=plan.converted(Draft, requested_backend=backend)))

@@ -9,7 +9,7 @@ import msgspec
 
 from csperf.model.comparison import DEFAULT_CONFIDENCE, DEFAULT_THRESHOLD
 from csperf.model.errors import UsageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft
 from csperf.model.suite import Selection
 from csperf.model.suite_file import Slurm
 from csperf.workflows.compare.request import Request
@@ -23,7 +23,7 @@ class Task:
     """
 
     name: str
-    work: Plan | Request
+    work: Draft | Request
     command: str
     fingerprint: str
     setup: str | None = None

@@ -1,0 +1,109 @@
+"""Gives each benchmark of a suite its own options, and those defaults that suit it."""
+
+from collections.abc import Callable, Collection
+
+from csperf.build.sources import KERNEL_FILE, UNKNOWN, input_type
+from csperf.model.errors import UsageError
+from csperf.model.record import Notice
+from csperf.model.suite import Selection
+from csperf.options import table
+from csperf.options.option import Group, Repeated
+from csperf.options.suite_file import KEYS, Benchmark, Defaults, SuiteFile
+from csperf.options.values import Texts, texts_from
+
+_OF_COMPARE = {option.name for option in table.options_of("compare")}
+# The suite itself runs a plain run's `setup`.
+_OF_RUN = {option.name for option in (*table.options_of("run"), table.SETUP)}
+_FOR_ANSWERS = {option.name for option in table.options_of("run") if option.group == "answer"}
+_AXIS_GROUPS: dict[str, Group] = {
+    "compiler": "compiler",
+    "flags": "build",
+    "define": "build",
+    "device": "device",
+}
+
+
+def merged_options(
+    file: SuiteFile, selection: Selection, directory: str, warn: Callable[[Notice], None]
+) -> dict[str, Texts]:
+    """By the benchmark's name. The command line wins over a benchmark, and that over defaults."""
+    defaults = _texts(file.defaults)
+    wanted = {
+        option.name: option.texts_of(value)
+        for option in (table.AGAINST, table.FAIL_ABOVE, table.STRICT)
+        if (value := getattr(selection, option.name))
+    }
+    merged, idle = dict[str, Texts](), dict[str, str]()
+    for benchmark in file.benchmark:
+        own = _texts(benchmark)
+        words = [word for text in benchmark.variants or () for word in text.split()]
+        kinds = set(map(input_type, (*(benchmark.sources or ()), *words)))
+        unsuited: set[Group] = set() if KERNEL_FILE in kinds else {"kernel"}
+        unsuited |= set() if kinds - {UNKNOWN} else {"build", "compiler", "architecture"}
+        unsuited |= {"compiler"} if kinds == {KERNEL_FILE} else set()
+        options = _overridden(_suited(defaults, unsuited), own) | wanted
+        known = _OF_COMPARE
+        if not is_comparison(benchmark, options):
+            _require_one_preparation(benchmark, options)
+            expects = options.get(table.EXPECT.name) and not options.get(table.BUILD_ONLY.name)
+            known = _OF_RUN if expects else _OF_RUN - _FOR_ANSWERS
+        merged[benchmark.name] = {name: texts for name, texts in options.items() if name in known}
+        for key in _keys(benchmark):
+            if KEYS[key].name not in {*known, table.VARY.name}:
+                idle.setdefault(key, f"benchmark {benchmark.name!r}")
+    used = {name for options in merged.values() for name in options}
+    idle |= {key: "[defaults]" for key in _keys(file.defaults) if KEYS[key].name not in used}
+    for key, where in idle.items():
+        message = f"`{key}` in {where} has no effect: it is for {_purpose(KEYS[key].name)}."
+        warn(Notice("idle_option", message))
+    return merged
+
+
+def is_comparison(benchmark: Benchmark, options: Texts) -> bool:
+    has_backends = len(options.get(table.BACKEND.name, ())) > 1
+    is_varied = options.get(table.VARY.name) or options.get(table.AGAINST.name)
+    return bool(benchmark.variants or is_varied or has_backends)
+
+
+def _keys(written: Defaults) -> list[str]:
+    return [key for key in KEYS if getattr(written, key) is not None]
+
+
+def _texts(written: Defaults) -> Texts:
+    return texts_from({key: getattr(written, key) for key in _keys(written)}, "run", "compare")
+
+
+def _suited(defaults: Texts, unsuited: Collection[Group]) -> Texts:
+    suited = {name: texts for name, texts in defaults.items() if KEYS[name].group not in unsuited}
+    axes = [
+        axis
+        for axis in suited.pop(table.VARY.name, ())
+        if _AXIS_GROUPS.get(axis.partition("=")[0].partition(".")[0]) not in unsuited
+    ]
+    return suited | ({table.VARY.name: tuple(axes)} if axes else {})
+
+
+def _overridden(defaults: Texts, own: Texts) -> dict[str, tuple[str, ...]]:
+    """A table, such as `env`, is merged key by key."""
+    replaced = {KEYS[name].replaces for name in own}
+    options = {name: texts for name, texts in defaults.items() if name not in replaced} | {**own}
+    for name in options:
+        if isinstance(option := KEYS[name], Repeated) and option.gather is dict:
+            both = (*defaults.get(name, ()), *own.get(name, ()))
+            options[name] = tuple({text.partition("=")[0]: text for text in both}.values())
+    return options
+
+
+def _require_one_preparation(benchmark: Benchmark, options: Texts) -> None:
+    if len(set(options.get(table.PREPARE.name, ()))) > 1:
+        raise UsageError(
+            f"benchmark {benchmark.name!r} is a plain run, so `prepare` is one command; use &&"
+        )
+
+
+def _purpose(name: str) -> str:
+    if name in _FOR_ANSWERS - {table.EXPECT.name}:
+        return "a comparison; add --against, `vary` or `expect`"
+    if name in _OF_RUN & _OF_COMPARE | {table.VARY.name}:
+        return "another kind of benchmark; remove it"
+    return "a plain run" if name in _OF_RUN else "a comparison; add --against, or `vary`"

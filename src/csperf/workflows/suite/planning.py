@@ -1,0 +1,147 @@
+"""Turns a suite's file into tasks. Every mistake is found before anything is built."""
+
+import contextlib
+import functools
+import shlex
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from csperf.model.errors import CsperfError, UsageError
+from csperf.model.plan import Draft
+from csperf.model.record import Notice
+from csperf.model.secrets import Secrets
+from csperf.model.suite import Selection
+from csperf.options import table
+from csperf.options.errors import as_flag, message_of
+from csperf.options.records import run_draft_from
+from csperf.options.suite_file import KEYS, Benchmark
+from csperf.options.values import Texts, Values, as_operand
+from csperf.report.shell_words import shell_command
+from csperf.store.suite_file import read_suite_file
+from csperf.system.checkouts import Repository
+from csperf.system.environment import secrets_of
+from csperf.workflows.compare.bases import Base, read_bases
+from csperf.workflows.compare.from_options import request_from
+from csperf.workflows.compare.matrix import plan_variants
+from csperf.workflows.compare.request import Request
+from csperf.workflows.compare.withholding import (
+    concealed_line,
+    concealed_value,
+    secrets_of_variants,
+)
+from csperf.workflows.planning import complete_plan
+from csperf.workflows.suite.defaults import is_comparison, merged_options
+from csperf.workflows.suite.fingerprint import fingerprint
+from csperf.workflows.suite.tasks import SuitePlan, Task, bonferroni, is_chosen
+
+
+def read_suite_plan(path: Path, selection: Selection, warn: Callable[[Notice], None]) -> SuitePlan:
+    file = read_suite_file(path)
+    chosen = [it for it in file.benchmark if is_chosen(it.name, selection.filters)]
+    if not chosen:
+        names = ", ".join(benchmark.name for benchmark in file.benchmark[:8])
+        raise UsageError(f"--filter matches no benchmark of {path}; its names start with {names}")
+    where = path.parent.resolve() / path.name
+    directory = str(where.parent)
+    options = merged_options(file, selection, directory, warn)
+    commit_of = functools.cache(lambda reference: Repository.at(directory).commit(reference))
+    if selection.against and not selection.commit:
+        selection = msgspec.structs.replace(selection, commit=commit_of(selection.against))
+    tasks = []
+    with contextlib.chdir(directory):
+        for benchmark in chosen:
+            try:
+                task = _task(benchmark, options[benchmark.name])
+                _check_usage(task)
+            except UsageError as error:
+                message = message_of(error, _as_key)
+                raise UsageError(f"{path}: benchmark {benchmark.name!r}: {message}") from None
+            if isinstance(task.work, Request) and task.work.against:
+                task = replace(task, commit=selection.commit or commit_of(task.work.against))
+            tasks.append(task)
+        tasks = [_fingerprinted(task, options[task.name]) for task in bonferroni(tasks)]
+    has_gate = selection.fail_above or selection.strict
+    if has_gate and not any(isinstance(task.work, Request) for task in tasks):
+        raise UsageError(
+            "no benchmark is a comparison, so there is nothing to gate; add --against, or `vary`"
+        )
+    return SuitePlan(file.name or path.stem, where, selection, tasks, file.slurm)
+
+
+def _as_key(name: str) -> str:
+    return f"`{name}`" if name in KEYS else as_flag(name)
+
+
+def _task(benchmark: Benchmark, options: Texts) -> Task:
+    arguments = (*map(str, benchmark.command or ()), *options.get(table.ARGS.name, ()))
+    options = {table.NAME.name: (benchmark.name,), **options, table.ARGS.name: arguments}
+    sources = benchmark.sources or ()
+    setup = Values.read("compare", {"setup": options.get(table.SETUP.name, ())})[table.SETUP]
+    work: Draft | Request
+    if is_comparison(benchmark, options):
+        operands = list(map(as_operand, benchmark.variants or ()))
+        work = request_from(Values.read("compare", options), operands)
+        shared = msgspec.structs.replace(work.shared, sources=sources)
+        work = replace(work, shared=shared, brief_names=True)
+        operands = operands or [shlex.join(map(as_operand, sources))] * bool(sources)
+    else:
+        operands = list(map(as_operand, sources))
+        work = run_draft_from(Values.read("run", options), operands)
+    command = _command(work, operands, options, _secrets(work, setup))
+    return Task(benchmark.name, work, command, "", setup)
+
+
+def _secrets(work: Draft | Request, setup: str | None) -> Secrets:
+    if isinstance(work, Draft):
+        return secrets_of(work, commands=[[setup or ""]])
+    with contextlib.suppress(CsperfError), tempfile.TemporaryDirectory() as scratch:
+        return secrets_of_variants(work, read_bases(work, Path(scratch)))
+    # This machine lacks something that the variants need.
+    commands = [[text] for text in (*work.variants, *work.preparations)]
+    return secrets_of_variants(work, [Base("", work.shared)], commands)
+
+
+def _command(work: Draft | Request, operands: list[str], options: Texts, secrets: Secrets) -> str:
+    """The one that would measure the benchmark alone, less its secrets."""
+    name, draft, axes = (
+        ("compare", work.shared, work.axes) if isinstance(work, Request) else ("run", work, ())
+    )
+    variables = {key: secrets.in_variable(key, value) for key, value in draft.env.items()}
+    values = {
+        axis.name: [concealed_value(axis.name, value, secrets) for value in axis.values]
+        for axis in axes
+    }
+    shown = {
+        **options,
+        table.ENV.name: table.ENV.texts_of(variables),
+        table.VARY.name: table.VARY.texts_of(values),
+    }
+    known = {it.name: it for it in table.options_of(name) if "cli" in it.front_ends}
+    words = [word for key in shown if key in known for word in known[key].words(shown[key])]
+    words += ["--", *draft.arguments] if draft.arguments else []
+    return shell_command(concealed_line(it, secrets) for it in ("csperf", name, *operands, *words))
+
+
+def _check_usage(task: Task) -> None:
+    """Only for wrong usage. What this machine lacks, the one that runs it may have."""
+    try:
+        if isinstance(task.work, Draft):
+            complete_plan(msgspec.structs.replace(task.work, cpu_affinity=None), task.name)
+        else:
+            shared = msgspec.structs.replace(task.work.shared, cpu_affinity=None)
+            with tempfile.TemporaryDirectory() as scratch:
+                plan_variants(replace(task.work, shared=shared), Path(scratch))
+    except CsperfError as error:
+        if isinstance(error, UsageError):
+            raise
+
+
+def _fingerprinted(task: Task, options: Texts) -> Task:
+    secrets, is_seeded = _secrets(task.work, task.setup), table.SEED.name in options
+    return replace(
+        task, fingerprint=fingerprint(task.work, task.setup, task.commit, secrets, is_seeded)
+    )

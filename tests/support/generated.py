@@ -1,0 +1,100 @@
+"""Writes what follows from the table of options. `make generated` runs it."""
+
+import re
+from pathlib import Path
+
+import click
+
+from csperf.cli.group import group
+from csperf.options import table
+from csperf.options.option import Defaulted, Flag, Repeated, Switch, Valued
+
+ROOT = Path(__file__).parents[2]
+API = ROOT / "src/csperf/api.py"
+REFERENCE = ROOT / "docs/reference/options.md"
+
+_INTRODUCTION = """\
+# Options
+
+This page lists every option of every command. `csperf COMMAND --help` prints the same text.
+`make generated` writes the page from `src/csperf/options/table.py`, so make changes there.
+
+The options of `run` and `compare` are also the keywords of the [Python API](python-api.md) and the
+keys of a [suite file](suite-file.md). There, write `max_time` for `--max-time`. The last column of
+their tables gives those names, and says where an option is not available.
+
+An option takes effect or is refused. One that takes a single value is refused if it is given twice
+with different values. The options of csperf 0.2.0 still work, and are listed in
+[Switching](../guides/switching.md).
+"""
+
+
+def generated_files():
+    return {API: _api(), REFERENCE: _reference()}
+
+
+def _api():
+    def with_keywords(found):
+        options = (it for it in table.options_of(found[2]) if "api" in it.front_ends)
+        return found[1] + "".join(f"    {_keyword(it, found[2])},\n" for it in options)
+
+    start = r"(@_command\ndef (\w+)\(\n    \*.*\n)"
+    return re.sub(start + r"(?:    .*\n)*", with_keywords, API.read_text())
+
+
+def _keyword(option, command):
+    name = option.spellings[0]
+    if not isinstance(option, Valued):
+        return (
+            f"{name}: bool = False" if isinstance(option, Flag) else f"{name}: bool | None = None"
+        )
+    kind = option.type.in_python.replace("'", '"')
+    if isinstance(option, Defaulted):
+        return f'{name}: {kind} = "{option.default}"'
+    if option.repeats_in(command) and not option.type.holds_all:
+        kind = f"Sequence[{kind}]" if isinstance(option, Repeated) else f"{kind} | Sequence[{kind}]"
+    return f"{name}: {kind} | None = None"
+
+
+def _reference():
+    context = click.Context(group)
+    names = group.list_commands(context)
+    sections = (_section(name, group.get_command(context, name)) for name in names)
+    return "\n".join((_INTRODUCTION, *sections))
+
+
+def _section(name, command):
+    usage = " ".join(("csperf", name, *command.collect_usage_pieces(click.Context(command))))
+    has_names = name in ("run", "compare")
+    header = ["Option", "Meaning", "Default", *["In Python and suites"] * has_names]
+    rows = [header, ["---"] * len(header)]
+    for option in table.options_of(name):
+        meaning, _, default = option.help_for(name).partition("[default: ")
+        cells = [_usage(option), meaning.strip(), default.removesuffix("]"), _names(option)]
+        rows.append([cell.replace("|", "\\|") for cell in cells[: len(header)]])
+    lines = [f"## {name}", "", command.short_help, "", "```text", usage, "```", ""]
+    return "\n".join((*lines, *(f"| {' | '.join(row)} |" for row in rows), ""))
+
+
+def _usage(option):
+    if option is table.ARGS:
+        return "`-- ARGS...`"
+    if isinstance(option, Switch):
+        return ", ".join(f"`{word}`" for word in option.words(("on", "off")))
+    if isinstance(option, Valued):
+        return f"`{option.flag} {'|'.join(option.type.choices) or option.type.metavar}`"
+    return f"`{option.flag}`"
+
+
+def _names(option):
+    if "api" not in option.front_ends:
+        return "command line only"
+    names = " or ".join(f"`{spelling}`" for spelling in option.spellings)
+    return (
+        names if "suite" in option.front_ends or option is table.NAME else f"{names}; not in suites"
+    )
+
+
+if __name__ == "__main__":
+    for path, text in generated_files().items():
+        path.write_text(text)
