@@ -6,7 +6,7 @@ import pytest
 
 from csperf.backends import registry
 from csperf.model.errors import ExitCode
-from csperf.model.plan import Plan, Schedule
+from csperf.model.plan import Draft, Schedule
 from csperf.model.progress import Display
 from csperf.model.trace import PROVEN
 from csperf.store.saved import open_run
@@ -47,7 +47,7 @@ def run(backend, source, directory, **fields):
     sources = (str(source),) if source else ()
     if source and backend == "hip":  # Debian's HIP builds only for AMD
         fields = {"arch": "gfx90a", "mode": "build"} | fields
-    draft = Plan(name="", backend="", requested_backend=backend, sources=sources, **fields)
+    draft = Draft(requested_backend=backend, sources=sources, **fields)
     return run_plan(complete_plan(draft), directory)
 
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csperf.backends.opencl.arguments import TYPES, parse_argument
 from csperf.build.builder import prerequisites
 from csperf.build.flags import Flags, sort_flags
 from csperf.model import quantities
 from csperf.model.errors import UsageError
 from csperf.store.folder import slug
+from csperf.targets.kernel.arguments import TYPES, parse_argument
 from csperf.targets.shell import command_words, split_command
 
 PARSERS = [

@@ -15,6 +15,7 @@ from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.record import Notice
 from csperf.targets.job import Job
+from csperf.targets.workload import Runtime
 
 _SIGNS = {
     "hip": re.compile(r'#\s*include\s*[<"]hip/'),
@@ -36,8 +37,8 @@ class AnyGpu(Backend):
     def __init__(self, backend: Callable[[str], Backend]) -> None:
         self._backend = backend
 
-    def pick(self, sources: Sequence[str], environment: Mapping[str, str]) -> str:
-        text = "\n".join(map(source_head, sources))
+    def pick(self, sources: Sequence[str], environment: Mapping[str, str], directory: str) -> str:
+        text = "\n".join(source_head(os.path.join(directory, path)) for path in sources)
         by_source = (name for name, sign in _SIGNS.items() if sign.search(text))
         by_gpus = (name for name in _PREFERENCE if self._gpus(name, environment))
         return next(by_source, None) or next(by_gpus, self.name)
@@ -54,6 +55,9 @@ class AnyGpu(Backend):
 
     def checks(self) -> list[Check]:
         return []
+
+    def runtime(self, job: Job) -> Runtime:
+        raise MissingError(_NO_GPU)
 
     def prepare(self, job: Job) -> Target | None:
         raise MissingError(_NO_GPU)

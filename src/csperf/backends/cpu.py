@@ -5,24 +5,19 @@ from collections.abc import Mapping
 
 from csperf.backends.backend import Backend
 from csperf.backends.smoke_test import smoke_test
-from csperf.build.host_recipe import HOST_TYPES
-from csperf.build.sources import require_sources
-from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
-from csperf.model.errors import MissingError, UsageError
+from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.plan import CompilerFamily, Draft, Plan
 from csperf.native.parts import CALIBRATION, LAUNCHER
+from csperf.options.errors import OptionError
 from csperf.system.compilers import Language, find_compiler, package_for
 from csperf.system.machine import describe_machine
 from csperf.system.native_cache import native_path
 from csperf.system.packages import install_command
-from csperf.targets.building import build_sources
 from csperf.targets.job import Job
 from csperf.targets.meters import meter_checks
-from csperf.targets.phases import InlinePhases
-from csperf.targets.process_target import ProcessTarget
-from csperf.targets.program import check_surroundings, program_invocation
+from csperf.targets.workload import Runtime
 
 _TINY: dict[Language, tuple[str, str]] = {
     "c": ("tiny.c", '#include <stdio.h>\nint main(void) { return puts("ok") < 0; }\n'),
@@ -43,12 +38,12 @@ class CpuBackend(Backend):
 
     def check_plan(self, plan: Plan) -> None:
         if plan.device not in (None, "0"):
-            raise UsageError(
-                "the cpu backend has only device 0; choose CPUs with --cpu-affinity, or another "
-                "backend with --backend"
+            raise OptionError(
+                "the cpu backend has only device 0; choose CPUs with {cpu_affinity}, or another "
+                "backend with {backend}"
             )
         if plan.trace == "once":
-            raise UsageError("the cpu backend makes no traced launches; leave out --trace once")
+            raise OptionError("the cpu backend makes no traced launches; leave out {trace} once")
 
     def list_devices(self, environment: Mapping[str, str]) -> GpuInfo:
         machine = describe_machine()
@@ -101,12 +96,5 @@ class CpuBackend(Backend):
             compiler_flags=(*native, "-ffp-contract=fast", "-pthread", "-ldl"),
         )
 
-    def prepare(self, job: Job) -> Target | None:
-        require_sources(job.plan, HOST_TYPES)
-        check_surroundings(job)
-        built = build_sources(job) if job.plan.sources else None
-        invocation = program_invocation(job, built)
-        if invocation is None:
-            return None
-        phases = None if job.plan.trace == "off" else InlinePhases(job)
-        return ProcessTarget(job, invocation, phases=phases)
+    def runtime(self, job: Job) -> Runtime:
+        return Runtime()

@@ -1,6 +1,7 @@
 """OpenMP `target` regions through clang: on NVIDIA, on AMD, or on LLVM's host offload device."""
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Mapping
@@ -12,31 +13,29 @@ from csperf.backends.gpu.base import watch_sensors
 from csperf.backends.gpu.rocprof import OpenMpRocprofCollector
 from csperf.backends.gpu.vendors import AMD, NVIDIA
 from csperf.backends.smoke_test import smoke_test
-from csperf.build.host_recipe import HOST_TYPES, host_recipe
+from csperf.build.host_recipe import host_recipe
 from csperf.build.recipe import Recipe
-from csperf.build.sources import require_sources
-from csperf.engine.target import Target
+from csperf.build.sources import C_FAMILY
 from csperf.model.device import Device, GpuInfo
-from csperf.model.errors import MissingError, UsageError
+from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.plan import Plan
 from csperf.native.parts import OMPT_COLLECTOR
+from csperf.options.errors import OptionError
 from csperf.system.cuda_toolkit import find_toolkit
 from csperf.system.gpu import amd
 from csperf.system.native_cache import native_path
 from csperf.system.openmp_toolchain import OffloadCompiler, find_offload_compiler
 from csperf.system.packages import install_command
-from csperf.targets.building import build
 from csperf.targets.devices import pick_device
 from csperf.targets.job import Job
-from csperf.targets.process_target import ProcessTarget
-from csperf.targets.program import check_surroundings, program_invocation
-from csperf.targets.traced_launches import SpoolCollector, traced_launches_for
+from csperf.targets.kinds import kind_of
+from csperf.targets.traced_launches import SpoolCollector
+from csperf.targets.workload import Runtime
 
 NAME = "openmp"
 _VENDORS = {vendor.name: vendor for vendor in (NVIDIA, AMD)}
 _OLDEST_CLANG_FOR_CUDA_13 = 21
-_DEVICE_ADVICE = "the program picks a device of its own; drop that or --device"
 _TINY = "int main(void) {\n  int x = 1;\n#pragma omp target map(x)\n  x = 0;\n  return x;\n}\n"
 _HOST_DEVICE = Device(
     backend=NAME,
@@ -53,10 +52,13 @@ class OpenMpBackend(Backend):
     description = "C or C++ with OpenMP target regions"
     hardware = "NVIDIA: run on an H200. AMD: not yet run on hardware"
     takes_arch = True
+    source_types = C_FAMILY
 
     def check_plan(self, plan: Plan) -> None:
         if plan.arch and not re.fullmatch(r"sm_\d+[a-z]?|gfx\w+", plan.arch):
-            raise UsageError(f"--arch {plan.arch} is no GPU architecture; write it like sm_90")
+            raise OptionError(
+                "{arch} {text} is no GPU architecture; write it like sm_90", text=plan.arch
+            )
 
     def list_devices(self, environment: Mapping[str, str]) -> GpuInfo:
         """The GPUs, and last the host offload device."""
@@ -81,21 +83,17 @@ class OpenMpBackend(Backend):
     def checks(self) -> list[Check]:
         return [smoke_test(self, NAME, "tiny.c", _TINY, fix=install_command("openmp-offload"))]
 
-    def prepare(self, job: Job) -> Target | None:
-        plan, directory = job.plan, job.build_directory
-        require_sources(plan, HOST_TYPES)
-        check_surroundings(job)
-        job.findings.devices += self.list_devices(job.environment).devices
-        needs_compiler = plan.sources or not job.findings.devices
-        compiler = find_offload_compiler(plan.compiler, directory) if needs_compiler else None
-        if compiler is not None and all(device.type == "gpu" for device in job.findings.devices):
-            job.findings.devices[:] = _numbered(
-                [*job.findings.devices, _HOST_DEVICE]
-            )  # only --compiler names one
-        job.findings.device = (
-            pick_device(job.findings.devices, plan.device, NAME) if plan.device else 0
-        )
-        device = job.findings.devices[job.findings.device]
+    def runtime(self, job: Job) -> Runtime:
+        plan, directory, findings = job.plan, job.build_directory, job.findings
+        devices = self.list_devices(job.environment).devices
+        findings.devices += devices
+        find_compiler = functools.cache(lambda: find_offload_compiler(plan.compiler, directory))
+        if "compiler" in kind_of(plan).groups or not devices:
+            find_compiler()
+            if all(device.type == "gpu" for device in devices):  # only --compiler names one
+                findings.devices[:] = devices = _numbered([*devices, _HOST_DEVICE])
+        findings.device = pick_device(devices, plan.device, NAME) if plan.device else 0
+        device = devices[findings.device]
         vendor = _VENDORS.get(device.vendor or "")
         if plan.mode == "measure" and vendor is None and (plan.arch or plan.require_gpu):
             raise MissingError(
@@ -106,28 +104,26 @@ class OpenMpBackend(Backend):
             job.environment.update(amd.showing_only_to_rocr(device, job.environment))
         elif plan.device and vendor is not None:
             job.environment.update(vendor.showing_only(device))
-        built = None
-        if compiler is not None:
+
+        def recipe() -> Recipe:
             if vendor is NVIDIA and plan.mode == "measure":
-                _require_loadable_code(compiler, directory)
-            arch = plan.arch or device.architecture
-            built = build(job, openmp_recipe(plan, compiler, arch, directory))
-        invocation = program_invocation(job, built)
-        if invocation is None:
-            return None
-        if vendor is None:
-            job.warn(
-                "no_device_clock",
-                "The host offload device has no clock of its own, so device times are by the "
-                "host's clock, and say nothing about a GPU. Run on one for that.",
-            )
-            return ProcessTarget(
-                job, invocation, traced_launches_for(job, invocation, _ompt, _DEVICE_ADVICE)
-            )
-        collect = _rocprof if vendor is AMD else vendor.collector
-        traced_launches = traced_launches_for(job, invocation, collect, _DEVICE_ADVICE)
-        watch_sensors(job, vendor)
-        return ProcessTarget(job, invocation, traced_launches)
+                _require_loadable_code(find_compiler(), directory)
+            return openmp_recipe(plan, find_compiler(), plan.arch or device.architecture, directory)
+
+        collect = _ompt if vendor is None else _rocprof if vendor is AMD else vendor.collector
+        return Runtime(
+            recipe=recipe,
+            collector=lambda _: collect(job),
+            before_launches=lambda: watch_sensors(job, vendor) if vendor else _warn_of_clock(job),
+        )
+
+
+def _warn_of_clock(job: Job) -> None:
+    job.warn(
+        "no_device_clock",
+        "The host offload device has no clock of its own, so device times are by the host's "
+        "clock, and say nothing about a GPU. Run on one for that.",
+    )
 
 
 def openmp_recipe(

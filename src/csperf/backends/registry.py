@@ -1,23 +1,24 @@
 """Finds backends by name, and chooses one for a source file."""
 
-import contextlib
-import difflib
 import functools
 import importlib
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from csperf.backends.any_gpu import AnyGpu
 from csperf.backends.backend import Backend
-from csperf.build.sources import input_type
+from csperf.build.sources import SourceType, source_type
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.health import BackendStatus
-from csperf.model.plan import CompilerFamily, Plan
-from csperf.system.compilers import find_compiler
+from csperf.model.plan import CompilerFamily, Settings
+from csperf.model.record import Record
+from csperf.options.errors import OptionError
+from csperf.system.environment import workload_environment
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
+
+    from csperf.backends.any_gpu import AnyGpu
 
 ENTRY_POINT_GROUP = "csperf.backends"
 HOST = "cpu"
@@ -31,38 +32,87 @@ _BUILT_IN = {
     "openmp": "csperf.backends.openmp:OpenMpBackend",
 }
 FAMILIES: tuple[CompilerFamily, ...] = ("gcc", "llvm")
-_BY_INPUT_TYPE = {"opencl": "opencl", "cuda": "cuda", "hip": "hip"}
+_RESERVED = (*_BUILT_IN, *FAMILIES, ANY_GPU)
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Record, frozen=True):
     backend: str
     compiler_family: CompilerFamily | None = None
     require_gpu: bool = False
 
 
 def choose(requested: str | None, sources: Sequence[str], environment: Mapping[str, str]) -> Choice:
-    """Resolves --backend. Without it, the sources' extensions decide."""
-    implied = next(filter(None, (_BY_INPUT_TYPE.get(input_type(path)) for path in sources)), None)
+    return choose_backend(
+        Settings(requested_backend=requested, sources=(*sources,), env=environment)
+    )
+
+
+def choose_backend(settings: Settings, directory: str = ".", probe: bool = True) -> Choice:
+    """Resolves --backend. Without it, the sources' extensions decide.
+
+    Unless it may `probe` the GPUs, `gpu` stands for the backend that they would decide.
+    """
+    requested, sources = settings.requested_backend, settings.sources
+    types = filter(None, map(source_type, sources))
+    implied = next((known.backend for known in types if known.backend), None)
     if requested is None:
-        return Choice(implied or HOST)
+        return Choice(_declaring_backend(sources, directory) or implied or HOST)
     if requested == ANY_GPU:
-        return Choice(implied or AnyGpu(backend).pick(sources, environment), require_gpu=True)
+        if implied is None and probe:
+            implied = _any_gpu().pick(sources, workload_environment(settings), directory)
+        return Choice(implied or ANY_GPU, require_gpu=True)
     for family in FAMILIES:
         if requested == family:
             return Choice(HOST, family)
     return Choice(requested)
 
 
-def check_plan(plan: Plan) -> None:
-    """A backend that is named rightly but cannot be loaded fails later, and leaves a folder."""
-    with contextlib.suppress(MissingError):
-        chosen = backend(plan.backend)
-        if plan.arch is not None and not (chosen.takes_arch and plan.sources):
-            raise UsageError(
-                "--arch applies only to sources that are built for a GPU; leave it out"
-            )
-        chosen.check_plan(plan)
+def declared_types(name: str) -> list[SourceType]:
+    """Nothing for a backend that cannot be loaded."""
+    found = loaded(name)
+    # A backend that was written before the attribute had a meaning may use it for its own ends.
+    return [it for it in (found.source_types if found else ()) if isinstance(it, SourceType)]
+
+
+def are_declared_sources(words: Sequence[str], requested: str | None, directory: str) -> bool:
+    """Whether a variant needs another package's types of source.
+
+    Unless that backend is named, an executable file stays a command.
+    """
+    if all(map(source_type, words)) or requested in _RESERVED:
+        return False
+    if requested is None:
+        paths = [os.path.join(directory, word) for word in words]
+        if all(map(os.path.isfile, paths)) and not os.access(paths[0], os.X_OK):
+            requested = _declaring_backend(words, directory)
+    types = declared_types(requested) if requested else ()
+    return all(source_type(word, types) for word in words)
+
+
+def _declaring_backend(sources: Sequence[str], directory: str) -> str | None:
+    """Other packages are slow to load, so they are asked only about a file of an unknown type."""
+    unknown = [
+        path
+        for path in sources
+        if source_type(path) is None and os.path.isfile(os.path.join(directory, path))
+    ]
+    candidates = sorted(_plugins()) if unknown else ()
+    found = [name for name in candidates if source_type(unknown[0], declared_types(name))]
+    if len(found) > 1:
+        raise OptionError(
+            "{path} suits the backends {names}; choose one with {backend}",
+            path=unknown[0],
+            names=" and ".join(found),
+        )
+    return next(iter(found), None)
+
+
+def loaded(name: str) -> Backend | None:
+    """None for one that is named rightly but cannot be loaded. Its run fails, with a folder."""
+    try:
+        return backend(name)
+    except MissingError:
+        return None
 
 
 def device_backend(name: str) -> Backend:
@@ -75,6 +125,8 @@ def names() -> list[str]:
 
 
 def alias_statuses() -> list[BackendStatus]:
+    from csperf.system.compilers import find_compiler
+
     statuses = []
     for family in FAMILIES:
         try:
@@ -89,7 +141,7 @@ def alias_statuses() -> list[BackendStatus]:
 def backend(name: str) -> Backend:
     made: object
     if name == ANY_GPU:
-        made = AnyGpu(backend)
+        made = _any_gpu()
     elif name in _BUILT_IN:
         module, _, attribute = _BUILT_IN[name].partition(":")
         made = getattr(importlib.import_module(module), attribute)()
@@ -101,6 +153,8 @@ def backend(name: str) -> Backend:
                 f"the backend {name} could not be loaded ({error!r}); reinstall its package"
             ) from None
     else:
+        import difflib
+
         known = [*names(), *FAMILIES, ANY_GPU]
         nearest = difflib.get_close_matches(name.lower(), known, n=1)
         hint = f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(known)}"
@@ -110,10 +164,15 @@ def backend(name: str) -> Backend:
     return made
 
 
+def _any_gpu() -> "AnyGpu":
+    from csperf.backends.any_gpu import AnyGpu
+
+    return AnyGpu(backend)
+
+
 @functools.cache
 def _plugins() -> "dict[str, EntryPoint]":
     from importlib.metadata import entry_points  # slow, so built-in backends go without
 
-    reserved = (*_BUILT_IN, *FAMILIES, ANY_GPU)
     found = entry_points(group=ENTRY_POINT_GROUP)
-    return {point.name: point for point in found if point.name not in reserved}
+    return {point.name: point for point in found if point.name not in _RESERVED}

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import json
 import os
 import re
 import shlex
@@ -180,6 +179,7 @@ def _is_telling(value: str) -> bool:
 
 def _spellings(value: str) -> set[str]:
     """As it stands in JSON, a URL, HTTP's basic login, and the quotes of a shell or Python."""
+    import json
     from base64 import b64encode
     from urllib.parse import quote, unquote
 

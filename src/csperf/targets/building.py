@@ -1,18 +1,11 @@
 """Builds a job's program, and adds the record of that to its findings."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from csperf.build.builder import Builder, build_timeout_s
-from csperf.build.host_recipe import host_recipe
 from csperf.build.recipe import Recipe, in_folder
 from csperf.model.record import Unmeasured
 from csperf.targets.job import Job
-
-
-def build_sources(job: Job, extra_flags: Sequence[str] = ()) -> str:
-    """By the recipe of their language. `extra_flags` are the backend's own."""
-    return build(job, host_recipe(job.plan, extra_flags, job.build_directory))
 
 
 def build(job: Job, recipe: Recipe) -> str:

@@ -10,7 +10,7 @@ from csperf.backends import registry
 from csperf.model.device import Device
 from csperf.model.errors import MissingError, UnprovenError
 from csperf.model.limits import MIB
-from csperf.model.plan import Schedule
+from csperf.model.plan import Draft, Schedule
 from csperf.model.profile import DeviceProfile
 from csperf.model.progress import Display
 from csperf.store import documents
@@ -27,7 +27,7 @@ _PATIENCE_S = 120.0
 def calibrate(
     requested: str, device_id: str | None, artifacts_dir: Path, display: Display
 ) -> DeviceProfile:
-    choice = registry.choose(requested, (), os.environ)
+    choice = registry.choose_backend(Draft(requested_backend=requested))
     backend = registry.backend(choice.backend)
     found = backend.list_devices(os.environ)
     devices = [device for device in found.devices if device.type == "gpu" or not choice.require_gpu]

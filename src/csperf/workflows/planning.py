@@ -1,63 +1,61 @@
 """Completes a plan, and refuses any option that could not take effect."""
 
+import contextlib
 import os
 
 import msgspec
 
-from csperf.backends import registry
-from csperf.build.sources import is_kernel_file
-from csperf.model.errors import UsageError
-from csperf.model.plan import DEFAULT_PRECISION_TIME_S, Draft, KernelOptions, Plan, Schedule
-from csperf.system.environment import secrets_of, workload_environment
+from csperf.backends import registry, third_party
+from csperf.model.errors import MissingError, UsageError
+from csperf.model.plan import DEFAULT_PRECISION_TIME_S, Draft, Plan, Schedule
+from csperf.options.errors import OptionError
+from csperf.system.environment import secrets_of
+from csperf.targets.kinds import kind_of
 from csperf.targets.shell import command_words
+from csperf.workflows.suitability import check_options
 
 
-def complete_plan(draft: Draft | Plan, name: str | None = None, verbatim: bool = False) -> Plan:
-    """Resolves the name and the backend. `verbatim` arguments are not checked for shell syntax."""
+def complete_plan(
+    draft: Draft | Plan, name: str | None = None, verbatim: bool = False, directory: str = "."
+) -> Plan:
+    """Resolves the name and the backend. `verbatim` arguments are not checked for shell syntax.
+
+    The draft's relative paths start from `directory`.
+    """
     if not draft.sources and not draft.arguments:
         raise UsageError(
             "nothing to run; give a source, as in `csperf run file.cpp`, or a command, as in "
             "`csperf run -- sleep 0.1`"
         )
-    choice = registry.choose(draft.requested_backend, draft.sources, workload_environment(draft))
-    is_kernel = is_kernel_file(draft)
+    choice, kind = registry.choose_backend(draft, directory), kind_of(draft)
     arguments = draft.arguments
     if not (draft.shell or verbatim):
-        arguments = command_words(arguments, is_command=not draft.sources)
+        arguments = command_words(arguments, not draft.sources, directory)
     conceal = secrets_of(draft, commands=[arguments]).in_command
+    draft = kind.completed(draft.converted(Draft, arguments=arguments))
     if name is None:
-        name = _default_name(draft.sources, tuple(map(conceal, arguments)))
+        name = kind.default_name(draft.converted(Draft, arguments=tuple(map(conceal, arguments))))
     plan = draft.converted(
         Plan,
         name=conceal(name),
         backend=choice.backend,
         compiler_family=choice.compiler_family,
         require_gpu=choice.require_gpu,
-        arguments=arguments,
         schedule=_with_budget(draft.schedule),
-        kernel=draft.kernel or (KernelOptions() if is_kernel else None),
     )
-    if plan.kernel and not is_kernel:
-        raise UsageError("the kernel options apply only to a .cl file; leave them out")
-    if not plan.sources and (plan.compiler or plan.compiler_flags or plan.mode == "build"):
-        raise UsageError(
-            "a ready command is not built, so --compiler, --compiler-flag and --build-only cannot "
-            "apply; give sources before --, or leave them out"
-        )
     if plan.require_gpu and (plan.allow_unverified or plan.trace == "off"):
-        raise UsageError(
-            "--backend gpu accepts only proof on a GPU; name another backend to use --trace off "
-            "or --allow-unverified"
+        raise OptionError(
+            "{backend} gpu accepts only proof on a GPU; name another backend to use {trace} off "
+            "or {allow_unverified}"
         )
     _check_affinity(plan)
-    registry.check_plan(plan)
+    backend = registry.loaded(plan.backend)
+    check_options(plan, backend)
+    if backend is not None:
+        # A tool that the check finds missing fails the run later, which leaves a folder.
+        with contextlib.suppress(MissingError), third_party.working_directory(backend, directory):
+            backend.check_plan(plan)
     return plan
-
-
-def _default_name(sources: tuple[str, ...], arguments: tuple[str, ...]) -> str:
-    if sources:
-        return os.path.splitext(os.path.basename(sources[0]))[0]
-    return os.path.basename(next(iter(arguments[0].split()), "command"))
 
 
 def _with_budget(schedule: Schedule) -> Schedule:
@@ -71,7 +69,8 @@ def _check_affinity(plan: Plan) -> None:
         return
     allowed = os.sched_getaffinity(0)
     if missing := sorted(set(plan.cpu_affinity) - allowed):
-        raise UsageError(
-            f"--cpu-affinity names CPU {missing[0]}, which this process may not use; choose from "
-            f"{','.join(map(str, sorted(allowed)))}"
+        raise OptionError(
+            "{cpu_affinity} names CPU {cpu}, which this process may not use; choose from {allowed}",
+            cpu=missing[0],
+            allowed=",".join(map(str, sorted(allowed))),
         )

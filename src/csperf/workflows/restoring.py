@@ -15,6 +15,7 @@ from csperf.model.secrets import PLACEHOLDER, with_texts
 from csperf.store.files import file_sha256
 from csperf.store.saved import SavedRun
 from csperf.system.environment import secrets_of
+from csperf.system.paths import which
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Restored:
     build_in: str | None
 
 
-def restore(saved: SavedRun, scratch: Path) -> Restored:
+def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
     """`scratch` is an empty directory that must outlive the run."""
     run, plan = saved.run, saved.run.plan
     if not (run.inputs if plan.sources else plan.arguments):
@@ -41,7 +42,7 @@ def restore(saved: SavedRun, scratch: Path) -> Restored:
         return f"{root}{path}" if os.path.isabs(path) else os.path.join(work, path)
 
     for file in run.inputs:
-        _copy(saved, file, place(file.path))
+        _copy(saved, file, place(file.path), directory)
     moved = [os.path.dirname(file.path) for file in run.inputs if os.path.isabs(file.path)]
     kernel = plan.kernel and msgspec.structs.replace(
         plan.kernel,
@@ -56,7 +57,7 @@ def restore(saved: SavedRun, scratch: Path) -> Restored:
         mode="measure",
         requested_backend="gpu" if plan.require_gpu else plan.compiler_family or plan.backend,
         sources=tuple(place(path) if os.path.isabs(path) else path for path in plan.sources),
-        compiler=saved_compiler(saved),
+        compiler=saved_compiler(saved, directory),
         compiler_flags=tuple(_redirected(flag, moved, str(root)) for flag in plan.compiler_flags),
         stdin_file=place(plan.stdin_file or "") if has_stdin else plan.stdin_file,
         kernel=kernel,
@@ -103,8 +104,8 @@ def with_secrets(saved: StoredPlan, given: Mapping[str, str], folder: object) ->
     return msgspec.structs.replace(plan, env=plan.env | added)
 
 
-def _copy(saved: SavedRun, file: InputFile, destination: str) -> None:
-    source = saved.path(file.saved_as) if file.saved_as else Path(file.path)
+def _copy(saved: SavedRun, file: InputFile, destination: str, directory: str) -> None:
+    source = saved.path(file.saved_as) if file.saved_as else Path(directory, file.path)
     if source is None or not source.is_file() or file_sha256(source) != file.sha256:
         problem = "is missing or changed; fetch the folder again"
         if file.saved_as is None:
@@ -116,17 +117,14 @@ def _copy(saved: SavedRun, file: InputFile, destination: str) -> None:
     shutil.copyfile(source, destination)
 
 
-def saved_compiler(saved: SavedRun) -> str | None:
+def saved_compiler(saved: SavedRun, directory: str = ".") -> str | None:
     """The one that built it, wherever that choice came from, if this machine has it."""
     plan, build = saved.run.plan, saved.run.build
     used = build.compilers[0].command if build and build.compilers else ()
-    if plan.compiler is None and len(used) == 1 and shutil.which(used[0]):
+    if plan.compiler is None and len(used) == 1 and which(used[0], directory):
         return used[0]
-    return (
-        os.path.abspath(plan.compiler)
-        if plan.compiler and os.path.exists(plan.compiler)
-        else plan.compiler
-    )
+    path = os.path.abspath(os.path.join(directory, plan.compiler or ""))
+    return path if plan.compiler and os.path.exists(path) else plan.compiler
 
 
 def _redirected(flag: str, moved: Sequence[str], root: str) -> str:

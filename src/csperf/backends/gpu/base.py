@@ -11,22 +11,19 @@ from csperf.backends.backend import Backend
 from csperf.backends.gpu.vendors import Vendor
 from csperf.backends.smoke_test import smoke_test
 from csperf.build.gpu_recipes import Dialect, gpu_recipe, names_architecture
-from csperf.build.sources import require_sources
-from csperf.engine.target import Target
+from csperf.build.recipe import Recipe
 from csperf.model.device import Device, GpuInfo
-from csperf.model.errors import MissingError, UsageError
+from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.plan import Draft, Plan
 from csperf.native.parts import CALIBRATION
+from csperf.options.errors import OptionError
 from csperf.system.cuda_toolkit import Toolkit, driver_shortfall
 from csperf.system.gpu.monitor import Monitor
-from csperf.targets.building import build
 from csperf.targets.devices import pick_device
 from csperf.targets.job import Job
-from csperf.targets.process_target import ProcessTarget
-from csperf.targets.program import check_surroundings, program_invocation
 from csperf.targets.reported import printed_as
-from csperf.targets.traced_launches import traced_launches_for
+from csperf.targets.workload import Runtime
 
 _DEVICE_ADVICE = "the program sets a *_VISIBLE_DEVICES variable of its own; drop that or --device"
 _SELF_REPORTED = ("kernel_time_ms", "memory_throughput_gb_s")
@@ -34,7 +31,6 @@ _SELF_REPORTED = ("kernel_time_ms", "memory_throughput_gb_s")
 
 class GpuBackend(Backend):
     takes_arch = True
-    source_types: tuple[str, ...]
     arch_pattern: str
 
     @abstractmethod
@@ -53,11 +49,14 @@ class GpuBackend(Backend):
             return
         if not re.fullmatch(self.arch_pattern, plan.arch):
             example = "sm_90" if self.name == "cuda" else "gfx90a or sm_90"
-            raise UsageError(
-                f"--arch {plan.arch} is no {self.name} architecture; write it like {example}"
+            raise OptionError(
+                "{arch} {text} is no {name} architecture; write it like {example}",
+                text=plan.arch,
+                name=self.name,
+                example=example,
             )
         if names_architecture(plan.compiler_flags):
-            raise UsageError("--arch and a --compiler-flag both name the architecture; give one")
+            raise OptionError("{arch} and a {compiler_flag} both name the architecture; give one")
 
     def list_devices(self, environment: Mapping[str, str]) -> GpuInfo:
         return self._find(environment, None)[1]
@@ -74,25 +73,26 @@ class GpuBackend(Backend):
             self.name, self.description, bool(names), f"{reason} {compiler}.", self.hardware
         )
 
-    def prepare(self, job: Job) -> Target | None:
-        plan = job.plan
-        require_sources(plan, self.source_types)
-        check_surroundings(job)
+    def runtime(self, job: Job) -> Runtime:
         job.display.stage("Looking for GPUs")
-        vendor, found = self._find(job.environment, plan.arch)
+        vendor, found = self._find(job.environment, job.plan.arch)
         _choose_device(job, vendor, found)
-        built = None
-        if plan.sources:
+
+        def recipe() -> Recipe:
             dialect = self.dialect(job, vendor, _architecture(job))
-            built = build(job, gpu_recipe(plan, dialect, job.build_directory, job.folder.absolute))
-        invocation = program_invocation(job, built)
-        if invocation is None:
-            return None
-        for name in _SELF_REPORTED:
-            job.output.reported_patterns.setdefault(name, re.compile(printed_as(name)))
-        traced_launches = traced_launches_for(job, invocation, vendor.collector, _DEVICE_ADVICE)
-        watch_sensors(job, vendor)
-        return ProcessTarget(job, invocation, traced_launches)
+            return gpu_recipe(job.plan, dialect, job.build_directory, job.folder.absolute)
+
+        def before_launches() -> None:
+            for name in _SELF_REPORTED:
+                job.output.reported_patterns.setdefault(name, re.compile(printed_as(name)))
+            watch_sensors(job, vendor)
+
+        return Runtime(
+            recipe=recipe,
+            collector=lambda _: vendor.collector(job),
+            device_advice=_DEVICE_ADVICE,
+            before_launches=before_launches,
+        )
 
     def calibration(self, device: Device, buffer_bytes: int) -> Draft:
         return Draft(

@@ -9,6 +9,7 @@ import msgspec
 from csperf.backends.gpu.base import GpuBackend, check_driver
 from csperf.backends.gpu.vendors import NVIDIA, Vendor, driver_major
 from csperf.build.gpu_recipes import Dialect, nvcc_dialect
+from csperf.build.sources import C_FAMILY, CUDA
 from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import Check
@@ -29,7 +30,7 @@ class CudaBackend(GpuBackend):
     name = "cuda"
     description = "CUDA sources, or a command such as PyTorch"
     hardware = "NVIDIA: run on an H100 and an H200 with CUDA 13.0"
-    source_types = ("cuda", "cpp", "c", "object")
+    source_types = (CUDA, *C_FAMILY)
     arch_pattern = r"sm_\d+[a-z]?"
 
     def find_gpus(self, environment: Mapping[str, str], arch: str | None) -> tuple[Vendor, GpuInfo]:

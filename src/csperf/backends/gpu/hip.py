@@ -13,6 +13,7 @@ from csperf.build.gpu_recipes import (
     hip_on_nvidia_dialect,
     names_architecture,
 )
+from csperf.build.sources import C_FAMILY, HIP
 from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import Check
@@ -39,7 +40,7 @@ class HipBackend(GpuBackend):
     name = "hip"
     description = "HIP sources or a command, on AMD or on NVIDIA"
     hardware = "AMD: not yet run on hardware. HIP on NVIDIA: not yet run on hardware"
-    source_types = ("hip", "cpp", "c", "object")
+    source_types = (HIP, *C_FAMILY)
     arch_pattern = r"gfx[\w-]+(?::\w+[+-])*|sm_\d+[a-z]?"
 
     def find_gpus(self, environment: Mapping[str, str], arch: str | None) -> tuple[Vendor, GpuInfo]:

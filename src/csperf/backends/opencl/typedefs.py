@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from csperf.backends.opencl.arguments import TYPES
-from csperf.backends.opencl.signature import Parameter
+from csperf.targets.kernel.arguments import TYPES
+from csperf.targets.kernel.signature import Parameter
 
 # Builds the source with more after it, and gives these kernels' required sizes; None if it fails.
 RequiredSizes = Callable[[str, Sequence[str]], list[int] | None]
@@ -25,7 +25,7 @@ def resolve_typedefs(parameters: Sequence[Parameter], ask: RequiredSizes) -> lis
     asked = {
         parameter: _element_type(parameter)
         for parameter in parameters
-        if parameter.element[0] is None and not (parameter.is_opaque or parameter.is_untyped)
+        if parameter.element[0] is None and not parameter.is_untyped
     }
     types = list(dict.fromkeys(asked.values()))
     found = _resolve(types, ask) if types else {}

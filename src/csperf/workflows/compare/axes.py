@@ -12,10 +12,18 @@ import msgspec
 from csperf.model.errors import UsageError
 from csperf.model.plan import Draft, KernelOptions
 from csperf.model.quantities import parse_decimal, parse_dimensions
+from csperf.options.errors import OptionError
+from csperf.options.option import Group
 
 _NAME = re.compile(r"compiler|flags|device|(?:define|env|param)\.[A-Za-z_]\w*", re.ASCII)
 # These change how the same work is done, so they must not change its answer.
 _SAME_WORK = ("compiler", "flags", "device")
+_GROUPS: dict[str, Group] = {
+    "compiler": "compiler",
+    "flags": "build",
+    "define": "build",
+    "device": "device",
+}
 
 
 @dataclass(frozen=True)
@@ -48,21 +56,29 @@ class SizeTemplates:
 def parse_axes(texts: Sequence[str]) -> tuple[Axis, ...]:
     axes = tuple(map(_parse, texts))
     if len({axis.name for axis in axes}) < len(axes):
-        raise UsageError("--vary names one axis twice; give all of its values at once, with commas")
+        raise OptionError(
+            "{vary} names one axis twice; give all of its values at once, with commas"
+        )
     return axes
 
 
 def _parse(text: str) -> Axis:
     name, has_values, listed = text.partition("=")
     if not has_values or not _NAME.fullmatch(name):
-        raise UsageError(
-            f"write --vary {text} as AXIS=a,b, where AXIS is compiler, flags, device, define.NAME, "
-            "env.NAME or param.NAME"
+        raise OptionError(
+            "write {vary} {text} as AXIS=a,b, where AXIS is compiler, flags, device, define.NAME, "
+            "env.NAME or param.NAME",
+            text=text,
         )
     values = tuple(value.replace("\\,", ",") for value in re.split(r"(?<!\\),", listed))
     if name in ("compiler", "device") and "" in values:
-        raise UsageError(f"--vary {text} has an empty value; remove the spare comma")
+        raise OptionError("{vary} {text} has an empty value; remove the spare comma", text=text)
     return Axis(name, values)
+
+
+def axis_group(axis: str) -> Group:
+    """That of the option whose value it sets."""
+    return _GROUPS.get(axis.partition(".")[0], "general")
 
 
 def short_name(axis: str) -> str:
@@ -128,6 +144,7 @@ def _filled(plan: Draft, parameters: dict[str, str], sizes: SizeTemplates) -> Dr
         arguments=tuple(fill(word, shlex.quote if plan.shell else str) for word in plan.arguments),
         compiler_flags=tuple(map(fill, plan.compiler_flags)),
         env={name: fill(value) for name, value in plan.env.items()},
+        backend_options={name: fill(value) for name, value in plan.backend_options.items()},
         stdin_file=plan.stdin_file and fill(plan.stdin_file),
         prepare=plan.prepare and fill(plan.prepare, shlex.quote),
         kernel=kernel,
@@ -142,7 +159,10 @@ def require_placeholders(
     for plan in plans:
         texts += (*plan.arguments, *plan.compiler_flags, *plan.env.values())
         texts += (plan.stdin_file, plan.prepare, *(plan.kernel or KernelOptions()).arguments)
+        texts += plan.backend_options.values()
         texts.append(plan.expect.file if plan.expect else None)
     for kind, _, name in (axis.name.partition(".") for axis in axes):
         if kind == "param" and not any(f"{{{name}}}" in (text or "") for text in texts):
-            raise UsageError(f"--vary param.{name} fills nothing; write {{{name}}} in an argument")
+            raise OptionError(
+                "{vary} param.{key} fills nothing; write {{{key}}} in an argument", key=name
+            )

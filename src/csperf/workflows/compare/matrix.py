@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.build.sources import is_kernel_file
 from csperf.model.errors import UsageError
 from csperf.model.limits import MAX_VARIANTS
 from csperf.model.plan import KernelOptions, Plan
 from csperf.model.secrets import Secrets
+from csperf.options.errors import OptionError
+from csperf.options.table import CHECK_FILE
 from csperf.workflows.compare.axes import (
     Axis,
     SizeTemplates,
@@ -30,6 +31,7 @@ from csperf.workflows.compare.withholding import (
     secrets_of_variants,
 )
 from csperf.workflows.planning import complete_plan
+from csperf.workflows.suitability import refusal, unsuited_groups
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,14 @@ class VariantMatrix:
         return list(dict.fromkeys((*self.matches, *pointwise)))
 
 
-def plan_variants(request: Request, scratch: Path, ready: Sequence[Base] = ()) -> VariantMatrix:
+def plan_variants(
+    request: Request, scratch: Path, ready: Sequence[Base] = (), directory: str = "."
+) -> VariantMatrix:
     if request.sizes != SizeTemplates() and request.shared.kernel is None:
         request = replace(
             request, shared=msgspec.structs.replace(request.shared, kernel=KernelOptions())
         )
-    bases, axes = ready or read_bases(request, scratch), request.axes
+    bases, axes = ready or read_bases(request, scratch, directory), request.axes
     _check(request, bases)
     secrets = secrets_of_variants(request, bases)
     bases = [replace(base, label=concealed_line(base.label, secrets)) for base in bases]
@@ -107,7 +111,10 @@ def plan_variants(request: Request, scratch: Path, ready: Sequence[Base] = ()) -
             # A seed of its own makes each variant's padding independent of the others'.
             seeded = msgspec.structs.replace(draft, seed=request.shared.seed + len(entries))
             plan = complete_plan(
-                seeded, name if seen[name] == 1 else f"{name} #{seen[name]}", verbatim=True
+                seeded,
+                name if seen[name] == 1 else f"{name} #{seen[name]}",
+                verbatim=True,
+                directory=directory,
             )
             work = tuple(values[axis.name] for axis in axes if axis.changes_the_work)
             entries.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
@@ -140,13 +147,15 @@ def _check(request: Request, bases: Sequence[Base]) -> None:
     count = len(bases) * math.prod(len(axis.values) for axis in request.axes)
     count *= 2 if request.against else 1
     if count < 2:
-        raise UsageError("there is only one variant; add another, or --vary, or --against")
+        raise OptionError("there is only one variant; add another, or {vary}, or {against}")
     if count > MAX_VARIANTS:
         raise UsageError(f"{count:,} variants are over the limit of {MAX_VARIANTS}; vary less")
     if request.against and any(base.from_folder for base in bases):
-        raise UsageError("--against cannot apply to a folder, whose sources are fixed")
-    if request.output_rules.files and all(is_kernel_file(b.plan) for b in bases):
-        raise UsageError("a kernel writes no file; use --readback-arg in place of --check-file")
+        raise OptionError("{against} cannot apply to a folder, whose sources are fixed")
+    if request.output_rules.files and all(
+        CHECK_FILE.group in unsuited_groups(base.plan, None) for base in bases
+    ):
+        raise refusal(CHECK_FILE, bases[0].plan)
     require_placeholders(request.axes, [base.plan for base in bases], request.sizes)
 
 

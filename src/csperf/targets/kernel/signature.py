@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from csperf.backends.opencl.arguments import TYPES, Argument, Buffer, Local, Scalar, ScalarType
 from csperf.model.errors import LaunchError
 from csperf.model.text import counted
+from csperf.targets.kernel.arguments import TYPES, Argument, Buffer, Local, Scalar, ScalarType
 
 Space = Literal["global", "constant", "local", "private"]
 
 _LARGEST_SCALAR = {"int": 2**31 - 1, "uint": 2**32 - 1, "long": 2**63 - 1, "ulong": 2**64 - 1}
-_OPAQUE = re.compile(r"\b(?:image[123]d\w*_t|sampler_t|queue_t)\b")
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,6 @@ class Parameter:
     type_name: str
     const: bool
     resolved: str | None = None
-
-    @property
-    def is_opaque(self) -> bool:
-        return bool(_OPAQUE.search(self.type_name))
 
     @property
     def is_untyped(self) -> bool:
@@ -50,11 +45,34 @@ class Parameter:
         return f"{space}{'const ' if self.const else ''}{self.type_name}{meaning} {self.name}"
 
 
-def infer_arguments(
+def fitted_arguments(
+    kernel: str,
+    parameters: Sequence[Parameter] | int,
+    arguments: list[Argument],
+    global_size: Sequence[int],
+) -> tuple[list[Argument], list[str]]:
+    """The arguments, and the parameters whose types they could not be checked against."""
+    if isinstance(parameters, int):
+        if len(arguments) == parameters:
+            return arguments, [f"parameter {at}" for at in range(parameters)]
+        raise LaunchError(
+            f"this driver does not describe a kernel's parameters; give --kernel-arg for each of "
+            f"the {parameters} that {kernel} has"
+        )
+    if not arguments:
+        return _infer_arguments(kernel, parameters, global_size), []
+    _check_arguments(kernel, parameters, arguments)
+    return arguments, [
+        str(parameter)
+        for parameter in parameters
+        if parameter.element[0] is None and parameter.space != "local" and not parameter.is_untyped
+    ]
+
+
+def _infer_arguments(
     kernel: str, parameters: Sequence[Parameter], global_size: Sequence[int]
 ) -> list[Argument]:
     """A buffer gets one element for each work item; an integer gets their count."""
-    _refuse_opaque(kernel, parameters)
     guesses = [_guess(at, parameter, global_size) for at, parameter in enumerate(parameters)]
     unknown = [
         str(parameter) for parameter, guess in zip(parameters, guesses, strict=True) if not guess
@@ -71,11 +89,10 @@ def infer_arguments(
     )
 
 
-def check_arguments(
+def _check_arguments(
     kernel: str, parameters: Sequence[Parameter], arguments: Sequence[Argument]
 ) -> None:
     """A driver takes any bytes of the right size, and would time a kernel on nonsense."""
-    _refuse_opaque(kernel, parameters)
     if len(arguments) != len(parameters):
         raise LaunchError(
             f"the kernel {kernel}({', '.join(map(str, parameters))}) takes "
@@ -88,23 +105,6 @@ def check_arguments(
                 f"argument {position} of {kernel} is `{parameter}`, which {argument} does not "
                 f"fit; write {_template(parameter)}"
             )
-
-
-def of_unknown_type(parameters: Sequence[Parameter]) -> list[Parameter]:
-    """Those whose type matters to their argument, and is no scalar or vector that we know."""
-    return [
-        parameter
-        for parameter in parameters
-        if parameter.element[0] is None and parameter.space != "local" and not parameter.is_untyped
-    ]
-
-
-def _refuse_opaque(kernel: str, parameters: Sequence[Parameter]) -> None:
-    if opaque := [parameter for parameter in parameters if parameter.is_opaque]:
-        raise LaunchError(
-            f"no --kernel-arg can make `{opaque[0]}` of the kernel {kernel}; launch it from a "
-            "host program, with --backend opencl"
-        )
 
 
 def _fits(parameter: Parameter, argument: Argument) -> bool:

@@ -15,8 +15,12 @@ def read_kernel_text(path: str) -> str:
     return decode(Path(path).read_bytes(), "replace").replace("\0", "\ufffd")
 
 
-def local_headers(source: str, flags: Sequence[str]) -> list[str]:
+def local_headers(source: str, flags: Sequence[str], base: str) -> list[str]:
     """Every file that an #include could reach, whether or not its condition holds."""
+
+    def real(path: str) -> str:
+        return os.path.realpath(os.path.join(base, path))
+
     words = " ".join(flags).split()
     directories = [
         word[2:] or after
@@ -24,15 +28,15 @@ def local_headers(source: str, flags: Sequence[str]) -> list[str]:
         if word.startswith("-I")
     ]
     directories.insert(0, os.path.dirname(source))
-    found = {os.path.realpath(source): source}
+    found = {real(source): source}
     waiting = [source]
     while waiting:
         file = waiting.pop()
-        for name in _INCLUDE.findall(read_kernel_text(file)):
-            places = (os.path.join(place, name) for place in (os.path.dirname(file), *directories))
-            header = next(filter(_is_readable, places), None)
-            if header and os.path.realpath(header) not in found:
-                found[os.path.realpath(header)] = header
+        for name in _INCLUDE.findall(read_kernel_text(real(file))):
+            paths = (os.path.join(start, name) for start in (os.path.dirname(file), *directories))
+            header = next((path for path in paths if _is_readable(os.path.join(base, path))), None)
+            if header and real(header) not in found:
+                found[real(header)] = header
                 waiting.append(header)
     return list(found.values())[1:]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from csperf.backends.opencl.arguments import Buffer, FileFill, RandomFill
 from csperf.model.errors import LaunchError
 from csperf.model.text import size
+from csperf.targets.kernel.arguments import Buffer, FileFill, RandomFill
 
 Data = NDArray[np.generic]
 

@@ -6,8 +6,8 @@ import struct
 from dataclasses import dataclass
 from typing import Literal, cast
 
-from csperf.model.errors import UsageError
 from csperf.model.quantities import parse_count, parse_decimal
+from csperf.options.errors import OptionError
 
 Access = Literal["read", "write", "readwrite"]
 Number = int | float
@@ -101,7 +101,7 @@ def parse_argument(text: str) -> Argument:
     try:
         return _parse(text)
     except ValueError as error:
-        raise UsageError(f"--kernel-arg {text}: {error}") from None
+        raise OptionError("{kernel_arg} {text}: {error}", text=text, error=error) from None
 
 
 def _parse(text: str) -> Argument:

@@ -1,0 +1,173 @@
+"""Builds and launches one kernel through pyopencl. Only the worker process imports this."""
+
+import contextlib
+import os
+import re
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pyopencl as cl
+
+from csperf.backends.opencl.driver import all_devices, describe_devices
+from csperf.backends.opencl.typedefs import resolve_typedefs
+from csperf.model.build import Compiler
+from csperf.model.errors import LaunchError
+from csperf.model.text import valid_unicode
+from csperf.targets.kernel.arguments import Access
+from csperf.targets.kernel.device import Compiled, KernelDevice, Limits, Sizes
+from csperf.targets.kernel.fills import Data
+from csperf.targets.kernel.signature import Parameter, Space
+from csperf.targets.kernel.source import read_kernel_text
+
+_OPAQUE = re.compile(r"\b(?:image[123]d\w*_t|sampler_t|queue_t)\b")
+_FLAGS = {
+    "read": cl.mem_flags.READ_ONLY,
+    "write": cl.mem_flags.WRITE_ONLY,
+    "readwrite": cl.mem_flags.READ_WRITE,
+}
+_SPACES: dict[int, Space] = {
+    cl.kernel_arg_address_qualifier.GLOBAL: "global",
+    cl.kernel_arg_address_qualifier.CONSTANT: "constant",
+    cl.kernel_arg_address_qualifier.LOCAL: "local",
+}
+
+
+class OpenClDevice(KernelDevice):
+    error = cl.Error
+    list_devices = staticmethod(describe_devices)
+
+    def __init__(self, index: int) -> None:
+        self._device = list(all_devices())[index][2]
+        self._context = cl.Context([self._device])
+        profiling = cl.command_queue_properties.PROFILING_ENABLE
+        self._queue = cl.CommandQueue(self._context, properties=profiling)
+        self._buffers: dict[int, cl.Buffer] = {}
+
+    def compile(self, source: str, flags: str) -> Compiled:
+        title = re.sub(r'["\\\n]', "_", valid_unicode(source))
+        self._text = f'#line 1 "{title}"\n{read_kernel_text(source)}\n'
+        self._flags = f"-cl-kernel-arg-info -I {_include_path(source)} {flags}"
+        # pyopencl's own Program would add options and answer from a cache.
+        self._program = cl._cl._Program(self._context, self._text)
+        start_ns = time.monotonic_ns()
+        time_ms, failure = None, ""
+        try:
+            self._build(self._program, self._flags)
+            time_ms = (time.monotonic_ns() - start_ns) / 1e6
+        except cl.Error as error:
+            failure = f"\n{error}"
+        log = ""
+        with contextlib.suppress(cl.Error, UnicodeError):
+            log = str(self._program.get_build_info(self._device, cl.program_build_info.LOG))
+        names = "" if failure else str(self._program.get_info(cl.program_info.KERNEL_NAMES))
+        version = f"{self._device.platform.name.strip()} {self._device.driver_version.strip()}"
+        return Compiled(
+            compiler=Compiler("opencl", (), "other", version),
+            time_ms=time_ms,
+            log=log + failure,
+            kernel_names=_in_source_order(names.split(";"), self._text),
+            has_bad_flags="INVALID_BUILD_OPTIONS" in log + failure,
+        )
+
+    def load(self, name: str) -> None:
+        self._kernel = cl.Kernel(self._program, name)
+
+    def limits(self) -> Limits:
+        info = cl.kernel_work_group_info
+        required = self._kernel.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, self._device)
+        return Limits(
+            buffer_bytes=self._device.max_mem_alloc_size,
+            local_bytes=self._device.local_mem_size,
+            group_items=self._kernel.get_work_group_info(info.WORK_GROUP_SIZE, self._device),
+            required_group=tuple(required) if any(required) else None,
+        )
+
+    def parameters(self) -> list[Parameter] | int:
+        try:
+            parameters = [self._parameter(at) for at in range(self._kernel.num_args)]
+        except cl.Error:
+            return self._kernel.num_args
+        if opaque := [parameter for parameter in parameters if _OPAQUE.search(parameter.type_name)]:
+            raise LaunchError(
+                f"no --kernel-arg can make `{opaque[0]}` of the kernel "
+                f"{self._kernel.function_name}; launch it from a host program, with "
+                "--backend opencl"
+            )
+        return resolve_typedefs(parameters, self._required_sizes)
+
+    def set_scalar(self, position: int, value: Any) -> None:
+        self._kernel.set_arg(position, value)
+
+    def set_local(self, position: int, size_bytes: int) -> None:
+        memory: Any = cl.LocalMemory(size_bytes)  # pyopencl's annotations leave this type out
+        self._kernel.set_arg(position, memory)
+
+    def allocate(self, position: int, access: Access, size_bytes: int) -> None:
+        self._buffers[position] = cl.Buffer(self._context, _FLAGS[access], size_bytes)
+        self._kernel.set_arg(position, self._buffers[position])
+
+    def upload(self, position: int, data: Data) -> cl.Event:
+        event = cl.enqueue_copy(self._queue, self._buffers[position], data)
+        self._queue.finish()
+        return event
+
+    def download(self, position: int, data: Data) -> cl.Event:
+        return cl.enqueue_copy(self._queue, data, self._buffers[position])
+
+    def launch(self, global_size: Sizes, local_size: Sizes | None) -> cl.Event:
+        event = cl.enqueue_nd_range_kernel(self._queue, self._kernel, global_size, local_size)
+        self._queue.finish()
+        return event
+
+    def wait(self, event: cl.Event) -> None:
+        event.wait()
+
+    def round_trip(self) -> None:
+        cl.enqueue_marker(self._queue).wait()
+
+    def times_ns(self, event: cl.Event) -> tuple[int, int, int]:
+        return event.profile.queued, event.profile.start, event.profile.end
+
+    def _build(self, program: Any, options: str) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            program._build(os.fsencode(options), [self._device])
+
+    def _required_sizes(self, more_source: str, kernels: Sequence[str]) -> list[int] | None:
+        program = cl._cl._Program(self._context, self._text + more_source)
+        size = cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE
+        try:
+            self._build(program, f"{self._flags} -w")
+            built: list[Any] = [cl.Kernel(program, name) for name in kernels]
+            return [kernel.get_work_group_info(size, self._device)[0] for kernel in built]
+        except cl.Error:
+            return None
+
+    def _parameter(self, position: int) -> Parameter:
+        ask: Callable[..., Any] = self._kernel.get_arg_info
+        info = cl.kernel_arg_info
+        return Parameter(
+            name=ask(position, info.NAME),
+            space=_SPACES.get(ask(position, info.ADDRESS_QUALIFIER), "private"),
+            type_name=ask(position, info.TYPE_NAME),
+            const=bool(ask(position, info.TYPE_QUALIFIER) & cl.kernel_arg_type_qualifier.CONST),
+        )
+
+
+def _include_path(source: str) -> str:
+    """Drivers split their options at spaces, each with its own idea of quoting."""
+    directory = os.path.dirname(os.path.abspath(source))
+    if re.fullmatch(r"[\w./+-]+", directory, re.ASCII):
+        return directory
+    return f"/proc/{os.getpid()}/fd/{os.open(directory, os.O_RDONLY)}"
+
+
+def _in_source_order(names: Sequence[str], text: str) -> tuple[str, ...]:
+    code = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)
+
+    def offset(name: str) -> int:
+        match = re.search(rf"\bvoid\s+{re.escape(name)}\s*\(", code)
+        return match.start() if match else len(code)
+
+    return tuple(sorted(filter(None, names), key=offset))

@@ -1,0 +1,225 @@
+"""The Target for a bare kernel: each sample is one launch, in a worker process."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+
+from csperf.build.builder import build_timeout_s
+from csperf.build.failures import from_first_error
+from csperf.build.recipe import LOG, SOURCES
+from csperf.build.sources import require_file
+from csperf.model.answers import STDOUT, readback_name
+from csperf.model.build import Build, InputRole
+from csperf.model.errors import BuildError, LaunchError, TimeLimitError
+from csperf.model.launch import Launch, Role
+from csperf.model.limits import MAX_READBACK_BYTES, MAX_SAVED_INPUT_BYTES
+from csperf.model.plan import KernelOptions
+from csperf.model.text import excerpt, signal_name
+from csperf.store.inputs import save_inputs
+from csperf.system.helper import HelperDiedError, HelperTimeoutError
+from csperf.system.worker import Worker
+from csperf.targets.expectation import read_expected
+from csperf.targets.failures import launch_failure
+from csperf.targets.job import Job
+from csperf.targets.kernel.arguments import Argument, Buffer, FileFill, parse_argument
+from csperf.targets.kernel.device import KernelDriver
+from csperf.targets.kernel.runner import KernelRunner
+from csperf.targets.kernel.source import local_headers
+from csperf.targets.preparation import Preparation
+from csperf.targets.reported import read_reported, with_reported
+from csperf.targets.traces import keep_trace
+from csperf.tracing.trace import Records, Trace
+
+_TRACES = "traces/kernel.gz"
+
+
+def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
+    plan, findings = job.plan, job.findings
+    options = plan.kernel or KernelOptions()
+    arguments = [parse_argument(text) for text in options.arguments]
+    read_expected(job)
+    _save_inputs(job, arguments)
+    if plan.mode == "plan":
+        return None
+    worker = job.own(_KernelWorker(job, driver))
+    findings.launcher = "worker"
+    job.display.stage("Building")
+    with worker.guarded("building the kernel"):
+        name = _kernel_name(job, driver, options.name, _compile(job, driver, worker))
+    if plan.mode == "build":
+        return None
+    with worker.guarded("setting up the kernel's arguments"):
+        timeout_s = build_timeout_s(plan)
+        setup, uploads = worker.call(timeout_s, KernelRunner.set_up, name, options, arguments)
+        findings.kernel = setup
+        findings.launch_cost_ms = worker.call(timeout_s, KernelRunner.launch_cost_ms)
+    if unchecked := setup.unchecked_parameters:
+        job.warn(
+            "unchecked_arguments",
+            f"No type was checked for `{'`, `'.join(unchecked)}`: the driver does not show it to "
+            "be a scalar or a vector. Make sure that the bytes of each --kernel-arg suit it.",
+        )
+    return KernelTarget(job, worker, name, uploads)
+
+
+def _save_inputs(job: Job, arguments: list[Argument]) -> None:
+    (source,), directory = job.plan.sources, job.build_directory
+    headers = local_headers(source, job.plan.compiler_flags, directory)
+    files: list[tuple[InputRole, str]] = [("source", source)]
+    files += (("header", header) for header in headers)
+    job.findings.inputs += save_inputs(job.folder, SOURCES, files, directory)
+    fills = (argument.fill for argument in arguments if isinstance(argument, Buffer))
+    files = [("data", fill.path) for fill in fills if isinstance(fill, FileFill)]
+    for _, path in files:
+        require_file(path, "data file", directory)
+    job.findings.inputs += save_inputs(job.folder, "build/data", files, directory)
+
+
+class _KernelWorker(Worker[KernelRunner]):
+    def __init__(self, job: Job, driver: KernelDriver) -> None:
+        super().__init__(KernelRunner, job.environment, job.build_directory, job.plan.cpu_affinity)
+        self._findings = job.findings
+        self._driver = driver
+
+    @contextlib.contextmanager
+    def guarded(self, doing: str) -> Iterator[None]:
+        """Explains a hang or a crash, and logs what the driver said."""
+        try:
+            yield
+        except HelperTimeoutError:
+            raise TimeLimitError(f"{doing} ran past the time limit; raise --timeout") from None
+        except HelperDiedError as error:
+            code = error.returncode
+            ending = signal_name(-code) if code < 0 else f"code {code}"
+            raise LaunchError(
+                f"the {self._driver.name} driver crashed with {ending} while {doing}; check it "
+                f"with `{self._driver.diagnostic}`{excerpt(self.take_output()[1].kept)}"
+            ) from None
+        finally:
+            said = b"".join(stream.kept for stream in self.take_output())
+            self._findings.device_log += said.decode(errors="replace").splitlines()
+
+
+def _compile(job: Job, driver: KernelDriver, worker: _KernelWorker) -> tuple[str, ...]:
+    """Returns the names of the file's kernels."""
+    findings, timeout_s = job.findings, build_timeout_s(job.plan)
+    driver.choose_device(job, worker.call(timeout_s, KernelRunner.load_driver, driver.device_class))
+    if findings.device is None:
+        gpus = (at for at, device in enumerate(findings.devices) if device.type == "gpu")
+        findings.device = next(gpus, 0)
+    (source,), flags = job.plan.sources, " ".join(job.plan.compiler_flags)
+    compiled = worker.call(
+        timeout_s, KernelRunner.compile, findings.device, source, flags, driver.diagnostic
+    )
+    findings.build = Build((compiled.compiler,), (), compiled.time_ms)
+    job.folder.append(LOG, os.fsencode(f"options: {flags}\n{compiled.log}\n"))
+    if compiled.time_ms is None:
+        platform = findings.devices[findings.device].platform or driver.name
+        fix = "check --compiler-flag" if compiled.has_bad_flags else f"see {LOG}"
+        said = from_first_error(compiled.log.encode())
+        raise BuildError(f"{platform} could not build {source}; {fix}{said}")
+    return compiled.kernel_names
+
+
+def _kernel_name(job: Job, driver: KernelDriver, wanted: str | None, names: Sequence[str]) -> str:
+    (source,) = job.plan.sources
+    if not names:
+        raise BuildError(f"{source} defines no kernel; mark a function with {driver.keyword}")
+    if wanted not in (None, *names):
+        raise BuildError(
+            f"{source} has no kernel {wanted!r}; give --kernel-name one of {', '.join(names)}"
+        )
+    if wanted is None and len(names) > 1:
+        job.warn(
+            "several_kernels",
+            f"{names[0]} is the first of {len(names)} kernels in the file. Choose another with "
+            "--kernel-name.",
+        )
+    return wanted or names[0]
+
+
+class KernelTarget:
+    def __init__(self, job: Job, worker: _KernelWorker, name: str, uploads: Records) -> None:
+        self._job = job
+        self._worker = worker
+        self._name = name
+        self._reset = job.plan.kernel is not None and job.plan.kernel.reset_buffers
+        self._preparation = Preparation(job)
+        self._counts: dict[Role, int] = {"warmup": 0, "trial": 0}
+        findings = self._findings = job.findings
+        if (setup := findings.kernel) and job.plan.trace != "off":
+            totals, records = keep_trace(job, self._trace(uploads), _TRACES)
+            findings.kernel = msgspec.structs.replace(setup, upload=totals, upload_records=records)
+
+    def sample(self, role: Role) -> Iterator[Launch]:
+        job = self._job
+        self._counts[role] += 1
+        self._preparation.run()
+        launch = self._dispatch(role)
+        stdout, stderr = self._worker.take_output()
+        failed = launch.outcome != "ok"
+        read_back = functools.cache(self._read_back)
+        if (answers := job.output.answers) and not failed:
+            answers.add_stream(STDOUT, stdout)
+            for order, readback in enumerate(launch.readbacks, 1):
+                name, position = readback_name(order), readback.argument
+                answers.add(name, readback.sha256, lambda at=position: read_back().get(at))  # type: ignore[misc]
+                answers.answers[name].cumulative = not self._reset
+        yield msgspec.structs.replace(
+            with_reported(launch, read_reported(job.output.reported_patterns, stdout.kept)),
+            stdout=job.output.logs.add("stdout", stdout, failed),
+            stderr=job.output.logs.add("stderr", stderr, failed),
+        )
+        if failed:
+            raise launch_failure(job.plan, launch, self._counts[role], stderr.kept)
+        if sum(self._counts.values()) == 1:
+            self._save_readbacks(read_back)
+
+    def _dispatch(self, role: Role) -> Launch:
+        start_ns = time.monotonic_ns()
+        try:
+            done = self._worker.call(self._job.plan.timeout_s, KernelRunner.dispatch, self._reset)
+        except (HelperTimeoutError, HelperDiedError) as error:
+            code = error.returncode if isinstance(error, HelperDiedError) else None
+            return Launch(
+                role=role,
+                outcome="timeout" if code is None else "signal" if code < 0 else "exit",
+                start_ns=start_ns,
+                wall_time_ms=(time.monotonic_ns() - start_ns) / 1e6,
+                exit_code=code if code is not None and code >= 0 else None,
+                signal=-code if code is not None and code < 0 else None,
+            )
+        totals = records = None
+        if self._job.plan.trace != "off":
+            totals, records = keep_trace(self._job, self._trace(done.records), _TRACES)
+        return Launch(
+            role=role,
+            start_ns=done.start_ns,
+            wall_time_ms=done.wall_ns / 1e6,
+            trace=totals,
+            trace_records=records,
+            readbacks=done.readbacks,
+        )
+
+    def _trace(self, records: Records) -> Trace:
+        device = self._findings.devices[self._findings.device or 0]
+        return Trace(records, (self._name,), (device,), 1)
+
+    def _read_back(self) -> dict[int, bytes]:
+        """The latest launch's, as .npy files by their arguments' positions."""
+        setup = self._findings.kernel
+        if not (setup and setup.readbacks and setup.buffer_bytes <= MAX_READBACK_BYTES):
+            return {}
+        with self._worker.guarded("reading back"):
+            return self._worker.call(None, KernelRunner.read_back)
+
+    def _save_readbacks(self, read_back: Callable[[], dict[int, bytes]]) -> None:
+        """Those of the first launch, the only one sure to start from the given data."""
+        if self._findings.kernel and self._findings.kernel.buffer_bytes <= MAX_SAVED_INPUT_BYTES:
+            with contextlib.suppress(OSError):
+                for position, data in read_back().items():
+                    self._job.folder.write(f"readback/argument-{position}.npy", data)

@@ -1,0 +1,17 @@
+"""The kinds of workload. A new one is a subclass of `Kind`, and a line here."""
+
+from csperf.model.plan import Settings
+from csperf.targets.kernel.kind import BareKernel
+from csperf.targets.program_kinds import BuiltProgram, ReadyCommand
+from csperf.targets.workload import Kind
+
+# The first that recognises a workload takes it.
+KINDS: tuple[Kind, ...] = (
+    BareKernel(),
+    BuiltProgram(),
+    ReadyCommand(),
+)
+
+
+def kind_of(settings: Settings) -> Kind:
+    return next(kind for kind in KINDS if kind.recognises(settings))

@@ -1,0 +1,89 @@
+"""The kinds of workload whose sample is one process."""
+
+import os
+from typing import Any
+
+from csperf.build.sources import language_recipe, require_sources
+from csperf.engine.target import Target
+from csperf.model.errors import UsageError
+from csperf.model.plan import Draft, Plan, Settings
+from csperf.options.errors import OptionError
+from csperf.options.option import Option
+from csperf.options.table import BUILD_ONLY
+from csperf.targets.job import Job
+from csperf.targets.phases import InlinePhases
+from csperf.targets.process_target import ProcessTarget
+from csperf.targets.program import check_surroundings, program_invocation
+from csperf.targets.shell import command_words, shell_line
+from csperf.targets.workload import DeviceProvider, Kind, Runtime
+
+
+class ReadyCommand(Kind):
+    noun = "a ready command"
+    groups = frozenset(("process", "files", "device", "tracing"))
+    suits_own_prepare = True
+
+    def recognises(self, settings: Settings) -> bool:
+        return not settings.sources
+
+    def from_variant(self, text: str, shared: Draft, directory: str) -> Draft:
+        if shared.shell:
+            words: tuple[str, ...] = (" ".join((text, shell_line(shared.arguments))).strip(),)
+        else:
+            words = (*command_words([text], True, directory), *shared.arguments)
+        return shared.converted(Draft, arguments=words)
+
+    def default_name(self, draft: Draft) -> str:
+        return os.path.basename(next(iter(draft.arguments[0].split()), "command"))
+
+    def refusal(self, option: Option[Any]) -> UsageError:
+        if option.group not in ("build", "compiler"):
+            return super().refusal(option)
+        return OptionError(
+            "a ready command is not built, so {compiler}, {compiler_flag} and {build_only} cannot "
+            "apply; give sources before --, or leave them out"
+        )
+
+    def check(self, plan: Plan) -> None:
+        if plan.mode == "build":
+            raise self.refusal(BUILD_ONLY)
+
+    def prepare(self, job: Job, backend: DeviceProvider) -> Target | None:
+        check_surroundings(job)
+        return _process_target(job, backend.runtime(job), built=None)
+
+
+class BuiltProgram(Kind):
+    noun = "a program"
+    groups = ReadyCommand.groups | frozenset(("build", "compiler", "architecture"))
+    suits_own_prepare = True
+
+    def recognises(self, settings: Settings) -> bool:
+        return bool(settings.sources)
+
+    def prepare(self, job: Job, backend: DeviceProvider) -> Target | None:
+        from csperf.targets.building import build
+
+        plan, directory, types = job.plan, job.build_directory, backend.source_types
+        require_sources(plan, types, directory)
+        check_surroundings(job)
+        runtime = backend.runtime(job)
+        recipe = runtime.recipe() if runtime.recipe else language_recipe(plan, (), directory, types)
+        return _process_target(job, runtime, build(job, recipe))
+
+
+def _process_target(job: Job, runtime: Runtime, built: str | None) -> Target | None:
+    invocation = program_invocation(job, built)
+    if invocation is None:
+        return None
+    tracer = phases = None
+    if collector := runtime.collector:
+        from csperf.targets.traced_launches import traced_launches_for
+
+        tracer = traced_launches_for(
+            job, invocation, lambda _: collector(invocation), runtime.device_advice
+        )
+    elif job.plan.trace != "off":
+        phases = InlinePhases(job)
+    runtime.before_launches()
+    return ProcessTarget(job, invocation, tracer, phases)

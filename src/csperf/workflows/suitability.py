@@ -1,0 +1,99 @@
+"""Which option suits which workload. Kinds and backends declare it; only this module judges it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from csperf.backends import registry
+from csperf.backends.backend import Backend
+from csperf.model.errors import UsageError
+from csperf.model.plan import Draft, Plan, Settings
+from csperf.options.errors import OptionError
+from csperf.options.option import Group, Option
+from csperf.options.stored import unsuited_options
+from csperf.options.table import OPTIONS
+from csperf.targets.kinds import KINDS, kind_of
+
+# A group that no kind declares suits every workload.
+DECLARED_GROUPS = frozenset(group for kind in KINDS for group in kind.groups)
+# A backend's own `check_plan` refuses these, since only it knows which values it can honour.
+_OF_DEVICES: frozenset[Group] = frozenset(("device", "tracing"))
+# These read the same whatever the kind.
+_REFUSALS: dict[Group, str] = {
+    "kernel": "the kernel options apply only to a .cl file; leave them out",
+    "architecture": "{arch} applies only to sources that are built for a GPU; leave it out",
+}
+
+
+def unsuited_groups(settings: Settings, backend: Backend | None) -> frozenset[Group]:
+    """With no backend, only the kind of workload decides."""
+    unsuited = DECLARED_GROUPS - kind_of(settings).groups
+    if backend and not backend.needs_proof:
+        unsuited |= _OF_DEVICES
+    if backend and not backend.takes_arch:
+        unsuited |= {"architecture"}
+    return unsuited
+
+
+def option_names(backend: Backend) -> set[str]:
+    return {option.name for option in backend.backend_options}
+
+
+def check_options(plan: Plan, backend: Backend | None) -> None:
+    """Refuses the first option that could not take effect."""
+    unsuited = unsuited_groups(plan, backend) - _OF_DEVICES | unsuited_groups(plan, None)
+    for option in unsuited_options(plan, unsuited):
+        raise refusal(option, plan)
+    kind = kind_of(plan)
+    kind.check(plan)
+    if backend is None:
+        return
+    if not (kind.suits_own_prepare or type(backend).runtime is not Backend.runtime):
+        raise UsageError(f"the {plan.backend} backend cannot run {kind.noun}; choose another")
+    _check_backend_options(plan, backend)
+
+
+def refusal(option: Option[Any], settings: Settings) -> UsageError:
+    template = _REFUSALS.get(option.group)
+    return OptionError(template) if template else kind_of(settings).refusal(option)
+
+
+def _check_backend_options(plan: Plan, backend: Backend) -> None:
+    if unknown := sorted(plan.backend_options.keys() - option_names(backend)):
+        offered = "".join(f"\n  {option.name}: {option.help}" for option in backend.backend_options)
+        raise OptionError(
+            "the {name} backend has no {backend_option} {key}; {fix}",
+            name=plan.backend,
+            key=unknown[0],
+            fix=f"choose from{offered}" if offered else "leave it out",
+        )
+    for option in backend.backend_options:
+        try:
+            option.value(plan)
+        except ValueError as error:
+            raise OptionError(
+                "Invalid value for {backend_option} {key}: {error}", key=option.name, error=error
+            ) from None
+
+
+def only_where_they_apply(drafts: Sequence[Draft], directory: str) -> list[Draft]:
+    """An option that suits some variants skips the others. One that suits none is refused later."""
+    backends = [
+        registry.backend(registry.choose_backend(draft, directory).backend) for draft in drafts
+    ]
+    unsuited = list(map(unsuited_groups, drafts, backends))
+    by_all = DECLARED_GROUPS.intersection(*unsuited)
+    declared = set[str]().union(*map(option_names, backends))
+    return [
+        _without(draft, groups - by_all, declared - option_names(backend))
+        for draft, groups, backend in zip(drafts, unsuited, backends, strict=True)
+    ]
+
+
+def _without(draft: Draft, groups: frozenset[Group], backend_options: set[str]) -> Draft:
+    paths = (path for option in OPTIONS if option.group in groups for path in option.stored)
+    fields = (path.split(".")[1] for path in paths if path.startswith("plan."))
+    kept = {key: text for key, text in draft.backend_options.items() if key not in backend_options}
+    unset = Draft()
+    return draft.converted(
+        Draft, **{field: getattr(unset, field) for field in fields}, backend_options=kept
+    )
