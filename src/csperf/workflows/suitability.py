@@ -9,7 +9,7 @@ from csperf.model.errors import UsageError
 from csperf.model.plan import Draft, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Group, Option
-from csperf.options.stored import unsuited_options
+from csperf.options.stored import stored_texts
 from csperf.options.table import OPTIONS
 from csperf.targets.kinds import KINDS, kind_of
 
@@ -41,8 +41,9 @@ def option_names(backend: Backend) -> set[str]:
 def check_options(plan: Plan, backend: Backend | None) -> None:
     """Refuses the first option that could not take effect."""
     unsuited = unsuited_groups(plan, backend) - _OF_DEVICES | unsuited_groups(plan, None)
-    for option in unsuited_options(plan, unsuited):
-        raise refusal(option, plan)
+    for option, texts in stored_texts("run", plan=plan):
+        if option.group in unsuited and not set(texts) <= set(option.suits_all):
+            raise refusal(option, plan)
     kind = kind_of(plan)
     kind.check(plan)
     if backend is None:
