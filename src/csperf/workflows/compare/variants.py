@@ -1,18 +1,21 @@
-"""What the text of a VARIANT stands for."""
+"""What the text of a VARIANT stands for, and which options suit a benchmark's variants."""
 
 import contextlib
-import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from csperf.backends import registry
-from csperf.backends.backend import Backend
 from csperf.model.errors import CsperfError
 from csperf.model.plan import Draft
-from csperf.options.option import Group
+from csperf.model.record import Record
+from csperf.options.option import Group, Option
+from csperf.options.table import BACKEND_OPTION, VARY
 from csperf.targets.kinds import KINDS
 from csperf.targets.workload import variant_words
+from csperf.workflows.compare.axes import axis_group
 from csperf.workflows.recovering import open_any_run
 from csperf.workflows.suitability import DECLARED_GROUPS, option_names, unsuited_groups
 
@@ -28,47 +31,45 @@ def read_variant(text: str, shared: Draft, directory: str) -> Draft:
     return next(draft for kind in KINDS if (draft := kind.from_variant(text, shared, directory)))
 
 
-def unsuited_by_all(
-    variants: Sequence[str], sources: Sequence[str], backends: Sequence[str], directory: str = "."
-) -> frozenset[Group]:
-    """The groups of options that could take effect nowhere in one benchmark of a suite."""
-    return DECLARED_GROUPS.intersection(
-        *(
-            unsuited_groups(draft, backend) | (_OF_THE_BUILD if is_saved else frozenset())
-            for draft, backend, is_saved in _workloads(variants, sources, backends, directory)
-        )
-    )
+class Suitability(Record, frozen=True):
+    """Of one benchmark: what suits none of its variants, and the options of their backends."""
+
+    unsuited: frozenset[Group]
+    # None if one of the backends cannot be loaded here.
+    backend_options: set[str] | None
+
+    def kept(self, option: Option[Any], texts: Sequence[str]) -> tuple[str, ...]:
+        """Those of an option's values, as a command line would hold them, that can take effect."""
+        return tuple(text for text in texts if self._suits(option, text))
+
+    def _suits(self, option: Option[Any], text: str) -> bool:
+        key = text.partition("=")[0]
+        if option is BACKEND_OPTION:
+            return self.backend_options is None or key in self.backend_options
+        group = axis_group(key) if option is VARY else option.group
+        return group not in self.unsuited or text in option.suits_all
 
 
-def declared_backend_options(
-    variants: Sequence[str], sources: Sequence[str], backends: Sequence[str], directory: str = "."
-) -> set[str] | None:
-    """None if one of the benchmark's backends cannot be loaded here."""
-    found = [backend for _, backend, _ in _workloads(variants, sources, backends, directory)]
-    return None if None in found else set[str]().union(*map(option_names, filter(None, found)))
-
-
-def _workloads(
+def suitability_of(
     variants: Sequence[str], sources: Sequence[str], backends: Sequence[str], directory: str
-) -> Iterator[tuple[Draft, Backend | None, bool]]:
-    """Each with its backend, and whether it is a saved run. Planning reports any fault."""
+) -> Suitability:
+    """With neither variants nor sources it is a command. Planning reports any fault."""
     texts: Sequence[str | None] = variants or [None]
     names: Sequence[str | None] = backends or [None]
-    is_paired = len(texts) == len(names)
-    for text, name in (
-        zip(texts, names, strict=True) if is_paired else itertools.product(texts, names)
-    ):
+    pairs = zip(texts, names, strict=True) if len(texts) == len(names) else product(texts, names)
+    unsuited, declared, is_known = DECLARED_GROUPS, set[str](), True
+    for text, name in pairs:
         draft, backend = Draft(sources=tuple(sources), requested_backend=name), None
-        path = Path(directory, text or "")
-        is_saved = bool(text) and os.path.isdir(path)
+        is_folder = bool(text) and os.path.isdir(Path(directory, text or ""))
         with contextlib.suppress(CsperfError):
-            if is_saved:
-                saved = open_any_run(path).run.plan
+            if text and is_folder:
+                saved = open_any_run(Path(directory, text)).run.plan
                 draft = saved.converted(Draft, requested_backend=name or saved.backend, env={})
-            elif text:
-                # With a shell, any text is a command.
+            elif text:  # with a shell, any text is a command
                 draft = read_variant(text, draft.converted(Draft, shell=True), directory)
-            backend = registry.backend(
-                registry.choose_backend(draft, directory, probe=False).backend
-            )
-        yield draft, backend, is_saved
+            choice = registry.choose_backend(draft, directory, probe=False)
+            backend = registry.backend(choice.backend)
+        unsuited &= unsuited_groups(draft, backend).union(_OF_THE_BUILD if is_folder else ())
+        declared.update(option_names(backend) if backend else ())
+        is_known &= backend is not None
+    return Suitability(unsuited, declared if is_known else None)
