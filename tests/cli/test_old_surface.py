@@ -2,11 +2,12 @@
 
 import csv
 import json
+import re
 
 import pytest
 
 from support import EXAMPLES
-from support.cli import load
+from support.cli import ONCE, load
 from support.foreign import old_csperf
 
 BRIEF = ("--warmup-runs", "0", "--repeat-runs", "2")
@@ -254,3 +255,36 @@ def test_the_old_commands(csperf):
         "doctor", "--install", env=env, code=1
     ).text.replace("sudo ", "")
     assert not (csperf.directory / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "is_old"),
+    [
+        (("run", *ONCE, "--prepare", "--input", "--plan-only", "--", "true", "--manifest"), False),
+        (("run", *ONCE, "--", "true"), False),
+        (("run", *ONCE, EXAMPLES / "c/prime_sieve.c"), False),
+        (("compare", *ONCE, "echo a", "echo  a", "--json"), False),
+        (("run", "--repeat-runs=1", "--", "true"), True),
+        (("run", *ONCE, "--json", "--", "true"), True),
+    ],
+)
+def test_only_an_old_option_or_the_result_file_loads_the_old_code(csperf, words, is_old):
+    log = csperf(*words, env={"PYTHONVERBOSE": 1}).stderr
+    modules = re.findall(r"^import '(csperf\.[\w.]+)'", log, re.MULTILINE)
+    assert "csperf.cli.dispatch" in modules
+    old = [name for name in modules if name.startswith(("csperf.compat", "csperf.cli.old"))]
+    assert bool(old) == is_old, old
+
+
+def test_input_is_never_ignored(csperf):
+    source = csperf.write("show.c", SHOW)
+    for start in (("run",), ("--", "run"), ("run", "--compiler-flag", "--")):
+        csperf(*start, f"--input={source}", "--plan-only")
+        assert latest(csperf)["input_file"] == str(source)
+        (csperf.directory / "results/latest.json").unlink()
+
+
+def test_an_old_option_leaves_help_and_the_check_of_repeats_as_they_are(csperf):
+    assert csperf("run", "--warmup-runs=1", "-h").stdout == csperf("run", "--help").stdout
+    twice = csperf("run", "--repeat-runs=1", "--repeat-r", "2", "--", "true", code=2)
+    assert "--repeat-runs is given twice" in twice.stderr

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from csperf.cli.write_schemas import schema_files
 from csperf.model.errors import StorageError
 from csperf.model.run_record import Run
 from csperf.report.html.page import render
 from csperf.store import documents
-from csperf.store.schemas import schema_files
 from csperf.store.user_text import read_json
 from csperf.workflows.loading import load
 from csperf.workflows.verify.folders import verify

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from csperf.cli.write_schemas import RECORDS
 from csperf.model.errors import StorageError
 from csperf.model.launch import Output
 from csperf.model.run_record import Run
 from csperf.store import documents
-from csperf.store.schemas import RECORDS
 
 from support.cli import validator
 from support.fakes import fake_run

@@ -7,7 +7,7 @@ from csperf.system.machine import describe_cpu, describe_machine
 
 
 @click.command("cpuinfo")
-@options.json_option
+@options.of("cpuinfo")
 def command(as_json: bool) -> None:
     if as_json:
         console.json_once(cpu_document(describe_machine()))

@@ -8,7 +8,7 @@ from csperf.workflows.devices import all_devices
 
 
 @click.command("deviceinfo")
-@options.json_option
+@options.of("deviceinfo")
 def command(as_json: bool) -> None:
     cpu, found = describe_cpu(), all_devices()
     if as_json:

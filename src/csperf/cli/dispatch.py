@@ -26,7 +26,7 @@ def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, lis
 
 def _has_other_options(command: click.Command, words: Sequence[str]) -> bool:
     # `run --help` lists --input, but it brings 0.2.0's default files with it.
-    known = (option_names(command) | {"--help"}) - {"--input", "--diff-optimize"}
+    known = (option_names(command) | {"--help"}) - {"--input"}
     return any(name not in known for name in _long_options(command, words))
 
 

@@ -1,7 +1,7 @@
 import click
 
 from csperf.cli import console, options
-from csperf.cli.old_options import hidden
+from csperf.cli.old.options import hidden
 from csperf.model.errors import ExitCode
 from csperf.report.listings import check_lines
 from csperf.report.progress import progress_display

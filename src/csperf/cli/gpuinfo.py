@@ -14,7 +14,7 @@ _FILE = Path("gpuinfo.json")
 
 
 @click.command("gpuinfo")
-@options.json_option
+@options.of("gpuinfo")
 def command(as_json: bool) -> None:
     """The file goes to the current folder. Having no GPU is not a failure."""
     found = all_devices()

@@ -4,7 +4,7 @@ import click
 
 from csperf.backends.registry import HOST
 from csperf.cli import console, options
-from csperf.cli.old_options import vendor_options
+from csperf.cli.old.options import vendor_options
 from csperf.compat.listings import device_list
 from csperf.compat.vendors import of_vendor, wanted_vendor
 from csperf.model.device import GpuInfo
@@ -16,17 +16,11 @@ from csperf.workflows.shaders import refuse_shader_backend
 
 
 @click.command("list-devices")
-@click.option(
-    "--backend",
-    type=options.TEXT,
-    default=HOST,
-    metavar="NAME",
-    help="A backend, or gpu for the GPUs of all.  [default: cpu]",
-)
 @vendor_options
-@options.json_option
-def command(backend: str, vendor: str, policy_config: Path | None, as_json: bool) -> None:
+@options.of("list-devices")
+def command(backend: str | None, vendor: str, policy_config: Path | None, as_json: bool) -> None:
     """Exits 1 if there is none."""
+    backend = backend or HOST
     refuse_shader_backend(backend)
     vendor = wanted_vendor(vendor, policy_config, backend, lambda found: console.warn([found]))
     found = list_devices(backend)

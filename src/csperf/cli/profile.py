@@ -16,7 +16,7 @@ from csperf.workflows.loading import load
 
 @click.command("profile")
 @click.argument("result", type=options.PATH)
-@options.json_option
+@options.of("profile")
 def command(result: Path, as_json: bool) -> None:
     """RESULT is an artifact folder, or a result file of csperf, hyperfine or Google Benchmark.
     Nothing is run."""

@@ -12,14 +12,7 @@ from csperf.workflows.quickstart import quickstart
 
 
 @click.command("quickstart")
-@click.option(
-    "--output-dir",
-    type=options.PATH,
-    default="results/quickstart",
-    metavar="DIR",
-    help="Gets the examples and the result.  [default: results/quickstart]",
-)
-@options.json_option
+@options.of("quickstart")
 def command(output_dir: Path, as_json: bool) -> int:
     claim_result_file(output_dir)
     with progress_display() as display:

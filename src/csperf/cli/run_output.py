@@ -1,13 +1,11 @@
 """Shows a run, and writes it as one file. Only --output and --json load that file's shape."""
 
 import contextlib
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from csperf.cli import console
-from csperf.model.errors import CsperfError, UsageError
 from csperf.model.plan import Plan
 from csperf.report.progress import progress_display
 from csperf.report.run_summary import run_summary
@@ -28,30 +26,10 @@ def _destination(output: Path | None) -> "Destination":
     return Destination(output)
 
 
-@contextlib.contextmanager
 def claiming(
-    destination: "Destination | None",
-    values: Mapping[str, Any],
-    more_files: Sequence[str] = (),
-    more_arguments: Sequence[str] = (),
-) -> Iterator[None]:
-    """Clears the destination once the block has checked the options. No failure may leave an
-    older success there, but wrong usage touches nothing."""
-
-    def claim() -> None:
-        if destination:
-            words = (*values["arguments"], *more_arguments, values["prepare"] or "")
-            parts = (part for word in words for part in re.split(r"[\s<=]", word))
-            files = (*values["sources"], values["stdin_file"], values["expect"], *more_files)
-            destination.claim([*files, *words, *parts])
-
-    try:
-        yield
-    except CsperfError as error:
-        if not isinstance(error, UsageError):
-            claim()
-        raise
-    claim()
+    destination: "Destination | None", values: Mapping[str, Any]
+) -> contextlib.AbstractContextManager[None]:
+    return destination.claiming(values) if destination else contextlib.nullcontext()
 
 
 def measure(

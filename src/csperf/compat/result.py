@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ import msgspec
 from csperf.compat.experiments import Experiment
 from csperf.compat.listings import cpu_keys, tooling
 from csperf.compat.result_builder import build_result
+from csperf.compat.result_records import ResultFile
 from csperf.compat.run_csv import run_csv
 from csperf.compat.vendors import ANY
-from csperf.model.result import ResultFile
+from csperf.model.errors import CsperfError, UsageError
 from csperf.store import documents
 from csperf.store.files import is_stream
 from csperf.store.saved import SavedRun
@@ -44,6 +46,26 @@ class Destination:
         if self.output is None or is_stream(self.output):
             return None
         return self.output.with_suffix(".csv" if self.output.suffix != ".csv" else ".fields.csv")
+
+    @contextlib.contextmanager
+    def claiming(
+        self, values: Mapping[str, Any], files: Sequence[str] = (), arguments: Sequence[str] = ()
+    ) -> Iterator[None]:
+        """Clears the files once the block has checked the run's options, unless they are inputs.
+
+        No failure may leave an older success there, but wrong usage touches nothing.
+        """
+        words = (*values["arguments"], *arguments, values["prepare"] or "")
+        parts = (part for word in words for part in re.split(r"[\s<=]", word))
+        named = (*values["sources"], values["stdin_file"], values["expect"], *files)
+        inputs = [*named, *words, *parts]
+        try:
+            yield
+        except CsperfError as error:
+            if not isinstance(error, UsageError):
+                self.claim(inputs)
+            raise
+        self.claim(inputs)
 
     def claim(self, inputs: list[str | None]) -> None:
         paths = list(filter(None, (self.output, self.csv)))

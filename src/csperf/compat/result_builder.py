@@ -9,11 +9,7 @@ from statistics import fmean, median
 import msgspec
 
 from csperf.analysis.samples import sample_deviation
-from csperf.model.launch import Launch
-from csperf.model.limits import MAX_INLINE_OUTPUT_BYTES, MAX_INLINE_TOTAL_BYTES
-from csperf.model.metrics import COUNTERS, HOST_TIME
-from csperf.model.record import FOLDER_PLACEHOLDER
-from csperf.model.result import (
+from csperf.compat.result_records import (
     Availability,
     Diagnostic,
     Execution,
@@ -26,6 +22,10 @@ from csperf.model.result import (
     Statistics,
     Trial,
 )
+from csperf.model.launch import Launch
+from csperf.model.limits import MAX_INLINE_OUTPUT_BYTES, MAX_INLINE_TOTAL_BYTES
+from csperf.model.metrics import COUNTERS, HOST_TIME
+from csperf.model.record import FOLDER_PLACEHOLDER
 from csperf.model.run_record import Run, Status
 from csperf.store.saved import SavedRun
 

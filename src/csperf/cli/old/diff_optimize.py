@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from csperf.cli import console
-from csperf.cli.verdict_options import present
+from csperf.cli.comparison_output import present
 from csperf.compat.optimize import diff_optimize, sweep_directory
 from csperf.compat.result import Destination
 from csperf.model.plan import Plan

@@ -5,29 +5,51 @@ from typing import Any
 
 import click
 
-from csperf.cli import console, run
-from csperf.cli.old_options import old_run_options
-from csperf.cli.run_output import claiming, measure
-from csperf.compat.result import Destination
+from csperf.cli import console, options, run
+from csperf.cli.old.options import hidden, vendor_options
+from csperf.cli.run_output import measure
+from csperf.compat.result import MEASURES, Destination
 from csperf.compat.run_options import Given, apply_old_options, input_files, output_of
+from csperf.model.limits import MAX_TRIALS
+from csperf.model.quantities import parse_count, parse_seconds
 from csperf.workflows.planning import complete_plan
+
+_COUNT = options.Parsed("n", lambda text: parse_count(text, -MAX_TRIALS, MAX_TRIALS))
+_OPTIONS = options.options(
+    vendor_options,
+    *(
+        hidden(name, type=options.PATH)
+        for name in ("--manifest", "--build-dir", "--opt-config", "--output-dir")
+    ),
+    *(
+        hidden(name, type=_COUNT)
+        for name in ("--warmup-runs", "--repeat-runs", "--tile-size", "--device-index")
+    ),
+    *(hidden(name, is_flag=True) for name in ("--energy", "--diff-optimize")),
+    *(hidden(name) for name in ("--energy-backend", "--experiment")),
+    hidden("--program-arg", multiple=True),
+    hidden("--execution-timeout", type=options.Parsed("seconds", parse_seconds)),
+    hidden("--cpu-profiler", type=click.Choice(["auto", "perf", "papi", "papi-native"])),
+    hidden("--report-format", type=click.Choice(["html", "pdf", "both", "none"])),
+    hidden("--opencl-measure", type=click.Choice(list(MEASURES))),
+)
 
 
 def with_old_options(current: click.Command) -> click.Command:
     command = copy.copy(current)
-    command.params = list({p.name: p for p in (*current.params, *_old_run.params)}.values())
+    command.params = [*current.params, *_old_run.params]
     command.callback = _old_run.callback
     return command
 
 
 @click.command()
-@old_run_options
+@_OPTIONS
 def _old_run(**given_values: Any) -> int:
     values: Any = given_values  # today's and 0.2.0's, which each reader types for itself
     # A sweep names its own files, and claims them itself.
-    files = None if values["diff_optimize"] else Destination(output_of(values))
+    files = Destination(None if values["diff_optimize"] else output_of(values))
     given = Given(warmup=values["warmup"] is not None, repeat=values["repeat"] is not None)
-    with claiming(files, values, input_files(values), values["program_arg"]):
+    with files.claiming(values, input_files(values), values["program_arg"]):
         draft, destination = apply_old_options(
             run.draft_from(values), values, given, lambda found: console.warn([found])
         )

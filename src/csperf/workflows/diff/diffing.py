@@ -35,7 +35,7 @@ from csperf.workflows.diff.metrics import (
     metric_warnings,
     with_printed_numbers,
 )
-from csperf.workflows.diff.suggestion import settling_command
+from csperf.workflows.diff.suggestion import confirming_command
 from csperf.workflows.saved_answers import saved_parity
 
 
@@ -64,7 +64,7 @@ def diff(
     both = [(name, first, second) for name, first, second in whole if second]
     worst, _ = max(judged, key=lambda it: _worsening(it[1]) if it[0].matched.candidate else -1)
     baseline, candidate = worst.matched.runs
-    command, command_warnings = settling_command(baseline, candidate, worst.choices, criteria)
+    command, command_warnings = confirming_command(baseline, candidate, worst.choices, criteria)
     warnings = (
         *_other_machine((first.run, second.run) for _, first, second in both),
         *pair_warnings(pairs, criteria, rules),

@@ -12,10 +12,10 @@ from csperf.model.launch import Launch
 from csperf.model.metrics import metric_for
 from csperf.model.plan import MetricChoice
 from csperf.model.record import Notice
+from csperf.options.metric_choice import metric_choices
 from csperf.store.saved import SavedRun
 from csperf.targets.reported import read_reported
 from csperf.workflows.diff.matching import MatchedBenchmark
-from csperf.workflows.metric_choice import metric_choices
 
 
 def requested(texts: Sequence[str], benchmarks: Sequence[MatchedBenchmark]) -> list[MetricChoice]:

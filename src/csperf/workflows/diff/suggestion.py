@@ -1,4 +1,4 @@
-"""The `compare` command that settles what `diff` found. One that might not run is not offered."""
+"""The `compare` command that confirms what `diff` found. One that might not run is not offered."""
 
 import re
 import shlex
@@ -60,7 +60,7 @@ class _Variant:
         return is_built_in or _SHELL_SYNTAX.search(_QUOTED.sub("", self.text)) is not None
 
 
-def settling_command(
+def confirming_command(
     baseline: SavedRun, candidate: SavedRun, choices: Sequence[MetricChoice], criteria: Criteria
 ) -> tuple[str | None, list[Notice]]:
     first, second = _variant(baseline), _variant(candidate)

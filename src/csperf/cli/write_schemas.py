@@ -4,12 +4,12 @@ import re
 
 import msgspec
 
+from csperf.compat.result_records import ResultFile
 from csperf.model.advice import Advice
 from csperf.model.comparison import Comparison
 from csperf.model.device import GpuInfo
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
-from csperf.model.result import ResultFile
 from csperf.model.run_record import Run
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary

@@ -1,3 +1,0 @@
-from csperf.cli.comparison_output import present
-
-__all__ = ["present"]
