@@ -2,14 +2,15 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from csperf.build.cache import BuildCache
 
-from support.cli import COMMAND, load, wait_until
-from support.suites import BRIEF, benchmark, launches, logging, members
+from support.cli import COMMAND, is_gone, load, read_pids, wait_until
+from support.suites import BRIEF, benchmark, launches, logging, members, statuses
 
 pytestmark = pytest.mark.needs("gcc", "ar")
 # It logs the start and the end of each program that it links.
@@ -67,6 +68,27 @@ def test_builds_overlap_each_other_and_no_timing(csperf, project):
     csperf.write("s.toml", BRIEF + logging("timed") + built("a", "-O1") + built("b", "-O2"))
     csperf("suite", "s.toml", "--jobs", "2", env=project)
     assert launches(csperf) == ["begin", "begin", "end", "end", "timed", "timed"]
+
+
+@pytest.mark.parametrize(
+    ("number", "hangs_on"),
+    [(signal.SIGINT, "-o"), (signal.SIGTERM, "--version"), (signal.SIGKILL, "-o")],
+)
+def test_a_signal_ends_the_builds_and_starts_no_more(csperf, project, number, hangs_on):
+    hanging = f'case " $* " in *" {hangs_on} "*) echo $$ >> pids; exec sleep 600;; esac'
+    csperf.write("cc", f'#!/bin/sh\n{hanging}\nexec gcc "$@"')
+    csperf.write("s.toml", BRIEF + "".join(built(f"b{n}", f"-O{n}") for n in range(3)))
+    suite, file = (
+        csperf.start("suite", "s.toml", "--jobs", "2", env=project),
+        csperf.directory / "pids",
+    )
+    wait_until(lambda: len(read_pids(file)) == 2)
+    suite.send_signal(number)
+    done = csperf.finish(suite, -number if number == signal.SIGKILL else 128 + number)
+    wait_until(lambda: all(map(is_gone, read_pids(file))))
+    assert len(read_pids(file)) == 2
+    if number != signal.SIGKILL:
+        assert set(statuses(done.folder).values()) == {"pending"}
 
 
 def test_a_second_suite_waits_for_the_first_to_stop_timing(csperf, project):

@@ -120,7 +120,7 @@ class _ComparisonRun:
         except Interrupted as interruption:
             self._failure = interruption
         finally:
-            for measurement in self._measurements:
+            for measurement in reversed(self._measurements):
                 measurement.job.resources.close()
             self._launchers.close()
 
