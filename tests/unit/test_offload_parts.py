@@ -3,7 +3,8 @@ import pytest
 
 from csperf.model.errors import UsageError
 from csperf.model.offload import Offload
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft
+from csperf.options.value_types import SOURCE_LINE
 from csperf.report.offload_summary import offload_summary
 from csperf.store import documents
 from csperf.workflows.compare.comparing import Compared
@@ -11,7 +12,7 @@ from csperf.workflows.loading import load
 from csperf.workflows.offload.loops import find_loops
 from csperf.workflows.offload.paths import portable
 from csperf.workflows.offload.regions import region_of
-from csperf.workflows.offload.selection import parse_source_line, selected
+from csperf.workflows.offload.selection import SourceLine, selected
 
 from support import FIXTURES
 
@@ -31,7 +32,7 @@ LOOPS = [loop for file in ("a/main.c", "b/main.c", "b/util.c") for loop in find_
 
 
 def chosen(*places):
-    loops = selected(LOOPS, [parse_source_line(place) for place in places])
+    loops = selected(LOOPS, [SourceLine(*SOURCE_LINE.parse(place)) for place in places])
     return [f"{loop.directive.file}:{loop.directive.line}" for loop in loops]
 
 
@@ -58,7 +59,7 @@ def test_a_region_that_is_no_loop_is_refused_with_the_choices(place, hint):
 @pytest.mark.parametrize("text", ["a.c", "12", ":12", "a.c:", "a.c:-1", "a.c:x"])
 def test_a_region_needs_a_file_and_a_line(text):
     with pytest.raises(ValueError, match="FILE:LINE"):
-        parse_source_line(text)
+        SOURCE_LINE.parse(text)
 
 
 def test_paths_in_flags_still_hold_in_a_copy(tmp_path, monkeypatch):
@@ -67,7 +68,7 @@ def test_paths_in_flags_still_hold_in_a_copy(tmp_path, monkeypatch):
     (tmp_path / "libz.a").touch()
     here = f"{tmp_path}/inc"
     given = ("-I", here, f"-iquote{here}", "-Iinc", "-isystem", "inc", "-Linc", "libz.a", "-Dinc")
-    assert portable(Plan(name="", backend="", compiler_flags=given)).compiler_flags == (
+    assert portable(Draft(compiler_flags=given)).compiler_flags == (
         *("-I", "inc", "-iquoteinc", "-Iinc", "-isystem", here, f"-L{here}"),
         *(f"{tmp_path}/libz.a", "-Dinc"),
     )

@@ -4,8 +4,8 @@ import re
 import tempfile
 from pathlib import Path
 
+from csperf.backends import third_party
 from csperf.backends.backend import Backend
-from csperf.backends.flat_job import FlatJob
 from csperf.model.errors import CsperfError, MissingError
 from csperf.model.health import Check
 from csperf.model.plan import CompilerFamily, KernelOptions, Mode, Plan
@@ -45,7 +45,7 @@ def smoke_test(
             arch=arch,
         )
         folder = Folder(Path(directory), "smoke-test")
-        job = FlatJob(plan, folder, Display(), keeps_evidence=False)
+        job = third_party.job_type(backend)(plan, folder, Display(), keeps_evidence=False)
         try:
             return Check(name, True, _try(backend, job))
         except CsperfError as error:

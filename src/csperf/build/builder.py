@@ -12,7 +12,7 @@ from msgspec import field
 
 from csperf.build.cache import BuildCache
 from csperf.build.cache_key import build_key, prerequisites
-from csperf.build.failures import build_failure, from_first_error  # noqa: F401
+from csperf.build.failures import build_failure
 from csperf.build.object_cache import ObjectCache
 from csperf.build.recipe import LOG, SOURCES, Recipe, SeparateBuild
 from csperf.model.build import Build, BuildStep, InputFile, InputRole, KernelResources

@@ -9,7 +9,6 @@ import msgspec
 
 from csperf.analysis.run_warnings import run_warnings
 from csperf.backends import registry, third_party
-from csperf.backends.flat_job import FlatJob
 from csperf.build.sources import plan_input_type
 from csperf.engine.loop import Samples
 from csperf.engine.target import Target
@@ -69,7 +68,7 @@ class Measurement:
         self.needs_proof, job_type = True, Job
         with contextlib.suppress(MissingError):  # `prepare` reports it
             backend = registry.backend(plan.backend)
-            self.needs_proof, job_type = backend.needs_proof, FlatJob
+            self.needs_proof, job_type = backend.needs_proof, third_party.job_type(backend)
         self.job = job_type(plan, folder, display, work_dirs, launchers)
         self.started = started
         self.samples = Samples()
@@ -93,8 +92,7 @@ class Measurement:
     def prepare(self) -> Target | None:
         backend = registry.backend(self.job.plan.backend)
         try:
-            with contextlib.chdir(self.job.build_directory):
-                target = third_party.prepare(backend, self.job)
+            target = third_party.prepare(backend, self.job)
         except OSError as error:
             raise StorageError(
                 f"cannot use {error.filename or self.job.folder.path}: {reason(error)}; check the "
@@ -106,10 +104,9 @@ class Measurement:
 
     def note_run(self) -> None:
         """Journals all that is known but the launches, as it is to be read after a kill."""
-        job = self.job
         method = Method(
-            launcher=job.findings.launcher,
-            launch_cost_ms=job.findings.launch_cost_ms,
+            launcher=self.job.findings.launcher,
+            launch_cost_ms=self.job.findings.launch_cost_ms,
             warmup_ended_by=None,
             stop_reason="interrupted",
             elapsed_s=0,
@@ -136,14 +133,9 @@ class Measurement:
 
     def _state(self) -> tuple[object, ...]:
         """What a launch can change of the description."""
-        job = self.job
-        return (
-            len(job.findings.warnings),
-            len(job.findings.devices),
-            job.findings.device,
-            job.findings.untraced_because,
-            job.findings.kernel,
-        )
+        found = self.job.findings
+        counts = len(found.warnings), len(found.devices)
+        return counts, found.device, found.untraced_because, found.kernel
 
     def invalid_reason(self) -> InvalidReason | None:
         """Why its samples so far may not be judged."""
@@ -213,9 +205,8 @@ class Measurement:
         return git_state(_project_directory(self.job))
 
     def _proof(self) -> Proof:
-        return self._fixed_proof() or prove(
-            evidence(self.samples.launches), self.job.findings.devices
-        )
+        devices = self.job.findings.devices
+        return self._fixed_proof() or prove(evidence(self.samples.launches), devices)
 
     def _fixed_proof(self) -> Proof | None:
         """None if it follows from the traces."""

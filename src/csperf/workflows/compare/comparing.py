@@ -12,7 +12,6 @@ import msgspec
 from csperf.analysis.differences import differences
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
-from csperf.build.sources import is_kernel_file
 from csperf.engine.verdict_rule import VerdictRule
 from csperf.model.comparison import Comparison, Variant
 from csperf.model.errors import (
@@ -67,11 +66,13 @@ def compare(
     """Raises only before there is a folder; any later failure is recorded in it.
 
     Ready `bases` take the place of the request's variants, and ready `checkouts` of its set-up.
+    Those also say where the request's paths start.
     """
     with tempfile.TemporaryDirectory(
         prefix="csperf-compare-", ignore_cleanup_errors=True
     ) as scratch:
-        matrix = plan_variants(request, Path(scratch), bases)
+        directory = checkouts.directory if checkouts else "."
+        matrix = plan_variants(request, Path(scratch), bases, directory)
         with interrupts.deferred():
             comparison = _ComparisonRun(request, matrix, artifacts_dir, display or Display())
             comparison.measure(Path(scratch), checkouts)
@@ -286,7 +287,7 @@ def variant_warnings(runs: Sequence[Run], is_fixed: bool) -> Iterator[Notice]:
             if warning.code not in seen:
                 seen.add(warning.code)
                 yield Notice(warning.code, f"{run.plan.name}: {warning.message}")
-    if len({is_kernel_file(run.plan) for run in runs}) > 1:
+    if len({run.plan.kernel is None for run in runs}) > 1:
         yield Notice(
             "unlike_host_times",
             "A kernel file's host time is one launch, and a program's is its whole process, so "

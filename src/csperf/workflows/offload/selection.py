@@ -15,13 +15,6 @@ class SourceLine(NamedTuple):
     line: int
 
 
-def parse_source_line(text: str) -> SourceLine:
-    file, _, line = text.rpartition(":")
-    if not (file and line.isascii() and line.isdecimal()):
-        raise ValueError(f"{text!r} is not FILE:LINE, such as heat.c:12")
-    return SourceLine(file, int(line))
-
-
 def labels_of(loops: Sequence[Loop]) -> dict[Loop, str]:
     """As short as still tells them apart."""
     files = {loop.directive.file for loop in loops}

@@ -13,9 +13,8 @@ import msgspec
 
 from csperf.backends import registry, third_party
 from csperf.build.cache import BuildCache
-from csperf.build.sources import is_kernel_file
 from csperf.model.errors import CsperfError, Interrupted, StorageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft, Plan
 from csperf.model.progress import Display
 from csperf.model.record import Notice
 from csperf.model.suite import Member
@@ -26,6 +25,8 @@ from csperf.system import interrupts, machine_lock
 from csperf.system.environment import secrets_of
 from csperf.system.threads import in_parallel
 from csperf.targets.job import WorkDirs
+from csperf.targets.kinds import kind_of
+from csperf.targets.program_kinds import BuiltProgram
 from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.matrix import plan_variants
@@ -100,11 +101,14 @@ class SuiteRunner:
     def _measured(self, task: Task) -> tuple[Loaded, Sequence[Failure]]:
         checkouts, parent = self._checkouts_for(task), self._folder.path
         if not isinstance(task.work, Request):
-            plan = complete_plan(task.work, task.name)
+            plan = self._plan(task.work, task.name)
             outcome = run_plan(plan, parent, self._display, self._in_place)
             return Loaded((outcome.saved,)), outcome.failures
         compared = compare(task.work, parent, self._display, checkouts=checkouts)
         return Loaded(compared.runs, compared.comparison), compared.failures
+
+    def _plan(self, draft: Draft, name: str) -> Plan:
+        return complete_plan(draft, name, directory=self._directory)
 
     def _checkouts_for(self, task: Task) -> Checkouts:
         """Each commit is checked out and set up once, for all the benchmarks that need it."""
@@ -144,14 +148,13 @@ class SuiteRunner:
         if not isinstance(task.work, Request):
             if not task.work.sources:
                 return
-            found = [(complete_plan(task.work, task.name), self._in_place)]
+            found = [(self._plan(task.work, task.name), self._in_place)]
         else:
             checkouts = self._checkouts_for(task)
-            found = list(map(checkouts.place, plan_variants(task.work, self._scratch).entries))
+            matrix = plan_variants(task.work, self._scratch, directory=self._directory)
+            found = list(map(checkouts.place, matrix.entries))
         # A kernel file is built by its driver, when it runs.
-        yield from (
-            (plan, dirs) for plan, dirs in found if plan.sources and not is_kernel_file(plan)
-        )
+        yield from ((plan, dirs) for plan, dirs in found if isinstance(kind_of(plan), BuiltProgram))
 
     def _build(self, build: tuple[Plan, WorkDirs]) -> None:
         plan, work_dirs = msgspec.structs.replace(build[0], mode="build"), build[1]

@@ -1,6 +1,5 @@
 """A suite from its plan to its sealed folder."""
 
-import contextlib
 import datetime
 import os
 from dataclasses import dataclass
@@ -47,8 +46,7 @@ def new_folder(artifacts_dir: Path, name: str) -> SuiteFolder:
 def plan_suite(suite_plan: SuitePlan, artifacts_dir: Path) -> SuiteOutcome:
     folder = new_folder(artifacts_dir, suite_plan.name)
     with interrupts.deferred(), folder.writing():
-        with contextlib.chdir(suite_plan.file.parent):
-            members = list(map(_planned, suite_plan.own_tasks()))
+        members = [_planned(task, str(suite_plan.file.parent)) for task in suite_plan.own_tasks()]
         return SuiteOutcome(seal(folder, _outline(suite_plan, folder), members))
 
 
@@ -78,8 +76,7 @@ def run_suite(
             folder.forget(task.name)
         try:
             if unfinished := [task for task in tasks if task.name not in finished]:
-                with contextlib.chdir(suite_plan.file.parent):
-                    executor.run(unfinished, str(suite_plan.file.parent), folder, display)
+                executor.run(unfinished, str(suite_plan.file.parent), folder, display)
         except (CsperfError, Interrupted) as stopped:
             failure = stopped
         display.heading("")
@@ -125,12 +122,12 @@ def _outline(suite_plan: SuitePlan, folder: SuiteFolder) -> Suite:
     )
 
 
-def _planned(task: Task) -> Member:
+def _planned(task: Task, directory: str) -> Member:
     error = None
     try:
         sources = (task.work.shared if isinstance(task.work, Request) else task.work).sources
         for source in () if task.setup else sources:  # a set-up may make them
-            require_file(source, "the source")
+            require_file(source, "source", directory)
     except CsperfError as missing:
         error = Notice(missing.code, str(missing))
     code = ExitCode.FAILED if error else ExitCode.DONE

@@ -80,9 +80,9 @@ def submit(
         use_srun=False,
     )
     # The nodes may not have the directory that csperf was started in.
-    more = {"no-requeue": True, "chdir": directory} | (
-        {"mem": settings.memory} if settings.memory else {}
-    )
+    more = {"no-requeue": True, "chdir": directory}
+    if settings.memory:
+        more["mem"] = settings.memory
     on_node = functools.partial(_on_node, folder, directory, local)
     size = slurm.largest_array()
     # Slurm limits each array by itself, so the later ones wait to keep within max_parallel.
