@@ -23,3 +23,7 @@ def __getattr__(name: str) -> object:
 
     module = "csperf.model.errors" if name == "CsperfError" else "csperf.api"
     return getattr(importlib.import_module(module), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
