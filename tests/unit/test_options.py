@@ -147,7 +147,11 @@ def test_every_front_end_gives_the_same_request(monkeypatch, repository, command
         assert from_api(monkeypatch, command, *operands, **keys) == request
         if "suite" in option.front_ends:
             task = from_suite(monkeypatch, repository, command, operands, keys)
-            work = (task.work, task.name) if command == "run" else changed(task.work, brief_names=False)
+            work = (
+                (task.work, task.name)
+                if command == "run"
+                else changed(task.work, brief_names=False)
+            )
             assert work == request == from_cli(command, shlex.split(task.command)[2:])
 
     if option.name in NOT_REPRODUCED:
@@ -253,7 +257,10 @@ def test_the_api_has_real_signatures():
         ({"compiler_flags": "-O1", "env": ["A=1", "A=1"]}, "--compiler-flag=-O1 --env=A=1"),
         ({"metrics": {"n": "(.+)"}, "check_output": False}, "--metric=n=(.+) --no-check-output"),
         ({"no_check_output": True, "against": False, "shell": None}, "--no-check-output"),
-        ({"vary": {"param.n": range(2)}, "global_size": "{n}"}, "--vary=param.n=0,1 --global-size={n}"),
+        (
+            {"vary": {"param.n": range(2)}, "global_size": "{n}"},
+            "--vary=param.n=0,1 --global-size={n}",
+        ),
         ({"vary": {"flags": "-O1,-O2"}}, "--vary=flags=-O1,-O2"),
         ({"backend": ("cpu", "gcc"), "prepare": "p"}, "--backend=cpu --backend=gcc --prepare=p"),
         ({"args": (Path("f"), 1)}, "-- f 1"),
