@@ -1,7 +1,6 @@
 """Writes what follows from the table of options. `make generated` runs it."""
 
 import re
-from pathlib import Path
 
 import click
 
@@ -9,7 +8,8 @@ from csperf.cli.group import group
 from csperf.options import table
 from csperf.options.option import Defaulted, Flag, Repeated, Switch, Valued
 
-ROOT = Path(__file__).parents[2]
+from support import ROOT
+
 API = ROOT / "src/csperf/api.py"
 REFERENCE = ROOT / "docs/reference/options.md"
 

@@ -35,8 +35,9 @@ from csperf.workflows.compare.from_options import request_from
 from csperf.workflows.planning import complete_plan
 from csperf.workflows.suite import planning
 
+from support import ROOT
 from support.fakes import fake_run
-from support.generated import ROOT, generated_files
+from support.generated import generated_files
 
 # By metavar: a value as it is typed, and as data. Any other is the text "x y".
 SAMPLES = {

@@ -129,3 +129,24 @@ def test_time_limits():
 def test_the_order_of_exit_codes():
     order = [130, 1, 4, 5, 3, 6, 0]
     assert [worst_exit_code(reversed(order[at:])) for at in range(8)] == [*order, 0]
+
+
+def test_defaults_for_programs_kernels_and_devices_share_a_suite(suite_plan):
+    defaults = (
+        "[defaults]\nargs = [1]\ncwd = '.'\nstdin_file = 'in'\ndevice = 1\narch = 'sm_90'\n"
+        "trace = 'once'\n"
+    )
+    sources = "".join(benchmark(name, sources=[name]) for name in ("a.c", "a.cl", "a.cu"))
+    warnings = []
+    found = [
+        (it.arguments, it.cwd, it.stdin_file, it.device, it.arch, it.trace)
+        for it in (task.work for task in suite_plan(defaults + sources, warnings).tasks)
+    ]
+    assert warnings == []
+    assert found == [
+        (("1",), ".", "in", None, None, "each"),
+        ((), None, None, "1", None, "each"),
+        (("1",), ".", "in", "1", "sm_90", "once"),
+    ]
+    with pytest.raises(UsageError, match="`cwd` cannot apply"):
+        suite_plan(benchmark("a", sources=["a.cl"], cwd="."))

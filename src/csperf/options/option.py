@@ -24,7 +24,6 @@ Group = Literal[
     "answer",  # how answers are compared; suits everything
     "verdict",  # how variants are judged; suits everything
 ]
-UNIVERSAL_GROUPS: frozenset[Group] = frozenset(("general", "answer", "verdict"))
 FrontEnd = Literal["cli", "api", "suite"]
 # These take several variants, so an option that is `per_variant` repeats there.
 _WITH_VARIANTS = ("compare",)

@@ -1,26 +1,20 @@
 """Gives each benchmark of a suite its own options, and those defaults that suit it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
-from csperf.build.sources import KERNEL_FILE, UNKNOWN, input_type
 from csperf.model.errors import UsageError
 from csperf.model.record import Notice
 from csperf.model.suite import Selection
 from csperf.options import table
-from csperf.options.option import Group, Repeated
+from csperf.options.option import Repeated
 from csperf.options.suite_file import KEYS, Benchmark, Defaults, SuiteFile
 from csperf.options.values import Texts, texts_from
+from csperf.workflows.compare.variants import suitability_of
 
 _OF_COMPARE = {option.name for option in table.options_of("compare")}
 # The suite itself runs a plain run's `setup`.
 _OF_RUN = {option.name for option in (*table.options_of("run"), table.SETUP)}
 _FOR_ANSWERS = {option.name for option in table.options_of("run") if option.group == "answer"}
-_AXIS_GROUPS: dict[str, Group] = {
-    "compiler": "compiler",
-    "flags": "build",
-    "define": "build",
-    "device": "device",
-}
 
 
 def merged_options(
@@ -36,12 +30,7 @@ def merged_options(
     merged, idle = dict[str, Texts](), dict[str, str]()
     for benchmark in file.benchmark:
         own = _texts(benchmark)
-        words = [word for text in benchmark.variants or () for word in text.split()]
-        kinds = set(map(input_type, (*(benchmark.sources or ()), *words)))
-        unsuited: set[Group] = set() if KERNEL_FILE in kinds else {"kernel"}
-        unsuited |= set() if kinds - {UNKNOWN} else {"build", "compiler", "architecture"}
-        unsuited |= {"compiler"} if kinds == {KERNEL_FILE} else set()
-        options = _overridden(_suited(defaults, unsuited), own) | wanted
+        options = _overridden(_suited(defaults, benchmark, own, directory), own) | wanted
         known = _OF_COMPARE
         if not is_comparison(benchmark, options):
             _require_one_preparation(benchmark, options)
@@ -73,14 +62,11 @@ def _texts(written: Defaults) -> Texts:
     return texts_from({key: getattr(written, key) for key in _keys(written)}, "run", "compare")
 
 
-def _suited(defaults: Texts, unsuited: Collection[Group]) -> Texts:
-    suited = {name: texts for name, texts in defaults.items() if KEYS[name].group not in unsuited}
-    axes = [
-        axis
-        for axis in suited.pop(table.VARY.name, ())
-        if _AXIS_GROUPS.get(axis.partition("=")[0].partition(".")[0]) not in unsuited
-    ]
-    return suited | ({table.VARY.name: tuple(axes)} if axes else {})
+def _suited(defaults: Texts, benchmark: Benchmark, own: Texts, directory: str) -> Texts:
+    backends = {**defaults, **own}.get(table.BACKEND.name, ())
+    suits = suitability_of(benchmark.variants or (), benchmark.sources or (), backends, directory)
+    kept = {name: suits.kept(KEYS[name], texts) for name, texts in defaults.items()}
+    return {name: texts for name, texts in kept.items() if texts or not defaults[name]}
 
 
 def _overridden(defaults: Texts, own: Texts) -> dict[str, tuple[str, ...]]:

@@ -52,23 +52,22 @@ def read_suite_plan(path: Path, selection: Selection, warn: Callable[[Notice], N
     if selection.against and not selection.commit:
         selection = msgspec.structs.replace(selection, commit=commit_of(selection.against))
     tasks = []
-    with contextlib.chdir(directory):
-        for benchmark in chosen:
-            try:
-                task = _task(benchmark, options[benchmark.name])
-                _check_usage(task)
-            except UsageError as error:
-                message = message_of(error, _as_key)
-                raise UsageError(f"{path}: benchmark {benchmark.name!r}: {message}") from None
-            if isinstance(task.work, Request) and task.work.against:
-                task = replace(task, commit=selection.commit or commit_of(task.work.against))
-            tasks.append(task)
-        tasks = [_fingerprinted(task, options[task.name]) for task in bonferroni(tasks)]
+    for benchmark in chosen:
+        try:
+            task = _task(benchmark, options[benchmark.name], directory)
+            _check_usage(task, directory)
+        except UsageError as error:
+            message = message_of(error, _as_key)
+            raise UsageError(f"{path}: benchmark {benchmark.name!r}: {message}") from None
+        if isinstance(task.work, Request) and task.work.against:
+            task = replace(task, commit=selection.commit or commit_of(task.work.against))
+        tasks.append(task)
     has_gate = selection.fail_above or selection.strict
     if has_gate and not any(isinstance(task.work, Request) for task in tasks):
         raise UsageError(
             "no benchmark is a comparison, so there is nothing to gate; add --against, or `vary`"
         )
+    tasks = [_fingerprinted(task, options[task.name], directory) for task in bonferroni(tasks)]
     return SuitePlan(file.name or path.stem, where, selection, tasks, file.slurm)
 
 
@@ -76,11 +75,11 @@ def _as_key(name: str) -> str:
     return f"`{name}`" if name in KEYS else as_flag(name)
 
 
-def _task(benchmark: Benchmark, options: Texts) -> Task:
+def _task(benchmark: Benchmark, options: Texts, directory: str) -> Task:
     arguments = (*map(str, benchmark.command or ()), *options.get(table.ARGS.name, ()))
     options = {table.NAME.name: (benchmark.name,), **options, table.ARGS.name: arguments}
     sources = benchmark.sources or ()
-    setup = Values.read("compare", {"setup": options.get(table.SETUP.name, ())})[table.SETUP]
+    setup = table.SETUP.read(options.get(table.SETUP.name, ()))
     work: Draft | Request
     if is_comparison(benchmark, options):
         operands = list(map(as_operand, benchmark.variants or ()))
@@ -91,15 +90,15 @@ def _task(benchmark: Benchmark, options: Texts) -> Task:
     else:
         operands = list(map(as_operand, sources))
         work = run_draft_from(Values.read("run", options), operands)
-    command = _command(work, operands, options, _secrets(work, setup))
+    command = _command(work, operands, options, _secrets(work, setup, directory))
     return Task(benchmark.name, work, command, "", setup)
 
 
-def _secrets(work: Draft | Request, setup: str | None) -> Secrets:
+def _secrets(work: Draft | Request, setup: str | None, directory: str) -> Secrets:
     if isinstance(work, Draft):
         return secrets_of(work, commands=[[setup or ""]])
     with contextlib.suppress(CsperfError), tempfile.TemporaryDirectory() as scratch:
-        return secrets_of_variants(work, read_bases(work, Path(scratch)))
+        return secrets_of_variants(work, read_bases(work, Path(scratch), directory))
     # This machine lacks something that the variants need.
     commands = [[text] for text in (*work.variants, *work.preparations)]
     return secrets_of_variants(work, [Base("", work.shared)], commands)
@@ -126,22 +125,26 @@ def _command(work: Draft | Request, operands: list[str], options: Texts, secrets
     return shell_command(concealed_line(it, secrets) for it in ("csperf", name, *operands, *words))
 
 
-def _check_usage(task: Task) -> None:
+def _check_usage(task: Task, directory: str) -> None:
     """Only for wrong usage. What this machine lacks, the one that runs it may have."""
     try:
         if isinstance(task.work, Draft):
-            complete_plan(msgspec.structs.replace(task.work, cpu_affinity=None), task.name)
+            complete_plan(
+                msgspec.structs.replace(task.work, cpu_affinity=None),
+                task.name,
+                directory=directory,
+            )
         else:
             shared = msgspec.structs.replace(task.work.shared, cpu_affinity=None)
             with tempfile.TemporaryDirectory() as scratch:
-                plan_variants(replace(task.work, shared=shared), Path(scratch))
+                plan_variants(replace(task.work, shared=shared), Path(scratch), directory=directory)
     except CsperfError as error:
         if isinstance(error, UsageError):
             raise
 
 
-def _fingerprinted(task: Task, options: Texts) -> Task:
-    secrets, is_seeded = _secrets(task.work, task.setup), table.SEED.name in options
+def _fingerprinted(task: Task, options: Texts, directory: str) -> Task:
+    secrets, is_seeded = _secrets(task.work, task.setup, directory), table.SEED.name in options
     return replace(
         task, fingerprint=fingerprint(task.work, task.setup, task.commit, secrets, is_seeded)
     )
