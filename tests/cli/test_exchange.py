@@ -178,6 +178,17 @@ def test_the_api(tmp_path):
         api.run(args=["true"], repeats=1)
 
 
+def test_the_api_says_whose_times_make_no_claim(tmp_path):
+    options = {"warmup": 0, "repeat": 2, "check_output": True, "artifacts_dir": tmp_path}
+    compared = api.compare("echo right", "echo wrong", **options)
+    assert [summary.status for summary in compared.summaries] == ["ok", "ok"]
+    baseline, candidate = compared.exclusions
+    assert (baseline, candidate.code, candidate.flaw) == (None, "invalid", "mismatch")
+    assert api.load(compared.folder).exclusions == compared.exclusions
+    (inside,) = compared.folder.glob("echo_wrong*")
+    assert api.load(inside).exclusions == (candidate,)
+
+
 def test_ctrl_c_in_the_api_saves_and_then_raises(tmp_path):
     script = (
         # A shell's background job inherits SIGINT as ignored.

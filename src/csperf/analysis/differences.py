@@ -79,6 +79,8 @@ def _facts(run: Run) -> Facts:
         ("workload", "global size"): str(list(kernel.global_size)) if kernel else None,
         ("workload", "CPU affinity"): ",".join(map(str, plan.cpu_affinity or ())),
     }
+    for name, text in plan.backend_options.items():
+        facts["flags", f"backend option {name}"] = text
     for name, value in (run.environment | plan.env).items():
         facts["workload", f"${name}"] = placeholder(name) if value is None else value
     return {key: value or None for key, value in facts.items()}

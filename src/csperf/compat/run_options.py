@@ -182,10 +182,7 @@ def _with_vendor(draft: Draft, old: OldValues, warn: Warn) -> Draft:
     """An index then counts that vendor's devices only."""
     if old["vendor"] == ANY and old["policy_config"] is None:
         return draft
-    environment = workload_environment(draft)
-    backend = registry.backend(
-        registry.choose(draft.requested_backend, draft.sources, environment).backend
-    )
+    backend = registry.backend(registry.choose_backend(draft).backend)
     vendor = wanted_vendor(old["vendor"], old["policy_config"], backend.name, warn)
     if vendor == ANY or draft.mode == "plan":
         return draft
@@ -198,7 +195,7 @@ def _with_vendor(draft: Draft, old: OldValues, warn: Warn) -> Draft:
         )
         return draft
     devices, asked = (
-        of_vendor(backend.list_devices(environment).devices, vendor),
+        of_vendor(backend.list_devices(workload_environment(draft)).devices, vendor),
         draft.device or "0",
     )
     if not asked.isdecimal() or int(asked) >= len(devices):
