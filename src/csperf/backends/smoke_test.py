@@ -65,9 +65,6 @@ def _try(backend: Backend, job: Job) -> str:
         if proof.outcome not in PROVEN:
             raise MissingError(job.findings.untraced_because or proof.statement)
         return f"a kernel ran on {proof.device_name}"
-    version = (
-        job.findings.build.compilers[0].version
-        if job.findings.build and job.findings.build.compilers
-        else "built"
-    )
+    build = job.findings.build
+    version = build.compilers[0].version if build and build.compilers else "built"
     return version if target else f"{version}; it builds, with no device to run on"

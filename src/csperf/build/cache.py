@@ -7,10 +7,10 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from csperf.model.limits import MAX_BUILD_CACHE_BYTES
+from csperf.model.record import Record
 from csperf.store.checksums import checksum_faults, write_checksums
 from csperf.store.folder import Folder
 from csperf.system import interrupts
@@ -19,8 +19,7 @@ from csperf.system.user_cache import csperf_cache
 _RETRY_S = 0.02
 
 
-@dataclass(frozen=True)
-class BuildCache:
+class BuildCache(Record, frozen=True):
     """It only saves time, so a fault in it is a miss and never an error."""
 
     directory: Path

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from csperf.model.record import Record
 
 DEFAULT_OPTIMISATION = "-O3"
 
@@ -14,8 +15,7 @@ _TAKES_NEXT = {
 }
 
 
-@dataclass(frozen=True)
-class Flags:
+class Flags(Record, frozen=True):
     """`linking` goes after the sources, and only where something is linked."""
 
     compiling: tuple[str, ...]

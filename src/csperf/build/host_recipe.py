@@ -21,8 +21,6 @@ from csperf.system.compilers import Language, find_compiler
 from csperf.system.cuda_toolkit import nvtx_include
 from csperf.system.packages import install_command
 
-HOST_TYPES = ("c", "cpp", "object")
-
 _LANGUAGES: dict[str, Language] = {"c": "c", "cpp": "c++"}
 _KNOWN_EXTENSIONS = (".c", ".C", ".cc", ".cpp", ".cxx", ".c++", ".CPP")
 # `offload` builds this way too, and has no such option.

@@ -84,11 +84,11 @@ class ObjectCache:
         self, step: BuildStep, directory: str, contents: Hashable, inputs: Mapping[str, Path]
     ) -> BuiltStep:
         def run(output: Path) -> Completed:
-            places = {
+            paths = {
                 f"{FOLDER_PLACEHOLDER}/{name}": str(file)
                 for name, file in {**inputs, step.output: output}.items()
             }
-            return self.commands.run([places.get(word, word) for word in step.command], directory)
+            return self.commands.run([paths.get(word, word) for word in step.command], directory)
 
         key = step.command, contents, tuple(inputs.values())
         return BuiltStep(step, *self._once(key, run, os.path.basename(step.output)))

@@ -4,25 +4,24 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from csperf.model.build import BuildStep, Compiler, KernelResources
-from csperf.model.record import FOLDER_PLACEHOLDER, Notice
+from csperf.model.record import FOLDER_PLACEHOLDER, Notice, Record
 from csperf.store.folder import slug
 
 LOG = "build/compiler.log"
 SOURCES = "build/sources"
 
 
-class TranslationUnit(NamedTuple):
+class TranslationUnit(Record, frozen=True):
     """`header_command` prints a Makefile rule of the source and its local headers."""
 
     step: BuildStep
     header_command: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class SeparateBuild:
+class SeparateBuild(Record, frozen=True):
     """A build with one object for each source."""
 
     units: tuple[TranslationUnit, ...]

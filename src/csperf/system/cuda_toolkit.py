@@ -5,11 +5,11 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from csperf.model.build import Compiler
 from csperf.model.errors import MissingError
+from csperf.model.record import Record
 from csperf.system.paths import which
 from csperf.system.tools import tool_output
 
@@ -18,8 +18,7 @@ _OLDEST_DRIVER = {11: 450, 12: 525, 13: 580}
 _CUPTI_PLACES = ("extras/CUPTI/lib64", "lib64", "lib", "targets/*/lib", "lib/*-linux-gnu")
 
 
-@dataclass(frozen=True)
-class Toolkit:
+class Toolkit(Record, frozen=True):
     nvcc: Compiler
     root: Path
     release: str

@@ -6,12 +6,9 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import NamedTuple, TypeVar
 
-import psutil
-
-from csperf.model.errors import LaunchError
+from csperf.model.errors import Interrupted, LaunchError
 from csperf.model.launch import LaunchOutcome
 from csperf.system import interrupts
 
@@ -34,6 +31,8 @@ class ParallelCommands:
     """`scratch` takes the temporary files, which a tool that is killed leaves behind."""
 
     def __init__(self, scratch: str, timeout_s: float | None) -> None:
+        import psutil  # slow, and a plain build needs only `Completed`
+
         by_memory = psutil.virtual_memory().available // _MEMORY_PER_COMMAND
         self._width = max(1, min(len(os.sched_getaffinity(0)), by_memory))
         self._slots = threading.Semaphore(self._width)
@@ -50,6 +49,8 @@ class ParallelCommands:
         on_progress: Callable[[int], None] = lambda finished: None,
     ) -> list[Result]:
         """`work` may call `run`, and `map` again. An interruption ends every command."""
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
         # A thread may be waiting for another's result, so there are some to spare.
         with ThreadPoolExecutor(2 * self._width) as threads:
             futures = [threads.submit(work, item) for item in items]
@@ -82,7 +83,7 @@ class ParallelCommands:
     def _start(self, command: Sequence[str], directory: str) -> subprocess.Popen[bytes]:
         with self._lock:
             if self._is_cancelled:
-                raise CancelledError
+                raise Interrupted(signal.SIGTERM)
             try:
                 process = subprocess.Popen(
                     command,

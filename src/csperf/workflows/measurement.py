@@ -1,6 +1,5 @@
 """One benchmark's life: it is prepared, sampled, and then written down as a Run."""
 
-import contextlib
 import datetime
 import functools
 import os
@@ -17,7 +16,6 @@ from csperf.model.errors import (
     BuildError,
     CsperfError,
     Interrupted,
-    MissingError,
     StorageError,
     TimeLimitError,
 )
@@ -65,10 +63,9 @@ class Measurement:
     ) -> None:
         """The variants of a comparison share their `secrets`."""
         folder.secrets = secrets_of(plan) if secrets is None else secrets
-        self.needs_proof, job_type = True, Job
-        with contextlib.suppress(MissingError):  # `prepare` reports it
-            backend = registry.backend(plan.backend)
-            self.needs_proof, job_type = backend.needs_proof, third_party.job_type(backend)
+        backend = registry.loaded(plan.backend)  # if it cannot be, `prepare` says why
+        self.needs_proof = backend is None or backend.needs_proof
+        job_type = third_party.job_type(backend) if backend else Job
         self.job = job_type(plan, folder, display, work_dirs, launchers)
         self.started = started
         self.samples = Samples()
@@ -175,7 +172,7 @@ class Measurement:
             status=status,
             error=Notice(self.failure.code, str(self.failure)) if self.failure else None,
             plan=job.plan.converted(StoredPlan),
-            input_type=plan_input_type(job.plan),
+            input_type=plan_input_type(job.plan, registry.declared_types(job.plan.backend)),
             machine=self._machine,
             git=self._git,
             environment=recorded_environment(job.environment),

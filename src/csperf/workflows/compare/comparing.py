@@ -88,7 +88,7 @@ class _ComparisonRun:
         self._matrix = matrix
         self._display = display
         self._started = datetime.datetime.now(datetime.UTC)
-        first = matrix.secrets.in_plan(matrix.entries[0].plan)
+        first = matrix.secrets.in_plan(matrix.variants[0].plan)
         self._name = matrix.secrets.in_command(
             request.name
             or Path((first.sources or first.arguments[0].split() or ["compare"])[0]).stem
@@ -100,7 +100,7 @@ class _ComparisonRun:
         self._failure: Failure | None = None
 
     def measure(self, scratch: Path, checkouts: Checkouts | None) -> None:
-        request, variants = self._request, self._matrix.entries
+        request, variants = self._request, self._matrix.variants
         placed = [(variant.plan, WorkDirs()) for variant in variants]
         try:
             self._display.stage("Setting up")
@@ -161,7 +161,7 @@ class _ComparisonRun:
     def _start_journal(self) -> None:
         for measurement in self._measurements:
             measurement.note_run()
-        request, variants = self._request, self._matrix.entries
+        request, variants = self._request, self._matrix.variants
         outline = journal.Outline(
             tool_version=VERSION,
             name=self._name,
@@ -172,7 +172,7 @@ class _ComparisonRun:
             axes={variant.plan.name: variant.axes for variant in variants},
             matches=tuple(
                 (variants[pair.baseline].plan.name, variants[pair.candidate].plan.name)
-                for pair in self._matrix.matches
+                for pair in self._matrix.pairs
             ),
         )
         journal.write_outline(self._folder, outline)
@@ -217,7 +217,7 @@ class _ComparisonRun:
             level=level,
             variants=tuple(
                 variant_of(saved, self._evaluator.metrics, None, variant.axes)
-                for saved, variant in zip(runs, self._matrix.entries, strict=True)
+                for saved, variant in zip(runs, self._matrix.variants, strict=True)
             ),
             comparisons=concealed_pairs(pairs, self._matrix.secrets),
             sweep=sweep and concealed_sweep(sweep, self._matrix.secrets),

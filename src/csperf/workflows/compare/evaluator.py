@@ -52,14 +52,14 @@ class ComparisonEvaluator:
         if layout is not None:
             names = [measurement.job.plan.name for measurement in self._measurements]
             points = tuple(
-                SweepPoint(value, tuple(names[at] for at in positions), of(layout.matches(value)))
+                SweepPoint(value, tuple(names[at] for at in positions), of(layout.pairs(value)))
                 for value, positions in layout.points.items()
             )
             found = tuple(crossovers(layout.contenders, points))
             sweep = Sweep(
                 axis=layout.axis, contenders=layout.contenders, points=points, crossovers=found
             )
-        return of(self._matrix.matches), sweep
+        return of(self._matrix.pairs), sweep
 
     def _paired_tests(self) -> list[tuple[VariantPair, PairedTest]]:
         runs, metrics = list(map(_samples_of, self._measurements)), self.metrics
@@ -91,7 +91,7 @@ class ComparisonEvaluator:
 
     def _is_same_work(self, planned: VariantPair) -> bool:
         """Whether only the compiler, the flags, the device or the commit differ."""
-        first, second = (self._matrix.entries[at] for at in (planned.baseline, planned.candidate))
+        first, second = (self._matrix.variants[at] for at in (planned.baseline, planned.candidate))
         jobs = (self._measurements[at].job for at in (planned.baseline, planned.candidate))
         workloads = {job.plan.workload(job.findings.inputs) for job in jobs}
         return first.work == second.work and (first.base == second.base or len(workloads) == 1)

@@ -51,7 +51,7 @@ class PlannedVariant:
 
 @dataclass(frozen=True)
 class VariantPair:
-    """Positions of two entries. A match across the points of a sweep is not `like_for_like`."""
+    """Positions of two variants. A pair across the points of a sweep is not `like_for_like`."""
 
     baseline: int
     candidate: int
@@ -60,30 +60,28 @@ class VariantPair:
 
 @dataclass(frozen=True)
 class SweepLayout:
-    """For each value in ascending order, the position of each contender's entry."""
+    """For each value in ascending order, the position of each contender's variant."""
 
     axis: str
     contenders: tuple[str, ...]
     points: dict[float, tuple[int, ...]]
 
-    def matches(self, value: float) -> list[VariantPair]:
+    def pairs(self, value: float) -> list[VariantPair]:
         first, *others = self.points[value]
         return [VariantPair(first, other) for other in others]
 
 
 @dataclass(frozen=True)
 class VariantMatrix:
-    entries: Sequence[PlannedVariant]
-    matches: Sequence[VariantPair]
+    variants: Sequence[PlannedVariant]
+    pairs: Sequence[VariantPair]
     sweep: SweepLayout | None
     secrets: Secrets
 
     def all_pairs(self) -> list[VariantPair]:
         sweep = self.sweep
-        pointwise = (
-            [match for value in sweep.points for match in sweep.matches(value)] if sweep else []
-        )
-        return list(dict.fromkeys((*self.matches, *pointwise)))
+        pointwise = [pair for value in sweep.points for pair in sweep.pairs(value)] if sweep else []
+        return list(dict.fromkeys((*self.pairs, *pointwise)))
 
 
 def plan_variants(
@@ -97,7 +95,7 @@ def plan_variants(
     _check(request, bases)
     secrets = secrets_of_variants(request, bases)
     bases = [replace(base, label=concealed_line(base.label, secrets)) for base in bases]
-    entries: list[PlannedVariant] = []
+    variants: list[PlannedVariant] = []
     seen: Counter[str] = Counter()
     for (position, base), values in itertools.product(enumerate(bases), combinations(axes)):
         draft = with_values(base.plan, values, request.sizes)
@@ -109,7 +107,7 @@ def plan_variants(
                 name = request.against if is_old else "working tree"
             seen[name] += 1
             # A seed of its own makes each variant's padding independent of the others'.
-            seeded = msgspec.structs.replace(draft, seed=request.shared.seed + len(entries))
+            seeded = msgspec.structs.replace(draft, seed=request.shared.seed + len(variants))
             plan = complete_plan(
                 seeded,
                 name if seen[name] == 1 else f"{name} #{seen[name]}",
@@ -117,30 +115,31 @@ def plan_variants(
                 directory=directory,
             )
             work = tuple(values[axis.name] for axis in axes if axis.changes_the_work)
-            entries.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
-    return VariantMatrix(entries, *_matches(request, bases, entries), secrets)
+            variants.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
+    return VariantMatrix(variants, *_pairs(request, bases, variants), secrets)
 
 
-def _matches(
-    request: Request, bases: Sequence[Base], entries: Sequence[PlannedVariant]
+def _pairs(
+    request: Request, bases: Sequence[Base], variants: Sequence[PlannedVariant]
 ) -> tuple[list[VariantPair], SweepLayout | None]:
     if request.against:
-        return [VariantPair(at, at + 1) for at in range(0, len(entries), 2)], None
+        return [VariantPair(at, at + 1) for at in range(0, len(variants), 2)], None
     if request.every_pair:
-        return [VariantPair(*two) for two in itertools.combinations(range(len(entries)), 2)], None
+        return [VariantPair(*two) for two in itertools.combinations(range(len(variants)), 2)], None
     # A sweep would store the values of an axis of secrets.
-    shown = [a for a in request.axes if {e.axes[a.name] for e in entries} == set(a.values)]
-    sweep = _sweep(shown, bases, entries)
+    shown = [a for a in request.axes if {v.axes[a.name] for v in variants} == set(a.values)]
+    sweep = _sweep(shown, bases, variants)
     has_contenders = sweep is not None and len(sweep.contenders) > 1
-    matches = [
+    pairs = [
         VariantPair(
             0,
             at,
-            not (sweep and has_contenders) or entry.axes[sweep.axis] == entries[0].axes[sweep.axis],
+            not (sweep and has_contenders)
+            or variant.axes[sweep.axis] == variants[0].axes[sweep.axis],
         )
-        for at, entry in enumerate(entries)
+        for at, variant in enumerate(variants)
     ]
-    return matches[1:], sweep
+    return pairs[1:], sweep
 
 
 def _check(request: Request, bases: Sequence[Base]) -> None:
@@ -165,7 +164,7 @@ def _label(base: Base, values: dict[str, str], with_base: bool) -> str:
 
 
 def _sweep(
-    axes: Sequence[Axis], bases: Sequence[Base], entries: Sequence[PlannedVariant]
+    axes: Sequence[Axis], bases: Sequence[Base], variants: Sequence[PlannedVariant]
 ) -> SweepLayout | None:
     """Along the last numeric axis, and a parameter's before any other."""
     numeric = sorted((a for a in axes if a.numbers()), key=lambda a: a.name.startswith("param."))
@@ -173,11 +172,11 @@ def _sweep(
         return None
     axis = numeric[-1]
     points = {
-        number: tuple(at for at, entry in enumerate(entries) if entry.axes[axis.name] == value)
+        number: tuple(at for at, variant in enumerate(variants) if variant.axes[axis.name] == value)
         for number, value in sorted(zip(axis.numbers() or (), axis.values, strict=True))
     }
     contenders = []
-    for entry in (entries[at] for at in next(iter(points.values()))):
-        others = {name: value for name, value in entry.axes.items() if name != axis.name}
-        contenders.append(_label(bases[entry.base], others, len(bases) > 1 or not others))
+    for variant in (variants[at] for at in next(iter(points.values()))):
+        others = {name: value for name, value in variant.axes.items() if name != axis.name}
+        contenders.append(_label(bases[variant.base], others, len(bases) > 1 or not others))
     return SweepLayout(axis.name, tuple(contenders), points)

@@ -11,7 +11,7 @@ from csperf.backends import openmp, registry
 from csperf.build.builder import build_timeout_s
 from csperf.build.object_cache import ObjectCache
 from csperf.build.recipe import LOG, in_folder
-from csperf.build.sources import KERNEL_FILE, input_type
+from csperf.build.sources import source_type
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.device import Device
 from csperf.model.errors import (
@@ -55,7 +55,6 @@ from csperf.workflows.planning import complete_plan
 from csperf.workflows.run import run_plan
 
 _ORPHANED = "its `parallel` region is in another function; write it as a `parallel for`"
-_FOR_A_DEVICE = ("cuda", "hip", KERNEL_FILE)
 # The CPU build, the one with timers, and all loops together.
 _MOST_REGIONS = MAX_VARIANTS - 3
 
@@ -72,7 +71,7 @@ def offload(
     draft = msgspec.structs.replace(portable(draft), requested_backend=openmp.NAME)
     plan = complete_plan(draft, name)
     for source in plan.sources:
-        if input_type(source) in _FOR_A_DEVICE:
+        if (known := source_type(source)) and known.backend:
             raise BuildError(f"{source} is device code already; measure it with `csperf run`")
     compiler, device = find_offload_compiler(plan.compiler), _device(plan)
     with (

@@ -26,7 +26,6 @@ from csperf.system.environment import secrets_of
 from csperf.system.threads import in_parallel
 from csperf.targets.job import WorkDirs
 from csperf.targets.kinds import kind_of
-from csperf.targets.program_kinds import BuiltProgram
 from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.matrix import plan_variants
@@ -152,9 +151,9 @@ class SuiteRunner:
         else:
             checkouts = self._checkouts_for(task)
             matrix = plan_variants(task.work, self._scratch, directory=self._directory)
-            found = list(map(checkouts.place, matrix.entries))
+            found = list(map(checkouts.place, matrix.variants))
         # A kernel file is built by its driver, when it runs.
-        yield from ((plan, dirs) for plan, dirs in found if isinstance(kind_of(plan), BuiltProgram))
+        yield from ((plan, dirs) for plan, dirs in found if "compiler" in kind_of(plan).groups)
 
     def _build(self, build: tuple[Plan, WorkDirs]) -> None:
         plan, work_dirs = msgspec.structs.replace(build[0], mode="build"), build[1]
@@ -170,10 +169,8 @@ class SuiteRunner:
 
 
 def _suits_a_thread(plan: Plan) -> bool:
-    try:
-        return third_party.is_built_in(registry.backend(plan.backend))
-    except CsperfError:  # its turn reports it
-        return False
+    backend = registry.loaded(plan.backend)
+    return backend is not None and third_party.is_built_in(backend)
 
 
 @contextlib.contextmanager
