@@ -19,10 +19,6 @@ class Repository:
     prefix: str
 
     @classmethod
-    def here(cls) -> "Repository":
-        return cls.at(".")
-
-    @classmethod
     def at(cls, directory: str) -> "Repository":
         found = tool_output("git", "rev-parse", "--show-toplevel", "--show-prefix", cwd=directory)
         if found is None:
