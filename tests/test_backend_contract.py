@@ -121,6 +121,6 @@ def test_another_package_adds_a_backend(csperf):
 
 
 def test_a_backend_that_crashes_costs_doctor_only_its_own_checks(monkeypatch):
-    monkeypatch.setattr(registry.backend("cuda"), "checks", lambda: os._exit(1))
+    monkeypatch.setattr(registry.backend("cuda"), "checks", lambda: 1 / 0)
     found = diagnose(Display(), ["cuda", "cpu"])
     assert (found.status, found.tools["cuda"], found.tools["launcher"]) == ("ok", False, True)

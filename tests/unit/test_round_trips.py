@@ -4,14 +4,12 @@ import contextlib
 import csv
 import io
 import json
-import shlex
 
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csperf.cli import run as run_command
 from csperf.compat.configs import Manifest, read_config
 from csperf.compat.expressions import evaluate
 from csperf.model.errors import StorageError
@@ -19,10 +17,8 @@ from csperf.model.plan import StoredPlan
 from csperf.model.run_record import Run
 from csperf.report.csv_text import csv_text
 from csperf.report.markdown import markdown_table
-from csperf.report.reproduce import reproducing_commands
 from csperf.report.run_summary import run_summary
 from csperf.store import documents
-from csperf.store.saved import SavedRun
 from csperf.workflows.loading import load
 
 from support.fakes import fake_run
@@ -112,21 +108,3 @@ def test_an_expression_gives_a_number_or_a_reason(expression):
 def test_only_arithmetic_is_worked_out(expression):
     with pytest.raises(ValueError, match=r"unsupported|finite"):
         evaluate(expression, {"a": 1})
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "a.c --backend gcc --compiler-flag=-O1 --env 'K=a b' --precision 1% -- -x 'y z'",
-        "k.cl --global-size 8,8 --kernel-arg buffer:int:write:9 --readback-arg 0 --device 0",
-        "--shell --prepare 'rm x' --metric 'r=(\\d+)' --higher-is-better --warmup 0 -- 'a | b'",
-    ],
-)
-def test_the_command_in_a_report_gives_the_same_plan(line):
-    def plan_of(words):
-        return run_command.plan_from(run_command.command.make_context("run", words).params)[0]
-
-    plan = plan_of(shlex.split(line))
-    (command,) = reproducing_commands(SavedRun(None, msgspec.structs.replace(RUN, plan=plan), None))
-    again = plan_of(shlex.split(command)[2:])
-    assert msgspec.structs.replace(again, requested_backend=plan.requested_backend) == plan

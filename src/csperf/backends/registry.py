@@ -24,7 +24,7 @@ ENTRY_POINT_GROUP = "csperf.backends"
 HOST = "cpu"
 ANY_GPU = "gpu"
 
-_BUILT_IN = {
+BUILT_IN = {
     "cpu": "csperf.backends.cpu:CpuBackend",
     "cuda": "csperf.backends.gpu.cuda:CudaBackend",
     "hip": "csperf.backends.gpu.hip:HipBackend",
@@ -32,7 +32,7 @@ _BUILT_IN = {
     "openmp": "csperf.backends.openmp:OpenMpBackend",
 }
 FAMILIES: tuple[CompilerFamily, ...] = ("gcc", "llvm")
-_RESERVED = (*_BUILT_IN, *FAMILIES, ANY_GPU)
+_RESERVED = (*BUILT_IN, *FAMILIES, ANY_GPU)
 
 
 class Choice(Record, frozen=True):
@@ -121,7 +121,7 @@ def device_backend(name: str) -> Backend:
 
 
 def names() -> list[str]:
-    return [*_BUILT_IN, *sorted(_plugins())]
+    return [*BUILT_IN, *sorted(_plugins())]
 
 
 def alias_statuses() -> list[BackendStatus]:
@@ -142,8 +142,8 @@ def backend(name: str) -> Backend:
     made: object
     if name == ANY_GPU:
         made = _any_gpu()
-    elif name in _BUILT_IN:
-        module, _, attribute = _BUILT_IN[name].partition(":")
+    elif name in BUILT_IN:
+        module, _, attribute = BUILT_IN[name].partition(":")
         made = getattr(importlib.import_module(module), attribute)()
     elif name in _plugins():
         try:

@@ -89,10 +89,12 @@ def _leading_type(plan: Settings, declared: Sequence[SourceType]) -> SourceType 
     return next((known for known in (*own, *SOURCE_TYPES) if known in found), None)
 
 
-def require_sources(plan: Plan, accepted: Sequence[SourceType], directory: str = ".") -> None:
-    """Checks that each source is there and is of an `accepted` type."""
+def require_sources(plan: Plan, accepted: Sequence[SourceType | str], directory: str = ".") -> None:
+    """Checks that each source is there and is of an `accepted` type, which may be given by name."""
+    types = [known for known in accepted if isinstance(known, SourceType)]
+    types += (known for known in SOURCE_TYPES if known.name in accepted)
     for source in plan.sources:
-        found, path = source_type(source, accepted), os.path.join(directory, source)
+        found, path = source_type(source, types), os.path.join(directory, source)
         if found is None and (os.path.isfile(path) or not os.path.exists(path)):
             raise BuildError(
                 f"{source} is not a source file that csperf knows; to time a ready program, put "
@@ -102,7 +104,7 @@ def require_sources(plan: Plan, accepted: Sequence[SourceType], directory: str =
             raise BuildError(f"{source} is over the limit of {size(MAX_SOURCE_BYTES)} for a source")
         if found is _HEADER:
             raise BuildError(f"{source} is a header; leave it out, as included headers are found")
-        if found not in accepted:
+        if found not in types:
             fix = f"use --backend {found.backend}" if found and found.backend else "leave it out"
             raise BuildError(f"the {plan.backend} backend cannot build {source} here; {fix}")
 
