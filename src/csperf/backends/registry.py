@@ -3,7 +3,7 @@
 import functools
 import importlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from csperf.backends.backend import Backend
@@ -39,12 +39,6 @@ class Choice(Record, frozen=True):
     backend: str
     compiler_family: CompilerFamily | None = None
     require_gpu: bool = False
-
-
-def choose(requested: str | None, sources: Sequence[str], environment: Mapping[str, str]) -> Choice:
-    return choose_backend(
-        Settings(requested_backend=requested, sources=(*sources,), env=environment)
-    )
 
 
 def choose_backend(settings: Settings, directory: str = ".", probe: bool = True) -> Choice:
