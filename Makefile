@@ -34,7 +34,7 @@ bench: $(READY) $(VENV)/hyperfine-2
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
 schemas: $(READY)
-	$(BIN)/python -m csperf.store.schemas
+	$(BIN)/python -m csperf.cli.write_schemas
 
 # All that follows from the table of options: the API's keywords, the reference and the schemas.
 generated: schemas

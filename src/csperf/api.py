@@ -1,12 +1,14 @@
 """The Python API. Its keywords are the options of the command line, from the same table."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, ParamSpec
 
-from csperf.compat.result import Destination
+import msgspec
+
 from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.errors import ExitCode, Interrupted
 from csperf.model.suite import Suite
@@ -131,13 +133,19 @@ def run(
     """With no sources, `args` is the command. A run that fails is returned, not raised."""
     values = _values("run", locals())
     draft = run_draft_from(values, list(map(as_operand, sources)))
-    destination = Destination(values[table.OUTPUT])
-    refuse_shaders(draft)
-    plan = complete_plan(draft, values[table.NAME])
-    destination.claim([*plan.sources, *plan.arguments, plan.stdin_file, values[table.EXPECT]])
+    destination, claim = None, contextlib.ExitStack()
+    if values[table.OUTPUT]:
+        from csperf.compat.result import Destination  # only `output` loads that file's shape
+
+        destination = Destination(values[table.OUTPUT])
+        inputs = msgspec.structs.asdict(draft) | {"expect": values[table.EXPECT]}
+        claim.enter_context(destination.claiming(inputs))
+    with claim:
+        refuse_shaders(draft)
+        plan = complete_plan(draft, values[table.NAME])
     with interrupts.installed():
         outcome = run_plan(plan, values[table.ARTIFACTS_DIR])
-    if destination.output:
+    if destination:
         destination.write(destination.document(outcome.saved))
     return _result([outcome.saved], None, outcome.exit_code, outcome.failures)
 

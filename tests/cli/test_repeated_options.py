@@ -31,6 +31,7 @@ def test_every_single_valued_option_of_every_command():
         ("compare", "a", "b", "c", "--prepare=x", "--prepare=y"),
         ("compare", "true", "--vary=env.A=1,2", "--prepare=x", "--prepare=y"),
         ("run", "--env=A=1", "--env", "A=2", "--", "true"),
+        ("run", "--backend-option=a=1", "--backend-option=a=2", "--", "true"),
         ("run", "--prepare=x", "--prepare=y", "--", "true"),
     ],
 )

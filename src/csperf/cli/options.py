@@ -38,8 +38,6 @@ class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
 SOURCE = Parsed("path", str)
 PATH = Parsed("path", value_types.path("PATH").parse)
-TEXT = Parsed("text", value_types.FILE.parse)
-SECONDS = Parsed("seconds", value_types.SECONDS.parse)
 
 
 def options(*decorators: Decorator) -> Callable[[Function], Function]:

@@ -4,24 +4,24 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from csperf.model.errors import UsageError
+from csperf.options.option import given_both_ways, given_twice
+from csperf.options.table import OPTIONS
+
+_KEYED = {option.name for option in OPTIONS if option.is_keyed}
 
 
 def refuse_conflicting_repeats(command: click.Command, words: Sequence[str]) -> None:
     seen: dict[tuple[str | None, str], str] = {}
     for option, spelling, value in _given(command, words):
-        if option.multiple and option.name != "env":
+        if option.multiple and option.name not in _KEYED:
             continue
         variable = value.partition("=")[0] if option.multiple else ""
         if option.is_flag:
             value = "off" if spelling in option.secondary_opts else "on"
         if seen.setdefault((option.name, variable), value) == value:
             continue
-        # The values are not shown, since they may be secrets.
-        if option.is_flag:
-            raise UsageError(f"{option.opts[0]} and {option.secondary_opts[0]} conflict; drop one")
-        what = f"{spelling} {variable}".strip()
-        raise UsageError(f"{what} is given twice with different values; give it once")
+        name = option.opts[0].removeprefix("--")
+        raise given_both_ways(name) if option.is_flag else given_twice(name, variable)
 
 
 def _given(command: click.Command, words: Sequence[str]) -> Iterator[tuple[click.Option, str, str]]:

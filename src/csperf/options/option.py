@@ -92,6 +92,11 @@ class Option(_Keywords, Generic[T], frozen=True, eq=False):
     def help_for(self, command: str) -> str:
         return self.help_in.get(command, self.help)
 
+    @property
+    def is_keyed(self) -> bool:
+        """Whether its values are KEY=VALUE, with one value for each key."""
+        return False
+
     def repeats_in(self, command: str) -> bool:
         return False
 
@@ -157,9 +162,7 @@ class Switch(Option[bool | None], frozen=True, eq=False):
 
     def read(self, texts: Sequence[str], command: str = "") -> bool | None:
         if len(set(texts)) > 1:
-            raise OptionError(
-                "{on} and {off} conflict; drop one", on=self.named, off=Named(self.negation)
-            )
+            raise given_both_ways(self.name)
         return texts[0] == "on" if texts else None
 
     def words(self, texts: Iterable[str]) -> list[str]:
@@ -235,12 +238,16 @@ class Repeated(Valued[tuple[T, ...]], Generic[T], frozen=True, eq=False):
     type: ValueType[T]
     gather: Callable[[Any], Any] = tuple
 
+    @property
+    def is_keyed(self) -> bool:
+        return self.gather is dict
+
     def repeats_in(self, command: str) -> bool:
         return True
 
     def read(self, texts: Sequence[str], command: str = "") -> tuple[T, ...]:
         values = self._all(texts)
-        if self.gather is dict:
+        if self.is_keyed:
             seen: dict[str, object] = {}
             for key, value in values:
                 if seen.setdefault(key, value) != value:
@@ -262,6 +269,10 @@ def given_twice(name: str, key: str = "") -> OptionError:
         option=Named(name),
         key=key and f" {key}",
     )
+
+
+def given_both_ways(name: str) -> OptionError:
+    return OptionError("{on} and {off} conflict; drop one", on=Named(name), off=Named(f"no_{name}"))
 
 
 def _truth(option: Option[Any], data: object) -> bool | None:

@@ -6,7 +6,6 @@ from csperf.model.errors import UsageError
 from csperf.model.record import Notice
 from csperf.model.suite import Selection
 from csperf.options import table
-from csperf.options.option import Repeated
 from csperf.options.suite_file import KEYS, Benchmark, Defaults, SuiteFile
 from csperf.options.values import Texts, texts_from
 from csperf.workflows.compare.variants import suitability_of
@@ -74,7 +73,7 @@ def _overridden(defaults: Texts, own: Texts) -> dict[str, tuple[str, ...]]:
     replaced = {KEYS[name].replaces for name in own}
     options = {name: texts for name, texts in defaults.items() if name not in replaced} | {**own}
     for name in options:
-        if isinstance(option := KEYS[name], Repeated) and option.gather is dict:
+        if KEYS[name].is_keyed:
             both = (*defaults.get(name, ()), *own.get(name, ()))
             options[name] = tuple({text.partition("=")[0]: text for text in both}.values())
     return options
