@@ -160,7 +160,8 @@ def test_a_released_backend_finds_its_files_and_loses_nothing_that_it_sets(csper
 def test_another_package_that_kills_its_process_costs_doctor_only_its_checks(plugin, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(plugin["PYTHONPATH"]))
     script = (
-        "from csperf.model.progress import Display; from csperf.workflows.doctor import diagnose;"
+        "from csperf.model.progress import Display;"
+        "from csperf.workflows.doctor import diagnose;"
         "print(diagnose(Display(), ['reader']).checks[0].detail)"
     )
     said = subprocess.check_output([sys.executable, "-c", script], text=True)
