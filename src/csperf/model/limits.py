@@ -1,4 +1,4 @@
-"""Every limit on sizes and counts. docs/run.md lists them."""
+"""Every limit on sizes and counts. docs/reference/errors.md lists them."""
 
 KIB = 1 << 10
 MIB = 1 << 20
