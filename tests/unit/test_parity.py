@@ -248,8 +248,8 @@ def test_standard_error_is_fatal_only_when_checked():
 
 def test_read_backs_that_build_on_the_last_are_compared_launch_by_launch():
     def outcome(*theirs):
-        sides = ([npy(1), npy(2), npy(3)], theirs)
-        both = ({"r": answer(side, cumulative=True)} for side in sides)
+        variants = ([npy(1), npy(2), npy(3)], theirs)
+        both = ({"r": answer(launches, cumulative=True)} for launches in variants)
         return output_parity(*both, OutputRules()).outcome
 
     assert outcome(npy(1), npy(2.000001), npy(3)) == "match"

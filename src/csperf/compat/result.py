@@ -63,11 +63,11 @@ class Destination:
             yield
         except CsperfError as error:
             if not isinstance(error, UsageError):
-                self.claim(inputs)
+                self._claim(inputs)
             raise
-        self.claim(inputs)
+        self._claim(inputs)
 
-    def claim(self, inputs: list[str | None]) -> None:
+    def _claim(self, inputs: list[str | None]) -> None:
         paths = list(filter(None, (self.output, self.csv)))
         for path in paths:
             refuse_input(path, inputs)

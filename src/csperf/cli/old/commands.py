@@ -1,4 +1,5 @@
-import importlib
+"""Finds a command line's command among those of 0.2.0."""
+
 from collections.abc import Sequence
 
 import click
@@ -7,17 +8,15 @@ from csperf.cli.options import option_names
 from csperf.compat import prefixes, retired
 from csperf.model.errors import MissingError
 
-_LISTINGS = ("list-experiments", "list-energy-backends", "list-report-formats")
-
 
 def old_command(name: str, current: click.Command | None) -> click.Command | None:
     """The command of that name, with all that 0.2.0 gave it."""
     if name in retired.COMMANDS:
         raise MissingError(retired.COMMANDS[name])
-    if name in _LISTINGS:
-        module = importlib.import_module(f"csperf.cli.old.{name.replace('-', '_')}")
-        listing: click.Command = module.command
-        return listing
+    if current is None and name.startswith("list-"):
+        from csperf.cli.old.listings import listings
+
+        return listings.commands.get(name)
     if current and name == "run":
         from csperf.cli.old.run import with_old_options
 
