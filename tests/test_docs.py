@@ -72,7 +72,7 @@ def clone(csperf):
 
 
 def write_files(page, directory):
-    """The sources whose first line is their name, and the entry points as pip would install them."""
+    """The sources whose first line is their name, and the entry points as pip installs them."""
     for source in blocks(page, "(?:c|python)"):
         if name := re.match(r"(?://|#) (\S+)\n", source):
             (directory / name[1]).write_text(source)
