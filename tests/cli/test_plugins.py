@@ -26,7 +26,7 @@ int main(void) {
 
 @pytest.fixture(autouse=True)
 def _installed(monkeypatch):
-    packages = (PLUGINS / "simulator", PLUGINS / "released")
+    packages = sorted(PLUGINS.iterdir())
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, packages)))
 
 
@@ -151,3 +151,18 @@ def test_built_in_backends_do_not_look_for_other_packages(csperf, words):
     assert "import 'csperf.backends.cpu'" in imported
     assert "import 'sim_backend'" not in imported
     assert "import 'importlib.metadata'" not in imported
+
+
+def test_a_bare_kernel_needs_only_a_device_layer(csperf):
+    kernel = ("run", csperf.write("k.cl", ""), "--backend", "doubler", *QUICK)
+    buffer = ("--kernel-arg", "buffer:float:readwrite:8:3", "--readback-arg", "0")
+    done = csperf(*kernel, *buffer, "--global-size", "8")
+    assert [it["readbacks"][0]["first_value"] for it in done.run["launches"]] == [6, 12]
+    assert (done.summary["proof"]["outcome"], done.summary["device"]["time_ms"]) == (
+        "cpu_device",
+        0.005,
+    )
+    done = csperf(*kernel, *buffer, "--global-size", "9", code=1)
+    assert "the driver refused the launch (out of range)" in done.stderr
+    done = csperf(*kernel, "--kernel-arg", "scalar:int:1", code=1)
+    assert "write buffer:float:readwrite:COUNT" in " ".join(done.stderr.split())

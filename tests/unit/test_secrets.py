@@ -137,3 +137,11 @@ def test_a_supplied_value_is_withheld_again_whatever_it_looks_like():
 def test_a_placeholder_is_not_concealed_again():
     secrets = Secrets([("API_TOKEN", "secret")])
     assert secrets.in_message(secrets.in_message("a secret")) == "a {secret:API_TOKEN}"
+
+
+def test_a_secret_in_a_backend_option_is_withheld_and_can_be_supplied():
+    given = plan("app", backend_options={"api_token": "hunter2-9f8e7d", "lanes": "4"})
+    saved = without_secrets(given)
+    ((value, name),) = ((v, n) for v, n in secrets_of(given)._names.items() if "hunter" in v)
+    assert saved.backend_options == {"api_token": f"{{secret:{name}}}", "lanes": "4"}
+    assert with_secrets(saved, {name: value}, "folder").backend_options == given.backend_options

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from csperf.backends.backend import Backend
-from csperf.backends.smoke_test import smoke_test
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.plan import CompilerFamily, Draft, Plan
 from csperf.native.parts import CALIBRATION, LAUNCHER
 from csperf.options.errors import OptionError
-from csperf.system.compilers import Language, find_compiler, package_for
 from csperf.system.machine import describe_machine
 from csperf.system.native_cache import native_path
 from csperf.system.packages import install_command
@@ -19,11 +18,14 @@ from csperf.targets.job import Job
 from csperf.targets.meters import meter_checks
 from csperf.targets.workload import Runtime
 
-_TINY: dict[Language, tuple[str, str]] = {
+if TYPE_CHECKING:  # a ready command starts sooner without what only builds need
+    from csperf.system.compilers import Language
+
+_TINY: dict["Language", tuple[str, str]] = {
     "c": ("tiny.c", '#include <stdio.h>\nint main(void) { return puts("ok") < 0; }\n'),
     "c++": ("tiny.cpp", '#include <iostream>\nint main() { std::cout << "ok\\n"; }\n'),
 }
-_TOOLCHAINS: dict[str, tuple[Language, CompilerFamily]] = {
+_TOOLCHAINS: dict[str, tuple["Language", CompilerFamily]] = {
     "gcc": ("c", "gcc"),
     "g++": ("c++", "gcc"),
     "clang": ("c", "llvm"),
@@ -59,6 +61,8 @@ class CpuBackend(Backend):
         return GpuInfo(1, (host,), ())
 
     def status(self) -> BackendStatus:
+        from csperf.system.compilers import find_compiler
+
         found = []
         for language in _TINY:
             try:
@@ -68,6 +72,9 @@ class CpuBackend(Backend):
         return BackendStatus(self.name, self.description, True, "; ".join(found))
 
     def checks(self) -> list[Check]:
+        from csperf.backends.smoke_test import smoke_test
+        from csperf.system.compilers import package_for
+
         toolchains = [
             smoke_test(
                 self,

@@ -44,7 +44,6 @@ SOURCE_TYPES = (
 C_FAMILY = (CPP, C, OBJECT)
 HOST_TYPES = tuple(known for known in SOURCE_TYPES if known.recipe)
 _HEADER = SourceType("header", (".h", ".hh", ".hpp", ".hxx", ".cuh"))
-KERNEL_FILE = OPENCL.name
 
 
 def source_type(path: str, declared: Sequence[SourceType] = ()) -> SourceType | None:
@@ -62,10 +61,6 @@ def input_type(path: str) -> str:
 def plan_input_type(plan: Settings, declared: Sequence[SourceType] = ()) -> str:
     leading = _leading_type(plan, declared)
     return leading.name if leading else UNKNOWN if plan.sources else COMMAND
-
-
-def is_kernel_file(plan: Settings) -> bool:
-    return plan_input_type(plan) == KERNEL_FILE
 
 
 def language_recipe(

@@ -1,7 +1,6 @@
 """Keeps secrets out of what a run and a comparison store."""
 
 import contextlib
-import mmap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -101,6 +100,8 @@ def withhold_files(run: Run, folder: Folder, flags: Sequence[str]) -> Run:
 
 
 def _holds_any(file: Path, sought: Sequence[bytes]) -> bool:
+    import mmap
+
     with (
         contextlib.suppress(OSError, ValueError),  # an empty file cannot be mapped
         file.open("rb") as stream,
