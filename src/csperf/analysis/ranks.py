@@ -54,7 +54,8 @@ def unpaired_shift(first: Sequence[float], second: Sequence[float], level: float
             after[0] - before.max(),
             after[-1] - before.min(),
         )
-    return _shift(kth, total, _rank_sum_cut(*sorted((len(before), len(after))), level / 2))
+    fewer, more = sorted((len(before), len(after)))
+    return _shift(kth, total, _rank_sum_cut(fewer, more, level / 2))
 
 
 def fewest_pairs(level: float) -> int:
