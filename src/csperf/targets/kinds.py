@@ -1,7 +1,7 @@
 """The kinds of workload. A new one is a subclass of `Kind`, and a line here."""
 
 from csperf.model.plan import Settings
-from csperf.targets.kernel.kind import BareKernel
+from csperf.targets.kernel_kind import BareKernel
 from csperf.targets.program_kinds import BuiltProgram, ReadyCommand
 from csperf.targets.workload import Kind
 
