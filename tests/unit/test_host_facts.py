@@ -19,7 +19,10 @@ def test_the_memory_is_what_psutil_says():
     assert describe_machine().memory_bytes == psutil.virtual_memory().total
 
 
-def test_the_cpu_time_of_a_living_grandchild_is_not_taken_for_others(tmp_path):
+@pytest.mark.parametrize("lists_children", [True, False])
+def test_a_living_grandchild_counts_as_our_own(tmp_path, monkeypatch, lists_children):
+    if not lists_children:
+        monkeypatch.setattr(load, "_LISTS_CHILDREN", tmp_path / "absent")
     burn = "import time\nwhile time.process_time() < 0.3: pass\nprint(flush=True)\ninput()"
     odd_name = tmp_path / "a) 1 (b"
     odd_name.symlink_to(sys.executable)

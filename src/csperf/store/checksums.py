@@ -15,8 +15,8 @@ _ESCAPES = {b"\\\\": b"\\", b"\\n": b"\n", b"\\r": b"\r"}
 def write_checksums(folder: Path, left_out: Collection[str] = ()) -> None:
     """`left_out` names files or directories at its top."""
     lines = bytearray()
-    for entry in sorted(set(os.listdir(folder)) - {CHECKSUMS, *left_out}):
-        for file in (folder / entry, *sorted((folder / entry).rglob("*"))):
+    for top in map(folder.joinpath, sorted(set(os.listdir(folder)) - {CHECKSUMS, *left_out})):
+        for file in sorted(top.rglob("*")) if top.is_dir() else [top]:
             if file.is_file():
                 name = os.fsencode(file.relative_to(folder))
                 escaped = name.replace(b"\\", b"\\\\").replace(b"\n", b"\\n").replace(b"\r", b"\\r")

@@ -12,7 +12,6 @@ from collections.abc import Mapping, Sequence
 from csperf.model.limits import MIB
 from csperf.system import interrupts
 from csperf.system.capture import NOTHING, Capture, Captured
-from csperf.system.load import process_ids
 
 _PIPE_BYTES = MIB
 # A program pays for each time that its output wakes us. So we sleep for this long between
@@ -166,7 +165,7 @@ def _watch(*descriptors: int) -> "select.poll":
 
 
 def _kill_session(session: int) -> None:
-    for pid in process_ids():
+    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
         with contextlib.suppress(OSError):
             if os.getsid(pid) == session:
                 os.kill(pid, signal.SIGKILL)

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import time
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 # The kernel counts CPU time in ticks of 10 ms, which say little about a shorter span.
 _SHORTEST_SPAN_S = 0.3
 _READINGS = 5
+# Only a kernel that was built with CONFIG_PROC_CHILDREN has it.
+_LISTS_CHILDREN = "/proc/thread-self/children"
 
 
 class LoadMeter:
@@ -28,10 +30,6 @@ class LoadMeter:
         return float(min(runnable, self._runnable_before, os.cpu_count() or 1))
 
 
-def process_ids() -> list[int]:
-    return [int(name) for name in os.listdir("/proc") if name.isdecimal()]
-
-
 def _others_busy_s() -> float:
     """Read from /proc here, because importing psutil would add a tenth to a short run."""
     with open("/proc/stat", "rb") as stream:
@@ -41,17 +39,27 @@ def _others_busy_s() -> float:
 
 def _own_ticks() -> int:
     """The CPU time of this process and of its descendants, alive or waited for."""
-    children: dict[int, list[int]] = defaultdict(list)
-    ticks: dict[int, int] = {}
-    for pid in process_ids():
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as stat:
-            fields = stat.read().rpartition(b")")[2].split()  # from the third field of proc(5)
-            children[int(fields[1])].append(pid)
-            ticks[pid] = sum(map(int, fields[11:15]))
-    family = [os.getpid()]
+    ticks, family = 0, [os.getpid()]
     for pid in family:
-        family += children.pop(pid, ())
-    return sum(ticks.get(pid, 0) for pid in family)
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stream:
+            fields = stream.read().rpartition(b")")[2].split()  # from the third field of proc(5)
+            ticks += sum(map(int, fields[11:15]))
+            family += _children(pid)
+    return ticks
+
+
+def _children(pid: int) -> Iterator[int]:
+    if os.path.exists(_LISTS_CHILDREN):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with contextlib.suppress(OSError):  # it has ended
+                yield from map(
+                    int, Path(f"/proc/{pid}/task/{thread}/children").read_bytes().split()
+                )
+    else:
+        import psutil  # it reads the whole table of processes
+
+        with contextlib.suppress(psutil.Error):
+            yield from (child.pid for child in psutil.Process(pid).children())
 
 
 def _others_runnable() -> int | None:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from csperf.model.limits import KIB
 from csperf.model.machine import Cpu, GitState, Machine
-from csperf.system.tools import tool_output
+from csperf.system.tools import PATIENCE_S, started_tool, tool_output
 
 _CPU_DIRECTORY = Path("/sys/devices/system/cpu")
+_GIT_STATUS = ("git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno")
 
 
 @functools.cache
@@ -74,14 +75,18 @@ def read_governors(cpu_directory: Path = _CPU_DIRECTORY) -> tuple[str, ...]:
     return tuple(sorted(found - {""}))
 
 
+def machine_and_git_state(directory: str) -> tuple[Machine, GitState | None]:
+    """git and lscpu take milliseconds each, so they run at once. No state outside a checkout."""
+    with started_tool(*_GIT_STATUS, cwd=directory) as git_output:
+        machine, status = describe_machine(), git_output(PATIENCE_S)
+    return machine, None if status is None else _git_state(status)
+
+
 def git_state(directory: str) -> GitState | None:
-    """None outside a checkout."""
-    status = tool_output(
-        *("git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"),
-        cwd=directory,
-    )
-    if status is None:
-        return None
+    return machine_and_git_state(directory)[1]
+
+
+def _git_state(status: str) -> GitState:
     lines = status.splitlines()
     headers = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("# "))
     commit, branch = headers.get("branch.oid"), headers.get("branch.head")
