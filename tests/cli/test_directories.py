@@ -14,7 +14,7 @@ MAIN = '#include <stdio.h>\n#include "n.h"\nint main(void) { printf("%d %c", N, 
 KERNEL = '#include "n.h"\n__kernel void k(__global int *a) { a[get_global_id(0)] += N; }'
 # It is written as for csperf 0.3: flat names on the job, and paths from the current directory.
 PLUGIN = """
-import os, time
+import os, signal, time
 from pathlib import Path
 
 import msgspec
@@ -22,6 +22,8 @@ import msgspec
 from csperf.backends.cpu import CpuBackend
 from csperf.model.device import Device
 from csperf.model.launch import Launch
+
+signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # which only the main thread may do
 
 class Reader(CpuBackend):
     name = "reader"

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import Literal
 
-from csperf.backends import registry, third_party
+from csperf.backends import registry
 from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
 from csperf.model.progress import Display
@@ -43,9 +43,8 @@ def diagnose(display: Display, backends: list[str] | None = None) -> Diagnosis:
 def _checks_of(name: str) -> list[Check]:
     """A backend that crashes costs only its own checks."""
     try:
-        backend = registry.backend(name)
-        if third_party.is_built_in(backend):
-            return backend.checks()
+        if name in registry.BUILT_IN:
+            return registry.backend(name).checks()
         with contextlib.closing(Worker(ThirdPartyChecks, os.environ)) as worker:
             return worker.call(None, ThirdPartyChecks.run, name)
     except MissingError as error:
