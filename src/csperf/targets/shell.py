@@ -12,8 +12,8 @@ SHELL = "/bin/sh"
 _OPERATOR = re.compile(r"\|\|?|\|&|&&?|;|&>>?|\d?(?:<<?<?|>>?)|\d?[<>]&[\d-]?|\d?>>?/dev/\w+")
 _FIND_ACTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
 # Quoted text and escapes, which hide operators from a shell.
-_QUOTED = re.compile(r"""'[^']*'|\\.|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_SINGLE_QUOTED = re.compile(r"""'[^']*'|\\.|("(?:\\.|[^"\\])*")""", re.DOTALL)
+_QUOTED = r"""(?s)'[^']*'|\\.|"(?:\\.|[^"\\])*\""""
+_SINGLE_QUOTED = r"""(?s)'[^']*'|\\.|("(?:\\.|[^"\\])*")"""
 
 
 def command_words(words: Sequence[str], is_command: bool, directory: str = ".") -> tuple[str, ...]:
@@ -31,8 +31,8 @@ def split_command(line: str) -> tuple[str, ...]:
         words = shlex.split(line)
     except ValueError as error:
         raise UsageError(f"cannot split the command {line!r}: {error}; check its quotes") from None
-    operator = re.search(r"[<>|&;]+|[*?]", _QUOTED.sub("", line))
-    expansion = re.search(r"\$[\w({]|`", _SINGLE_QUOTED.sub(_without_escapes, line))
+    operator = re.search(r"[<>|&;]+|[*?]", re.sub(_QUOTED, "", line))
+    expansion = re.search(r"\$[\w({]|`", re.sub(_SINGLE_QUOTED, _without_escapes, line))
     if found := operator or expansion:
         raise _needs_shell(found[0])
     if not words:

@@ -34,7 +34,7 @@ from csperf.store.folder import Folder
 from csperf.store.journal import Journal, RunNote
 from csperf.system.environment import recorded_environment, secrets_of
 from csperf.system.launcher import Launchers
-from csperf.system.machine import describe_machine, git_state
+from csperf.system.machine import machine_and_git_state
 from csperf.targets.job import Job, WorkDirs
 from csperf.tracing.proof import NOT_APPLICABLE, advice_for, prove, untraced
 from csperf.workflows.withholding import concealed_run
@@ -164,7 +164,7 @@ class Measurement:
 
     def _description(self, status: Status, proof: Proof, method: Method | None) -> Run:
         """The run without its samples."""
-        job = self.job
+        job, (machine, git) = self.job, self._host
         run = Run(
             schema_version=1,
             tool_version=VERSION,
@@ -173,8 +173,8 @@ class Measurement:
             error=Notice(self.failure.code, str(self.failure)) if self.failure else None,
             plan=job.plan.converted(StoredPlan),
             input_type=plan_input_type(job.plan, registry.declared_types(job.plan.backend)),
-            machine=self._machine,
-            git=self._git,
+            machine=machine,
+            git=git,
             environment=recorded_environment(job.environment),
             devices=tuple(job.findings.devices),
             device=job.findings.device,
@@ -194,12 +194,8 @@ class Measurement:
         return concealed_run(run, job.folder.secrets)
 
     @functools.cached_property
-    def _machine(self) -> Machine:
-        return describe_machine()
-
-    @functools.cached_property
-    def _git(self) -> GitState | None:
-        return git_state(_project_directory(self.job))
+    def _host(self) -> tuple[Machine, GitState | None]:
+        return machine_and_git_state(_project_directory(self.job))
 
     def _proof(self) -> Proof:
         devices = self.job.findings.devices
