@@ -13,7 +13,6 @@ from csperf.native.parts import CALIBRATION, LAUNCHER
 from csperf.options.errors import OptionError
 from csperf.system.machine import describe_machine
 from csperf.system.native_cache import native_path
-from csperf.system.packages import install_command
 from csperf.targets.job import Job
 from csperf.targets.meters import meter_checks
 from csperf.targets.workload import Runtime
@@ -74,6 +73,7 @@ class CpuBackend(Backend):
     def checks(self) -> list[Check]:
         from csperf.backends.smoke_test import smoke_test
         from csperf.system.compilers import package_for
+        from csperf.system.packages import install_command
 
         toolchains = [
             smoke_test(
