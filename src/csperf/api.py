@@ -56,8 +56,7 @@ class Result:
 def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Takes each keyword in all of its spellings, and has errors name options as keywords."""
     name = function.__name__
-    options = [option for option in table.options_of(name) if "api" in option.front_ends]
-    known = {spelling: option for option in options for spelling in option.spellings}
+    known = {key: option for option in table.taken_by("api", name) for key in option.spellings}
 
     def as_keyword(option: str) -> str:
         return f"`{known[option].spellings[0]}`" if option in known else as_flag(option)
@@ -249,5 +248,5 @@ def _of_runs(
 
 
 def _values(command: str, parameters: dict[str, Any]) -> Values:
-    keywords = (it.spellings[0] for it in table.options_of(command) if "api" in it.front_ends)
+    keywords = (option.spellings[0] for option in table.taken_by("api", command))
     return Values.read(command, texts_from({key: parameters[key] for key in keywords}, command))

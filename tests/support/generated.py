@@ -35,7 +35,7 @@ def generated_files():
 
 def _api():
     def with_keywords(found):
-        options = (it for it in table.options_of(found[2]) if "api" in it.front_ends)
+        options = table.taken_by("api", found[2])
         return found[1] + "".join(f"    {_keyword(it, found[2])},\n" for it in options)
 
     start = r"(@_command\ndef (\w+)\(\n    \*.*\n)"

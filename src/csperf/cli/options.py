@@ -50,8 +50,7 @@ def options(*decorators: Decorator) -> Callable[[Function], Function]:
 
 
 def of(command: str) -> Callable[[Function], Function]:
-    listed = (option for option in table.options_of(command) if "cli" in option.front_ends)
-    return options(*(_declared(option, command) for option in listed))
+    return options(*(_declared(option, command) for option in table.taken_by("cli", command)))
 
 
 def values_of(command: str, parameters: Mapping[str, Any]) -> Values:

@@ -1,11 +1,13 @@
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
 from csperf.cli import console, options
 from csperf.cli.run_output import present
+from csperf.options import table
 from csperf.report.comparison_summary import difference_table
 from csperf.report.progress import progress_display
 from csperf.system import interrupts
@@ -19,38 +21,24 @@ from csperf.workflows.run import run_plan
 @click.command("rerun")
 @click.argument("folder", type=options.PATH)
 @options.of("rerun")
-def command(
-    folder: Path,
-    repeat: int | None,
-    device: str | None,
-    compiler: str | None,
-    env: tuple[tuple[str, str], ...],
-    name: str | None,
-    artifacts_dir: Path,
-    as_json: bool,
-) -> int:
+def command(folder: Path, **given: Any) -> int:
     """It first lists what differs on this machine. This builds and executes what the folder holds,
     so give only one that you trust."""
+    values = options.values_of("rerun", given)
+    name, as_json, changes = values[table.NAME], values[table.JSON], values.fields("plan")
     saved = open_for_rerun(folder)
     with tempfile.TemporaryDirectory(prefix="csperf-rerun-") as scratch:
         restored = restore(saved, Path(scratch))
-        draft = with_secrets(restored.plan, dict(env), folder)
-        draft = msgspec.structs.replace(
-            draft,
-            device=device or draft.device,
-            compiler=compiler or draft.compiler,
-            schedule=msgspec.structs.replace(
-                draft.schedule, repeat=repeat or draft.schedule.repeat
-            ),
-        )
+        draft = with_secrets(restored.plan, changes.pop("env", {}), folder)
+        schedule = msgspec.structs.replace(draft.schedule, **values.fields("plan.schedule"))
+        draft = msgspec.structs.replace(draft, **changes, schedule=schedule)
         plan = complete_plan(draft, draft.name if name is None else name, verbatim=True)
         console.show(
             [*difference_table(what_differs_here(saved, plan), "saved", "here"), ""], err=as_json
         )
         with interrupts.deferred():
             with progress_display() as display:
-                outcome = run_plan(
-                    plan, artifacts_dir, display, WorkDirs(build_in=restored.build_in)
-                )
+                directories = WorkDirs(build_in=restored.build_in)
+                outcome = run_plan(plan, values[table.ARTIFACTS_DIR], display, directories)
             present(outcome, as_json)
     return outcome.exit_code

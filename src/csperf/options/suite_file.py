@@ -7,13 +7,13 @@ import msgspec
 from csperf.model.record import Record
 from csperf.model.suite_file import Slurm
 from csperf.options.option import Option, Valued
-from csperf.options.table import options_of
+from csperf.options.table import taken_by
 from csperf.options.value_types import FilledWords
 
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 Names = Annotated[tuple[Name, ...], msgspec.Meta(min_length=1)]
 
-_OPTIONS = [option for option in options_of("run", "compare") if "suite" in option.front_ends]
+_OPTIONS = taken_by("suite", "run", "compare")
 KEYS = {key: option for option in _OPTIONS for key in option.spellings if key != option.plural}
 PLURALS = {option.plural: option.name for option in _OPTIONS if option.plural}
 

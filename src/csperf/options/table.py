@@ -1,11 +1,21 @@
 """The table of options, in the order of --help. After a change, run `make generated`."""
 
+import functools
 from typing import TYPE_CHECKING, Any, get_args
 
 from csperf.model import comparison, plan
 from csperf.options import value_types as types
 from csperf.options.metric_choice import metric_texts
-from csperf.options.option import Defaulted, Flag, Option, Repeated, Single, Switch, ValueType
+from csperf.options.option import (
+    Defaulted,
+    Flag,
+    FrontEnd,
+    Option,
+    Repeated,
+    Single,
+    Switch,
+    ValueType,
+)
 
 if TYPE_CHECKING:
     from csperf.model.advice import Layout, Parallelism
@@ -584,6 +594,7 @@ JSON = Flag(
     front_ends=("cli",),
 )
 
+# Every entry above, so that a new one needs no second line.
 OPTIONS: tuple[Option[Any], ...] = tuple(
     option
     for value in list(globals().values())
@@ -592,5 +603,10 @@ OPTIONS: tuple[Option[Any], ...] = tuple(
 )
 
 
-def options_of(*commands: str) -> list[Option[Any]]:
-    return [option for option in OPTIONS if not set(commands).isdisjoint(option.commands)]
+@functools.cache
+def options_of(*commands: str) -> tuple[Option[Any], ...]:
+    return tuple(option for option in OPTIONS if not set(commands).isdisjoint(option.commands))
+
+
+def taken_by(front_end: FrontEnd, *commands: str) -> list[Option[Any]]:
+    return [option for option in options_of(*commands) if front_end in option.front_ends]

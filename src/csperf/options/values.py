@@ -24,7 +24,7 @@ class Values:
         return cls(command, {it.name: it.read(texts[it.name], command) for it in given})
 
     def __getitem__(self, option: Option[T]) -> T:
-        if isinstance(option, Single) and option.repeats_in(self.command):
+        if self._is_per_variant(option):
             raise TypeError(f"{self.command} has a {option.name} for each variant; use `each`")
         value: T = self._value(option)
         return value
@@ -41,14 +41,16 @@ class Values:
         fields = {}
         for option in options_of(self.command):
             for owner, _, field in (path.rpartition(".") for path in option.stored):
-                is_per_variant = isinstance(option, Single) and option.repeats_in(self.command)
-                if owner == record and not is_per_variant and self.is_set(option):
+                if owner == record and self.is_set(option) and not self._is_per_variant(option):
                     fields[field] = option.to_field(self._value(option))
         return fields
 
     def is_set(self, option: Option[Any]) -> bool:
         value = self._value(option)
         return value not in (None, ()) and (value is not False or isinstance(option, Switch))
+
+    def _is_per_variant(self, option: Option[Any]) -> bool:
+        return isinstance(option, Single) and option.repeats_in(self.command)
 
     def _value(self, option: Option[Any]) -> Any:
         if option.name in self._parsed:

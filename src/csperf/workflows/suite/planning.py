@@ -119,7 +119,7 @@ def _command(work: Draft | Request, operands: list[str], options: Texts, secrets
         table.ENV.name: table.ENV.texts_of(variables),
         table.VARY.name: table.VARY.texts_of(values),
     }
-    known = {it.name: it for it in table.options_of(name) if "cli" in it.front_ends}
+    known = {option.name: option for option in table.taken_by("cli", name)}
     words = [word for key in shown if key in known for word in known[key].words(shown[key])]
     words += ["--", *draft.arguments] if draft.arguments else []
     return shell_command(concealed_line(it, secrets) for it in ("csperf", name, *operands, *words))

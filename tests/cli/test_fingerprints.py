@@ -1,6 +1,7 @@
 """Suites that the released versions began can be resumed, whatever options are added."""
 
 import json
+import shutil
 
 import msgspec
 import pytest
@@ -41,3 +42,13 @@ def test_a_new_field_counts_only_when_it_is_set(monkeypatch):
 def test_a_programs_own_seed_is_not_the_suites(tmp_path):
     (tmp_path / "s.toml").write_text('[[benchmark]]\nname = "a"\ncommand = ["echo", "--seed=1"]')
     assert roster(tmp_path / "s.toml") == roster(tmp_path / "s.toml")
+
+
+def test_a_released_folder_is_resumed_with_its_own_options_only(csperf):
+    (released,) = FIXTURES.glob("format-1/nightly-suite-*")
+    folder = shutil.copytree(released, csperf.directory / "artifacts" / released.name)
+    text = (SUITES / "nightly.toml").read_text()
+    (csperf.directory / "nightly.toml").write_text(text.replace("repeat = 8", "repeat = 9"))
+    assert "changed" in csperf("suite", "--resume", folder, code=2).stderr
+    (csperf.directory / "nightly.toml").write_text(text)
+    csperf("suite", "--resume", folder)
