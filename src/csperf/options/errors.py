@@ -1,7 +1,6 @@
 """Wrong usage that names options. Each front end spells their names in its own way."""
 
 import functools
-import string
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +24,8 @@ class OptionError(UsageError):
         super().__init__(self.spelled(as_flag))
 
     def spelled(self, spell: Spelling) -> str:
+        import string  # only a failure needs it
+
         fields = (field for _, field, _, _ in string.Formatter().parse(self.template) if field)
         values = {
             field: value.spelled(spell) if isinstance(value, OptionError | Named) else value

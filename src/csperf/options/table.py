@@ -32,7 +32,7 @@ _AS_SAVED = "[default: as saved]"
 INPUT = Repeated(
     "input",
     ValueType("FILE", str),
-    help="A SOURCE, with csperf 0.2.0's --output.",
+    help="A SOURCE, as in csperf 0.2.0: --output then defaults to results/latest.json.",
     commands=("run",),
     front_ends=("cli",),
 )
@@ -48,8 +48,8 @@ ARGS = Repeated(
 VARY = Repeated(
     "vary",
     types.AXES,
-    help="compiler, flags, device, define.NAME, env.NAME, or param.NAME, which fills {NAME}. "
-    "Several axes multiply.",
+    help="Make a variant for each value. AXIS is compiler, flags, device, define.NAME, env.NAME, "
+    "or param.NAME, which fills {NAME}. Several axes multiply.",
     commands=("compare",),
 )
 FILTER = Repeated(
@@ -61,12 +61,15 @@ FILTER = Repeated(
 AGAINST = Single(
     "against",
     types.text("GITREF"),
-    help="The baseline's commit.",
+    help="Build the baseline from this commit.",
     help_in={"suite": "Race each against itself at this commit."},
     commands=("compare", "suite"),
 )
 SETUP = Single(
-    "setup", types.text("CMD"), help="Your own build, run in each tree.", commands=("compare",)
+    "setup",
+    types.text("CMD"),
+    help="Your own build command, run in each checkout.",
+    commands=("compare",),
 )
 REGION = Repeated(
     "region",
@@ -79,7 +82,7 @@ BACKEND = Single(
     types.text("NAME"),
     help="One of `csperf list-backends`.  [default: by extension]",
     help_in={
-        "compare": "Once, or once for each variant.  [default: by extension]",
+        "compare": "Give it once, or once for each variant.  [default: by extension]",
         "calibrate": "cpu, opencl, cuda, hip or gpu.  [default: cpu]",
         "list-devices": "A backend, or gpu for the GPUs of all.  [default: cpu]",
     },
@@ -101,7 +104,7 @@ BACKEND_OPTION = Repeated(
 WARMUP = Single(
     "warmup",
     types.WARMUP,
-    help="Launches before the trials; auto waits for level times.  "
+    help="Launches before the trials; auto goes on until the times level off.  "
     f"[default: {plan.DEFAULT_WARMUP}]",
     commands=_MEASURING,
     stored=("plan.schedule.warmup",),
@@ -148,8 +151,8 @@ MAX_TIME = Single(
 METRIC = Repeated(
     "metric",
     ValueType("NAME", str),
-    help="host_time, cpu_time, device_time, peak_memory, cpu_energy, a counter, kernel:NAME, "
-    "phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
+    help="What to measure: host_time, cpu_time, device_time, peak_memory, cpu_energy, a counter, "
+    "kernel:NAME, phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
     help_in={
         "diff": "As for compare, or the name of one that the runs declare; repeatable.  "
         "[default: those that each benchmark declares]"
@@ -160,7 +163,7 @@ METRIC = Repeated(
 )
 HIGHER_IS_BETTER = Flag(
     "higher_is_better",
-    help="The printed number is a rate.",
+    help="The number that --metric reads from the output is a rate.",
     read_back=lambda saved: any(choice.higher_is_better for choice in saved.metrics),
 )
 NO_PERF = Flag("no_perf", help="Read no CPU counters.", stored=("plan.counters",), sets=False)
@@ -181,7 +184,7 @@ DEVICE = Single(
 ARCH = Single(
     "arch",
     types.text("ARCH"),
-    help="Such as sm_90.  [default: the GPU's]",
+    help="The GPU architecture to build for, such as sm_90.  [default: the GPU's]",
     commands=_MEASURING,
     group="architecture",
     stored=("plan.arch",),
@@ -189,7 +192,7 @@ ARCH = Single(
 COMPILER = Single(
     "compiler",
     types.text("EXE", in_python="str | Path"),
-    help="Else CC or CXX, clang, then gcc.",
+    help="The compiler.  [default: CC or CXX, else clang, else gcc]",
     help_in={"rerun": _AS_SAVED},
     commands=(*_MEASURING, "rerun"),
     group="compiler",
@@ -198,7 +201,7 @@ COMPILER = Single(
 COMPILER_FLAG = Repeated(
     "compiler_flag",
     types.text("FLAG"),
-    help="One flag; repeatable.",
+    help="Pass one flag to the compiler; repeatable.",
     commands=_MEASURING,
     group="build",
     plural="compiler_flags",
@@ -229,7 +232,7 @@ CPU_AFFINITY = Single(
 ENV = Repeated(
     "env",
     types.VARIABLES,
-    help="Set a variable; repeatable.",
+    help="Set an environment variable; repeatable.",
     help_in={"rerun": "Set a variable, or supply a value that was withheld; repeatable."},
     commands=(*_MEASURING, "rerun"),
     stored=("plan.env",),
@@ -297,7 +300,7 @@ THRESHOLD = Defaulted(
     "threshold",
     types.MARGIN,
     types.MARGIN.format(comparison.DEFAULT_THRESHOLD),
-    help="A change within this is `same`.",
+    help="A change within this gets the verdict `same`.",
     commands=_JUDGING,
     group="verdict",
     stored=("criteria.threshold",),
@@ -306,7 +309,7 @@ CONFIDENCE = Defaulted(
     "confidence",
     types.CONFIDENCE,
     types.CONFIDENCE.format(comparison.DEFAULT_CONFIDENCE),
-    help="Of all the intervals together.",
+    help="The confidence of all the intervals together.",
     commands=_JUDGING,
     group="verdict",
     stored=("criteria.confidence",),
@@ -322,8 +325,7 @@ FAIL_ABOVE = Single(
 )
 STRICT = Flag(
     "strict",
-    help="Exit 6 if the answer stays open.",
-    help_in={"suite": "Exit 6 if an answer stays open."},
+    help="Exit 6 if a verdict or the --fail-above gate stays undecided.",
     commands=(*_JUDGING, "suite"),
     group="verdict",
     stored=("criteria.strict",),
@@ -333,7 +335,7 @@ STRICT = Flag(
 
 CHECK_OUTPUT = Switch(
     "check_output",
-    help="Make any difference in output, or no check, an error; or never look.",
+    help="Fail if the outputs differ or cannot be checked; or do not compare them.",
     commands=(*_JUDGING, "offload"),
     group="answer",
     stored=("rules.check",),
@@ -348,7 +350,7 @@ EXPECT = Single(
 IGNORE_OUTPUT = Repeated(
     "ignore_output",
     types.text("REGEX"),
-    help="Mask this in outputs; repeatable.",
+    help="Leave what matches out when outputs are compared; repeatable.",
     commands=_WITH_ANSWERS,
     group="answer",
     stored=("plan.expect.ignore", "rules.ignore"),
@@ -372,7 +374,7 @@ ATOL = Single(
 CHECK_FILE = Repeated(
     "check_file",
     types.FILE,
-    help="Also compare this file, which each launch writes.",
+    help="Also compare this file, which each launch writes; repeatable.",
     commands=("compare", "offload"),
     group="files",
     plural="check_files",
@@ -384,7 +386,7 @@ CHECK_FILE = Repeated(
 KERNEL_NAME = Single(
     "kernel_name",
     types.text("NAME"),
-    help=".cl: else the file's first.",
+    help=".cl: the kernel to launch.  [default: the file's first]",
     group="kernel",
     stored=("plan.kernel.name",),
 )
@@ -398,7 +400,7 @@ GLOBAL_SIZE = Single(
 LOCAL_SIZE = Single(
     "local_size",
     types.SIZES,
-    help=".cl: group size.  [default: 64 if it fits]",
+    help=".cl: work items in a group.  [default: 64 if it fits]",
     group="kernel",
     stored=("plan.kernel.local_size",),
 )
@@ -422,7 +424,7 @@ READBACK_ARG = Repeated(
 )
 RESET_BUFFERS = Flag(
     "reset_buffers",
-    help=".cl: upload anew before each launch.",
+    help=".cl: upload the buffers again before each launch.",
     group="kernel",
     stored=("plan.kernel.reset_buffers",),
 )
@@ -482,11 +484,11 @@ FIGURES = tuple(
         ),
         ("launches", _COUNT, "Kernel launches in all.  [default: 1]"),
         ("working_set", _BYTES, "Held on the device at once."),
-        ("peak_flops", types.amount("N/S", "FLOP"), "Such as 82.6TFLOP/s."),
-        ("memory_bandwidth", _BANDWIDTH, "Such as 960GB/s."),
+        ("peak_flops", types.amount("N/S", "FLOP"), "The device's peak rate, such as 82.6TFLOP/s."),
+        ("memory_bandwidth", _BANDWIDTH, "Of the device's memory, such as 960GB/s."),
         ("link_bandwidth", _BANDWIDTH, "Between host and device."),
         ("launch_latency", types.MILLISECONDS, "Of one kernel launch.  [default: 10us]"),
-        ("device_memory", _BYTES, "Such as 24GiB."),
+        ("device_memory", _BYTES, "The device's memory, such as 24GiB."),
     )
 )
 LAYOUT: "Single[Layout]" = Single(
