@@ -5,8 +5,9 @@ The names in `__all__` are the public Python API. Every submodule is private.
 
 from csperf.model.version import VERSION
 
-# Importing `typing` would delay the point from which the command handles Ctrl-C.
-TYPE_CHECKING = False
+# Importing `typing` would delay the point from which the command handles Ctrl-C. Without the
+# annotation, editors that use Jedi take the imports for dead code, and complete nothing.
+TYPE_CHECKING: bool = False
 if TYPE_CHECKING:
     from csperf.api import Result, compare, load, run
     from csperf.model.errors import CsperfError

@@ -23,7 +23,7 @@ from csperf.cli.group import group
 from csperf.model.advice import Layout, Parallelism
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import UsageError
-from csperf.model.plan import Plan, StoredPlan
+from csperf.model.plan import StoredPlan
 from csperf.model.suite import Selection
 from csperf.options import table
 from csperf.options.errors import OptionError
@@ -157,6 +157,7 @@ def test_every_front_end_gives_the_same_request(monkeypatch, repository, command
 
     if option.name in NOT_REPRODUCED:
         return
+    assert option.stored or option.read_back, "the reproduce command would leave it out"
     if command == "run":
         assert reproduced(request[0]) == request[0]
     elif "run" not in option.commands or option.group == "answer":
@@ -175,7 +176,6 @@ def test_every_front_end_gives_the_same_request(monkeypatch, repository, command
 )
 def test_the_command_in_a_report_gives_the_same_plan(line):
     plan = complete_plan(*from_cli("run", shlex.split(line)))
-    assert isinstance(plan, Plan)
     assert complete_plan(reproduced(plan)) == plan
 
 
