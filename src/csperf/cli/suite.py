@@ -22,7 +22,13 @@ from csperf.workflows.suite.merging import merge
 from csperf.workflows.suite.planning import read_suite_plan
 from csperf.workflows.suite.running import SuiteOutcome, new_folder, plan_suite, run_suite
 
-_CHOOSING: tuple[Option[Any], ...] = (table.FILTER, table.SHARD, table.AGAINST, table.FAIL_ABOVE, table.STRICT)
+_CHOOSING: tuple[Option[Any], ...] = (
+    table.FILTER,
+    table.SHARD,
+    table.AGAINST,
+    table.FAIL_ABOVE,
+    table.STRICT,
+)
 _BUILDING = (table.JOBS, table.NO_CACHE)
 _RUNNING = (table.EXECUTOR, *_BUILDING, table.PLAN_ONLY, table.RESUME)
 
