@@ -44,6 +44,12 @@ def test_a_backend_for_the_released_names_has_its_own_target(csperf):
     assert (done.summary["trial_wall_time_ms"], "released" in done.warnings) == ([7, 7], True)
 
 
+def test_a_backend_for_the_released_names_runs_a_kernel_file_in_its_own_way(csperf):
+    options = ("--backend", "ticker", "--compiler", "aoc", *ONCE, "--", "word")
+    done = csperf("run", csperf.write("k.cl", "123"), *options)
+    assert done.summary["trial_wall_time_ms"] == [3]
+
+
 def test_a_backend_for_the_released_names_checks_plans_and_calibrates(csperf):
     done = csperf("run", "--backend", "old", "--env", "MODE=wrong", "--", "true", code=2)
     assert "true on old takes no such MODE" in done.stderr

@@ -15,7 +15,7 @@ from csperf.targets.kinds import KINDS, kind_of
 
 # A group that no kind declares suits every workload.
 DECLARED_GROUPS = frozenset(group for kind in KINDS for group in kind.groups)
-# A backend's own `check_plan` refuses these, since only it knows which values it can honour.
+# Skipped on the host. A backend's own `check_plan` refuses the values that it cannot honour.
 _OF_DEVICES: frozenset[Group] = frozenset(("device", "tracing"))
 # These read the same whatever the kind.
 _REFUSALS: dict[Group, str] = {
@@ -40,12 +40,17 @@ def option_names(backend: Backend) -> set[str]:
 
 def check_options(plan: Plan, backend: Backend | None) -> None:
     """Refuses the first option that could not take effect."""
-    unsuited = unsuited_groups(plan, backend) - _OF_DEVICES | unsuited_groups(plan, None)
+    kind = kind_of(plan)
+    # With no device layer, a backend fails on a kernel file or runs it in a way of its own.
+    kind_decides = not ("kernel" in kind.groups and backend and backend.kernel_driver() is None)
+    unsuited = DECLARED_GROUPS - kind.groups if kind_decides else frozenset()
+    if backend and not backend.takes_arch:
+        unsuited |= {"architecture"}
     for option, texts in stored_texts("run", plan=plan):
         if option.group in unsuited and not set(texts) <= set(option.suits_all):
             raise refusal(option, plan)
-    kind = kind_of(plan)
-    kind.check(plan)
+    if kind_decides:
+        kind.check(plan)
     if backend is None:
         return
     if not (kind.suits_own_prepare or type(backend).runtime is not Backend.runtime):
