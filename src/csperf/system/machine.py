@@ -82,10 +82,6 @@ def machine_and_git_state(directory: str) -> tuple[Machine, GitState | None]:
     return machine, None if status is None else _git_state(status)
 
 
-def git_state(directory: str) -> GitState | None:
-    return machine_and_git_state(directory)[1]
-
-
 def _git_state(status: str) -> GitState:
     lines = status.splitlines()
     headers = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("# "))
