@@ -104,6 +104,10 @@ def test_a_wrong_option_is_refused_before_anything_runs(csperf, words, message):
     assert (message in " ".join(done.stderr.split()), done.folders) == (True, [])
 
 
+def test_a_missing_source_of_its_type_is_called_missing(csperf):
+    assert "cannot read the source absent.sim" in csperf("run", "absent.sim", code=1).stderr
+
+
 def test_in_a_comparison_its_option_skips_other_backends(csperf):
     variants = csperf.write("k.sim", SIM), csperf.write("done.sim", "#!/bin/sh\necho done", True)
     options = ("--backend-option", "lanes=2", *ONCE)

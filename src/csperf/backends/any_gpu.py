@@ -9,7 +9,6 @@ import msgspec
 
 from csperf.backends.backend import Backend
 from csperf.build.sources import source_head
-from csperf.engine.target import Target
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
@@ -57,9 +56,6 @@ class AnyGpu(Backend):
         return []
 
     def runtime(self, job: Job) -> Runtime:
-        raise MissingError(_NO_GPU)
-
-    def prepare(self, job: Job) -> Target | None:
         raise MissingError(_NO_GPU)
 
     def _gpus(self, name: str, environment: Mapping[str, str]) -> list[Device]:

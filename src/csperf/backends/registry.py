@@ -14,6 +14,7 @@ from csperf.model.plan import CompilerFamily, Settings
 from csperf.model.record import Record
 from csperf.options.errors import OptionError
 from csperf.system.environment import workload_environment
+from csperf.targets.kinds import kind_of
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -50,7 +51,8 @@ def choose_backend(settings: Settings, directory: str = ".", probe: bool = True)
     types = filter(None, map(source_type, sources))
     implied = next((known.backend for known in types if known.backend), None)
     if requested is None:
-        return Choice(_declaring_backend(sources, directory) or implied or HOST)
+        is_built = "build" in kind_of(settings).groups
+        return Choice(_declaring_backend(sources if is_built else ()) or implied or HOST)
     if requested == ANY_GPU:
         if implied is None and probe:
             implied = _any_gpu().pick(sources, workload_environment(settings), directory)
@@ -78,18 +80,14 @@ def are_declared_sources(words: Sequence[str], requested: str | None, directory:
     if requested is None:
         paths = [os.path.join(directory, word) for word in words]
         if all(map(os.path.isfile, paths)) and not os.access(paths[0], os.X_OK):
-            requested = _declaring_backend(words, directory)
+            requested = _declaring_backend(words)
     types = declared_types(requested) if requested else ()
     return all(source_type(word, types) for word in words)
 
 
-def _declaring_backend(sources: Sequence[str], directory: str) -> str | None:
+def _declaring_backend(sources: Sequence[str]) -> str | None:
     """Other packages are slow to load, so they are asked only about a file of an unknown type."""
-    unknown = [
-        path
-        for path in sources
-        if source_type(path) is None and os.path.isfile(os.path.join(directory, path))
-    ]
+    unknown = [path for path in sources if source_type(path) is None]
     candidates = sorted(_plugins()) if unknown else ()
     found = [name for name in candidates if source_type(unknown[0], declared_types(name))]
     if len(found) > 1:
