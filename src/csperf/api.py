@@ -132,14 +132,13 @@ def run(
     """With no sources, `args` is the command. A run that fails is returned, not raised."""
     values = _values("run", locals())
     draft = run_draft_from(values, list(map(as_operand, sources)))
-    destination, claim = None, contextlib.ExitStack()
+    destination = None
     if values[table.OUTPUT]:
         from csperf.compat.result import Destination  # only `output` loads that file's shape
 
         destination = Destination(values[table.OUTPUT])
-        inputs = msgspec.structs.asdict(draft) | {"expect": values[table.EXPECT]}
-        claim.enter_context(destination.claiming(inputs))
-    with claim:
+    inputs = msgspec.structs.asdict(draft) | {"expect": values[table.EXPECT]}
+    with destination.claiming(inputs) if destination else contextlib.nullcontext():
         refuse_shaders(draft)
         plan = complete_plan(draft, values[table.NAME])
     with interrupts.installed():
@@ -213,38 +212,29 @@ def compare(
 def load(path: str | Path) -> Result:
     """Opens whatever `csperf profile` does. Nothing is executed."""
     loaded = loading.load(Path(path))
-    if suite := loaded.suite:
-        folder = Path(suite.folder) if suite.folder else None
-        return _of_runs(folder, loaded.runs, None, suite.exit_code, suite)
-    code = next(filter(None, (exit_code_of(saved.run) for saved in loaded.runs)), ExitCode.DONE)
-    return _result(
-        loaded.runs, loaded.comparison, loaded.comparison.exit_code if loaded.comparison else code
-    )
+    whole = loaded.suite or loaded.comparison
+    codes = (exit_code_of(saved.run) for saved in loaded.runs)
+    code = whole.exit_code if whole else next(filter(None, codes), ExitCode.DONE)
+    return _result(loaded.runs, whole, code)
 
 
 def _result(
     runs: Sequence[SavedRun],
-    comparison: Comparison | None,
+    whole: Comparison | Suite | None,
     code: int,
     failures: Sequence[Failure] = (),
 ) -> Result:
     if any(isinstance(failure, Interrupted) for failure in failures):
         raise KeyboardInterrupt  # the finished trials have been saved
-    folder = (
-        (Path(comparison.folder) if comparison.folder else None) if comparison else runs[0].folder
+    folder = whole.folder if whole else runs[0].folder
+    return Result(
+        folder=Path(folder) if folder else None,
+        summaries=tuple(saved.summary for saved in runs),
+        comparison=whole if isinstance(whole, Comparison) else None,
+        exit_code=int(code),
+        suite=whole if isinstance(whole, Suite) else None,
+        exclusions=tuple(saved.exclusion for saved in runs),
     )
-    return _of_runs(folder, runs, comparison, int(code))
-
-
-def _of_runs(
-    folder: Path | None,
-    runs: Sequence[SavedRun],
-    comparison: Comparison | None,
-    code: int,
-    suite: Suite | None = None,
-) -> Result:
-    summaries = tuple(saved.summary for saved in runs)
-    return Result(folder, summaries, comparison, code, suite, tuple(it.exclusion for it in runs))
 
 
 def _values(command: str, parameters: dict[str, Any]) -> Values:

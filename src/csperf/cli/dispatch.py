@@ -1,11 +1,11 @@
 """Finds the command that a command line names. Only an unknown word loads csperf 0.2.0's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import click
 
 from csperf.cli.options import option_names
-from csperf.cli.repeats import refuse_conflicting_repeats
+from csperf.cli.repeats import options_in, refuse_conflicting_repeats
 
 
 def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, list[str]]:
@@ -27,15 +27,4 @@ def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, lis
 def _has_other_options(command: click.Command, words: Sequence[str]) -> bool:
     # `run --help` lists --input, but it brings 0.2.0's default files with it.
     known = (option_names(command) | {"--help"}) - {"--input"}
-    return any(name not in known for name in _long_options(command, words))
-
-
-def _long_options(command: click.Command, words: Sequence[str]) -> Iterator[str]:
-    valued, rest = option_names(command, valued=True), iter(words)
-    for word in rest:
-        if word == "--":
-            return
-        if word.startswith("--"):
-            yield word.partition("=")[0]
-        if word in valued:
-            next(rest, None)
+    return any(flag not in known for flag, _ in options_in(command, words))

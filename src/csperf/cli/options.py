@@ -78,9 +78,6 @@ def _declared(option: Option[Any], command: str) -> Decorator:
     return click.option(flag, _PARAMETERS.get(option.name, option.name), **settings)
 
 
-json_option = _declared(table.JSON, "")
-
-
 def option_names(command: click.Command, valued: bool = False) -> set[str]:
     """All of them, or those that take a value."""
     found = (option for option in command.params if isinstance(option, click.Option))

@@ -4,39 +4,30 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from csperf.options.option import given_both_ways, given_twice
+from csperf.cli.options import option_names
+from csperf.options.option import given_both_ways, refuse_conflicts
 from csperf.options.table import OPTIONS
 
 _KEYED = {option.name for option in OPTIONS if option.is_keyed}
 
 
 def refuse_conflicting_repeats(command: click.Command, words: Sequence[str]) -> None:
-    seen: dict[tuple[str | None, str], str] = {}
-    for option, spelling, value in _given(command, words):
-        if option.multiple and option.name not in _KEYED:
-            continue
-        variable = value.partition("=")[0] if option.multiple else ""
-        if option.is_flag:
-            value = "off" if spelling in option.secondary_opts else "on"
-        if seen.setdefault((option.name, variable), value) == value:
-            continue
+    given = list(options_in(command, words))
+    for option in (it for it in command.params if isinstance(it, click.Option)):
         name = option.opts[0].removeprefix("--")
-        raise given_both_ways(name) if option.is_flag else given_twice(name, variable)
+        if option.secondary_opts and {*option.opts, *option.secondary_opts} <= dict(given).keys():
+            raise given_both_ways(name)
+        if not option.is_flag and (not option.multiple or option.name in _KEYED):
+            texts = (text for flag, text in given if flag in option.opts)
+            refuse_conflicts(name, texts, is_keyed=option.multiple)
 
 
-def _given(command: click.Command, words: Sequence[str]) -> Iterator[tuple[click.Option, str, str]]:
-    known = {
-        spelling: option
-        for option in command.params
-        if isinstance(option, click.Option)
-        for spelling in (*option.opts, *option.secondary_opts)
-    }
-    rest = iter(words)
+def options_in(command: click.Command, words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each long option before --, known or not, with its value."""
+    valued, rest = option_names(command, valued=True), iter(words)
     for word in rest:
         if word == "--":
             return
-        spelling, has_value, value = word.partition("=")
-        if not word.startswith("--") and word[2:] and word[:2] in known:  # as in -oFILE
-            spelling, has_value, value = word[:2], "=", word[2:]
-        if option := known.get(spelling):
-            yield option, spelling, value if has_value or option.is_flag else next(rest, "")
+        if word.startswith("--"):
+            flag, _, text = word.partition("=")
+            yield flag, next(rest, "") if word in valued else text

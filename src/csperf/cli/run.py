@@ -1,10 +1,11 @@
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from csperf.cli import options
-from csperf.cli.run_output import claiming, destination_of, measure
+from csperf.cli.run_output import destination_of, measure
 from csperf.model.plan import Draft
 from csperf.options.records import run_draft_from
 from csperf.workflows.planning import complete_plan
@@ -24,8 +25,8 @@ def command(**given: Any) -> int:
     csperf run --backend hip --device 0 file.cpp
     csperf run kernel.cl --global-size 1e6
     """
-    destination = destination_of(given["output"])
-    with claiming(destination, given):
+    destination = destination_of(given["output"]) if given["output"] else None
+    with destination.claiming(given) if destination else contextlib.nullcontext():
         plan = complete_plan(draft_from(given), given["name"])
     return measure(plan, given["artifacts_dir"], given["as_json"], destination)
 

@@ -1,9 +1,7 @@
 """Shows a run, and writes it as one file. Only --output and --json load that file's shape."""
 
-import contextlib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from csperf.cli import console
 from csperf.model.plan import Plan
@@ -16,20 +14,10 @@ if TYPE_CHECKING:
     from csperf.compat.result import Destination
 
 
-def destination_of(output: Path | None) -> "Destination | None":
-    return _destination(output) if output else None
-
-
-def _destination(output: Path | None) -> "Destination":
+def destination_of(output: Path | None) -> "Destination":
     from csperf.compat.result import Destination
 
     return Destination(output)
-
-
-def claiming(
-    destination: "Destination | None", values: Mapping[str, Any]
-) -> contextlib.AbstractContextManager[None]:
-    return destination.claiming(values) if destination else contextlib.nullcontext()
 
 
 def measure(
@@ -43,7 +31,7 @@ def measure(
 
 
 def present(outcome: Outcome, as_json: bool, destination: "Destination | None" = None) -> None:
-    destination = destination or (_destination(None) if as_json else None)
+    destination = destination or (destination_of(None) if as_json else None)
     document = destination.document(outcome.saved) if destination else {}
     try:
         if destination:

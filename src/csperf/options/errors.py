@@ -13,6 +13,13 @@ def as_flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+class Named(str):
+    """An option's name, where the template cannot know which option it will be."""
+
+    def spelled(self, spell: Spelling) -> str:
+        return spell(self)
+
+
 class OptionError(UsageError):
     """In the template, a field that is given no value is an option: "leave out {max_time}".
 
@@ -35,16 +42,6 @@ class OptionError(UsageError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(type(self), self.template, **self.values), ()
-
-
-class Named:
-    """An option in a message, where the template cannot know which one it will be."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def spelled(self, spell: Spelling) -> str:
-        return spell(self.name)
 
 
 def message_of(error: Exception, spell: Spelling) -> str:

@@ -197,8 +197,7 @@ class Valued(Option[T], frozen=True, eq=False):
             ) from None
 
     def _only(self, texts: Sequence[str]) -> Any:
-        if len(set(texts)) > 1:
-            raise given_twice(self.name)
+        refuse_conflicts(self.name, texts)
         return self._all(texts)[0]
 
 
@@ -246,13 +245,9 @@ class Repeated(Valued[tuple[T, ...]], Generic[T], frozen=True, eq=False):
         return True
 
     def read(self, texts: Sequence[str], command: str = "") -> tuple[T, ...]:
-        values = self._all(texts)
         if self.is_keyed:
-            seen: dict[str, object] = {}
-            for key, value in values:
-                if seen.setdefault(key, value) != value:
-                    raise given_twice(self.name, key)
-        return values
+            refuse_conflicts(self.name, texts, is_keyed=True)
+        return self._all(texts)
 
     def to_field(self, value: Any) -> Any:
         return self.gather(value)
@@ -262,13 +257,17 @@ class Repeated(Valued[tuple[T, ...]], Generic[T], frozen=True, eq=False):
         return tuple(map(self.type.format, values))
 
 
-def given_twice(name: str, key: str = "") -> OptionError:
-    """The values are not shown, since they may be secrets."""
-    return OptionError(
-        "{option}{key} is given twice with different values; give it once",
-        option=Named(name),
-        key=key and f" {key}",
-    )
+def refuse_conflicts(name: str, texts: Iterable[str], is_keyed: bool = False) -> None:
+    """Only the last of two values would count. They are not shown, since they may be secrets."""
+    seen: dict[str, str] = {}
+    for text in texts:
+        key = f" {text.partition('=')[0]}" if is_keyed else ""
+        if seen.setdefault(key, text) != text:
+            raise OptionError(
+                "{option}{key} is given twice with different values; give it once",
+                option=Named(name),
+                key=key,
+            )
 
 
 def given_both_ways(name: str) -> OptionError:

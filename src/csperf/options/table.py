@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from csperf.model import comparison, plan
 from csperf.options import value_types as types
 from csperf.options.metric_choice import metric_texts
-from csperf.options.option import (
-    Defaulted,
-    Flag,
-    FrontEnd,
-    Option,
-    Repeated,
-    Single,
-    Switch,
-    ValueType,
-)
+from csperf.options.option import Defaulted, Flag, FrontEnd, Option, Repeated, Single, Switch
 
 if TYPE_CHECKING:
     from csperf.model.advice import Layout, Parallelism
@@ -31,7 +22,7 @@ _AS_SAVED = "[default: as saved]"
 
 INPUT = Repeated(
     "input",
-    ValueType("FILE", str),
+    types.any_text("FILE"),
     help="A SOURCE, as in csperf 0.2.0: --output then defaults to results/latest.json.",
     commands=("run",),
     front_ends=("cli",),
@@ -150,7 +141,7 @@ MAX_TIME = Single(
 
 METRIC = Repeated(
     "metric",
-    ValueType("NAME", str),
+    types.any_text("NAME"),
     help="What to measure: host_time, cpu_time, device_time, peak_memory, cpu_energy, a counter, "
     "kernel:NAME, phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
     help_in={
@@ -406,7 +397,7 @@ LOCAL_SIZE = Single(
 )
 KERNEL_ARG = Repeated(
     "kernel_arg",
-    ValueType("SPEC", str),
+    types.any_text("SPEC"),
     help=".cl: one for each parameter: buffer:TYPE:ACCESS:COUNT[:FILL], scalar:TYPE:VALUE or "
     "local:TYPE:COUNT. FILL is a number, random[=SEED] or a .npy file.  [default: inferred]",
     group="kernel",
@@ -573,7 +564,7 @@ MARKDOWN = Single(
 )
 NAME = Single(
     "name",
-    ValueType("NAME", str),
+    types.any_text("NAME"),
     help="Names the result and its folder.",
     commands=(*_MEASURING, "rerun"),
     front_ends=("cli", "api"),  # each benchmark of a suite has one of its own

@@ -30,6 +30,10 @@ def text(metavar: str, in_suites: Any = str, in_python: str = "str") -> ValueTyp
     return ValueType(metavar, _filled, in_suites=in_suites, in_python=in_python)
 
 
+def any_text(metavar: str) -> ValueType[str]:
+    return ValueType(metavar, str)
+
+
 def path(metavar: str) -> ValueType[Path]:
     return ValueType(metavar, lambda given: Path(_filled(given)), in_python="str | Path")
 

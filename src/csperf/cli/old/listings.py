@@ -1,9 +1,10 @@
 import click
 
-from csperf.cli import console, options
+from csperf.cli import console
 from csperf.compat.energy_backends import energy_backends
 from csperf.compat.experiments import EXPERIMENTS
 from csperf.model.errors import MissingError
+from csperf.options.table import JSON
 from csperf.workflows.visualize import pdf_library
 
 listings = click.Group()
@@ -16,7 +17,7 @@ def list_experiments() -> None:
 
 
 @listings.command("list-energy-backends")
-@options.json_option
+@click.option("--json", "as_json", is_flag=True, help=JSON.help)
 def list_energy_backends(as_json: bool) -> None:
     """List the sources of energy figures."""
     found = energy_backends()
