@@ -47,10 +47,17 @@ def started_tool(
             process.kill()
 
 
-def _output(process: "subprocess.Popen[bytes]", patience_s: float) -> str | None:
+def communicate(
+    process: "subprocess.Popen[bytes]", patience_s: float
+) -> tuple[bytes, bytes] | None:
+    """Waits for its output, in any thread, until a signal comes. None if it is still running."""
     deadline = time.monotonic() + patience_s
     while (left_s := deadline - time.monotonic()) > 0:
         with contextlib.suppress(subprocess.TimeoutExpired), interrupts.allowed():
-            output, _ = process.communicate(timeout=min(left_s, interrupts.longest_wait_s()))
-            return os.fsdecode(output) if process.returncode == 0 else None
+            return process.communicate(timeout=min(left_s, interrupts.longest_wait_s()))
     return None
+
+
+def _output(process: "subprocess.Popen[bytes]", patience_s: float) -> str | None:
+    streams = communicate(process, patience_s)
+    return os.fsdecode(streams[0]) if streams and process.returncode == 0 else None
