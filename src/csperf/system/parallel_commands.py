@@ -1,6 +1,7 @@
 """Runs tools such as compilers from several threads, one on each CPU at a time."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -8,9 +9,10 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from csperf.model.errors import Interrupted, LaunchError
+from csperf.model.errors import LaunchError
 from csperf.model.launch import LaunchOutcome
-from csperf.system import interrupts
+from csperf.system.threads import in_parallel
+from csperf.system.tools import communicate
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,9 +40,6 @@ class ParallelCommands:
         self._slots = threading.Semaphore(self._width)
         self._environment = {**os.environ, "TMPDIR": scratch}
         self._timeout_s = timeout_s
-        self._lock = threading.Lock()
-        self._running: set[int] = set()
-        self._is_cancelled = False
 
     def map(
         self,
@@ -49,65 +48,35 @@ class ParallelCommands:
         on_progress: Callable[[int], None] = lambda finished: None,
     ) -> list[Result]:
         """`work` may call `run`, and `map` again. An interruption ends every command."""
-        from concurrent.futures import ThreadPoolExecutor, as_completed
-
         # A thread may be waiting for another's result, so there are some to spare.
-        with ThreadPoolExecutor(2 * self._width) as threads:
-            futures = [threads.submit(work, item) for item in items]
-            try:
-                with interrupts.allowed():
-                    for finished, _ in enumerate(as_completed(futures), 1):
-                        on_progress(finished)
-            except BaseException:
-                self._cancel()
-                raise
-        return [future.result() for future in futures]
+        return in_parallel(work, items, 2 * self._width, on_progress)
 
     def run(self, command: Sequence[str], directory: str) -> Completed:
-        """Only for the `work` of a `map`."""
-        with self._slots:
-            process = self._start(command, directory)
-            outcome: LaunchOutcome
+        with self._slots, self._start(command, directory) as process:
+            output = None
             try:
-                output = process.communicate(timeout=self._timeout_s)
-                code = process.returncode
-                outcome = "ok" if code == 0 else "signal" if code < 0 else "exit"
-            except subprocess.TimeoutExpired:
-                _kill_group(process.pid)
-                output, outcome = process.communicate(), "timeout"
+                output = communicate(process, self._timeout_s or math.inf)
             finally:
-                with self._lock:
-                    self._running.remove(process.pid)
-        return Completed(outcome, process.returncode, *output)
+                if output is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+            if output is None:
+                return Completed("timeout", -signal.SIGKILL, *process.communicate())
+        code = process.returncode
+        return Completed("ok" if code == 0 else "signal" if code < 0 else "exit", code, *output)
 
     def _start(self, command: Sequence[str], directory: str) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._is_cancelled:
-                raise Interrupted(signal.SIGTERM)
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=directory,
-                    env=self._environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    process_group=0,
-                )
-            except OSError as error:
-                raise LaunchError(
-                    f"cannot start {command[0]}: {error.strerror}; check that it runs by itself"
-                ) from None
-            self._running.add(process.pid)
-            return process
-
-    def _cancel(self) -> None:
-        with self._lock:
-            self._is_cancelled = True
-            for pid in self._running:
-                _kill_group(pid)
-
-
-def _kill_group(pid: int) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(pid, signal.SIGKILL)
+        try:
+            return subprocess.Popen(
+                command,
+                cwd=directory,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                process_group=0,
+            )
+        except OSError as error:
+            raise LaunchError(
+                f"cannot start {command[0]}: {error.strerror}; check that it runs by itself"
+            ) from None
