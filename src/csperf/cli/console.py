@@ -5,11 +5,9 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 
-import click
-
 from csperf.model.record import Notice
 from csperf.model.text import printable
-from csperf.report.layout import wrapped
+from csperf.report.layout import styled, unstyled, wrapped
 from csperf.store.json_text import to_json
 
 _PLAIN = str.maketrans(dict(zip("▁▂▃▄▅▆▇█µ±×", [*"..::||##u", "+-", "x"], strict=True)))  # noqa: RUF001
@@ -35,16 +33,20 @@ def json_once(document: object) -> None:
     if not _printed_json:
         _printed_json = True
         with _writing():
-            click.echo(document if isinstance(document, bytes) else to_json(document), nl=False)
+            if sys.stdout is not None:
+                sys.stdout.buffer.write(
+                    document if isinstance(document, bytes) else to_json(document)
+                )
+                sys.stdout.buffer.flush()
 
 
 def warn(warnings: Iterable[Notice]) -> None:
     for warning in warnings:
-        _tell(click.style("warning: ", fg="yellow", bold=True), warning.message)
+        _tell(styled("warning: ", "yellow", "bold"), warning.message)
 
 
 def error(message: str) -> None:
-    _tell(click.style("error: ", fg="red", bold=True), message)
+    _tell(styled("error: ", "red", "bold"), message)
 
 
 def _tell(lead: str, message: str) -> None:
@@ -67,9 +69,13 @@ def _writing() -> Iterator[None]:
 
 
 def _echo(lines: Iterable[str], err: bool) -> None:
+    stream = sys.stderr if err else sys.stdout
+    if stream is None:
+        return
     text = "".join(f"{line}\n" for line in lines)
-    encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "ascii"
+    encoding = stream.encoding or "ascii"
     if not encoding.lower().startswith("utf"):
         text = text.translate(_PLAIN).encode(encoding, "backslashreplace").decode(encoding)
     no_colour = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    click.echo(text, nl=False, err=err, color=False if no_colour else None)
+    stream.write(text if stream.isatty() and not no_colour else unstyled(text))
+    stream.flush()

@@ -5,33 +5,24 @@ import itertools
 import os
 import re
 import sys
-
-import click
+from collections.abc import Callable
 
 from csperf.cli import console
-from csperf.cli.dispatch import dispatch
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, MissingError, UsageError
 from csperf.model.record import Notice
 from csperf.system import interrupts
 
 
-def run_to_exit_code(group: click.Group, arguments: list[str]) -> int:
-    """A command returns its exit code, or None for success."""
+def run_to_exit_code(arguments: list[str]) -> int:
     failure: CsperfError | Interrupted
     try:
         if sys.platform != "linux":
             raise MissingError("csperf runs on Linux only; on Windows, install it inside WSL 2")
         # This imports the command, and an exception raised inside an import can get lost.
-        group, arguments = dispatch(group, arguments)
+        command, arguments = _load(arguments)
         interrupts.install()
         with interrupts.unblocked():
-            return group.main(arguments, "csperf", standalone_mode=False) or ExitCode.DONE
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return ExitCode.USAGE
-    except click.UsageError as error:
-        see = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        failure = UsageError(f"{error.format_message().rstrip('.')}.{see}".replace("?.", "?"))
+            return command()
     except (CsperfError, Interrupted) as error:
         failure = error
     except console.OutputError as error:
@@ -44,6 +35,34 @@ def run_to_exit_code(group: click.Group, arguments: list[str]) -> int:
         if "--json" in itertools.takewhile(lambda word: word != "--", arguments):
             console.json_once({"status": "failed", "error": Notice(failure.code, message)})
     return failure.exit_code
+
+
+def _load(arguments: list[str]) -> tuple[Callable[[], int], list[str]]:
+    """The command, and the arguments with each option spelt in full."""
+    if arguments[:1] == ["run"]:
+        from csperf.cli.plain_run import plain_run
+
+        if command := plain_run(arguments[1:]):
+            return command, arguments
+    import click
+
+    from csperf.cli.dispatch import dispatch
+    from csperf.cli.group import group
+
+    found, spelt = dispatch(group, arguments)
+
+    def through_click() -> int:
+        try:
+            return found.main(spelt, "csperf", standalone_mode=False) or ExitCode.DONE
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            return ExitCode.USAGE
+        except click.UsageError as error:
+            see = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+            message = f"{error.format_message().rstrip('.')}.{see}".replace("?.", "?")
+            raise UsageError(message) from None
+
+    return through_click, spelt
 
 
 def _concealed(message: str, arguments: list[str]) -> str:

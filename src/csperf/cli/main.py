@@ -15,13 +15,13 @@ def main() -> None:
         )
     # Most objects are made at start-up and live to the end, so collecting early only costs time.
     gc.set_threshold(200_000)
-    from csperf.cli.group import group
-
     if sys.argv[1:] in (["--help"], ["-h"], ["--version"]):
+        from csperf.cli.group import group
+
         group(prog_name="csperf")
     from csperf.cli.exits import run_to_exit_code
 
-    exit_code = run_to_exit_code(group, sys.argv[1:])
+    exit_code = run_to_exit_code(sys.argv[1:])
     atexit.register(_exit_without_teardown, exit_code)
     sys.exit(exit_code)
 

@@ -3,7 +3,7 @@
 import re
 import signal
 
-_ANSI_STYLE = r"\x1b\[[0-9;]*[mK]"
+ANSI_STYLE = r"\x1b\[[0-9;]*[mK]"
 _UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 _TIME_UNITS = (("s", 1e3), ("ms", 1.0), ("µs", 1e-3), ("ns", 1e-6))
 _PREFIXES = (("P", 1e15), ("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3))
@@ -26,7 +26,7 @@ def printable(text: str) -> str:
 
 def excerpt(data: bytes, lines: int = 12, from_end: bool = True) -> str:
     """A few indented lines of a program's output, each after a line break; or nothing."""
-    found = re.sub(_ANSI_STYLE, "", data.decode("utf-8", "replace")).strip("\r\n").splitlines()
+    found = re.sub(ANSI_STYLE, "", data.decode("utf-8", "replace")).strip("\r\n").splitlines()
     shown = found[-lines:] if from_end else found[:lines]
     if len(found) > lines:
         shown.insert(0 if from_end else lines, "...")

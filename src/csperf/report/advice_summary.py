@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-import click
-
 from csperf.analysis.advice.break_even import missing_options
 from csperf.analysis.advice.findings import NAME_WIDTH
 from csperf.model.advice import Advice, Figure, Occupancy
 from csperf.model.kernel_names import short_names
 from csperf.model.text import counted, duration, factor, rate, size
-from csperf.report.layout import labelled, table, wrapped
+from csperf.report.layout import labelled, styled, table, wrapped
 
 _MOST_KERNELS = 8
 _COLOURS = {"go": "green", "marginal": "yellow", "no-go": "red"}
@@ -86,7 +84,7 @@ def _occupancy_texts(kernels: Sequence[Occupancy]) -> Iterator[str]:
 
 def advice_summary(advice: Advice) -> Iterator[str]:
     def coloured(rating: str) -> str:
-        return click.style(rating.ljust(9), fg=_COLOURS.get(rating), bold=True)
+        return styled(rating.ljust(9), _COLOURS.get(rating), "bold")
 
     yield from wrapped(advice.reason, f"{coloured(advice.verdict or 'unknown')} ")
     yield ""

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import click
-
 from csperf.model.comparison import Comparison, Difference, Pair, Sweep
 from csperf.model.text import printable, shown_value
 from csperf.report.comparison_words import (
@@ -23,7 +21,16 @@ from csperf.report.comparison_words import (
     statement_text,
     verdict_text,
 )
-from csperf.report.layout import bold, clipped, dim, labelled, path_line, table, wrapped
+from csperf.report.layout import (
+    bold,
+    clipped,
+    dim,
+    labelled,
+    path_line,
+    styled,
+    table,
+    wrapped,
+)
 from csperf.report.shell_words import command_lines
 
 _COLOURS = {
@@ -87,7 +94,7 @@ def _row(pair: Pair, width: int) -> list[str]:
 
 
 def coloured(verdict: str) -> str:
-    return click.style(verdict, fg=_COLOURS.get(verdict), bold=True)
+    return styled(verdict, _COLOURS.get(verdict), "bold")
 
 
 def shortened(name: str, width: int = _NAME_WIDTH) -> str:

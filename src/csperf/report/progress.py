@@ -6,8 +6,6 @@ import sys
 import time
 from collections.abc import Iterator
 
-import click
-
 from csperf.model.progress import Display, Progress
 from csperf.model.text import printable
 from csperf.report.layout import clipped, dim
@@ -20,8 +18,7 @@ _ROLES = {"warmup": "Warm-up", "trial": "Trial"}
 
 class PipeDisplay(Display):
     def log(self, line: str) -> None:
-        with contextlib.suppress(OSError):
-            click.echo(printable(line), err=True)
+        _write(f"{printable(line)}\n")
 
 
 class TerminalDisplay(Display):
@@ -61,9 +58,14 @@ class TerminalDisplay(Display):
 
     def _draw(self, above: str = "") -> None:
         # A line that wrapped could not be erased, so a narrow terminal cuts it short.
-        line = f"{_WRAP_OFF}{self._heading}{self._status}{_WRAP_ON}"
+        _write(f"{_ERASE_LINE}{above}{_WRAP_OFF}{self._heading}{self._status}{_WRAP_ON}")
+
+
+def _write(text: str) -> None:
+    if sys.stderr is not None:
         with contextlib.suppress(OSError):  # the terminal may have hung up
-            click.echo(f"{_ERASE_LINE}{above}{line}", nl=False, err=True, color=True)
+            sys.stderr.write(text)
+            sys.stderr.flush()
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-import click
 from msgspec.structs import replace
 
 from csperf.analysis.samples import median_interval
@@ -15,7 +14,7 @@ from csperf.model.summary import DeviceSummary
 from csperf.model.text import counted, duration, four_digits, printable, size, time_unit
 from csperf.model.trace import PROVEN
 from csperf.report.kernel_tables import kernel_table, phase_table, resource_table
-from csperf.report.layout import bold, clipped, dim, labelled, table
+from csperf.report.layout import bold, clipped, dim, labelled, styled, table, unstyled
 from csperf.report.run_facts import host_clock_covers, other_figures
 from csperf.store.saved import SavedRun
 
@@ -59,11 +58,11 @@ def _title(saved: SavedRun) -> str:
     status = ""
     if run.status != "ok":
         colour = {"planned": None, "built": None, "unverified": "yellow"}.get(run.status, "red")
-        status = "  " + click.style(run.status.replace("_", " "), fg=colour, bold=True)
+        status = "  " + styled(run.status.replace("_", " "), colour, "bold")
     elif saved.exclusion:
-        status = "  " + click.style(saved.exclusion.code.replace("_", " "), fg="red", bold=True)
+        status = "  " + styled(saved.exclusion.code.replace("_", " "), "red", "bold")
     details = f"({', '.join(facts)})"
-    room = 79 - len(details) - len(click.unstyle(status))
+    room = 79 - len(details) - len(unstyled(status))
     return f"{bold(clipped(run.plan.name, max(room, 12)))} {dim(details)}{status}"
 
 
@@ -98,9 +97,7 @@ def _histogram(metric: Metric, times: Sequence[float]) -> list[str]:
         counts[min(int((time - low) / (high - low) * _MOST_BINS), _MOST_BINS - 1)] += 1
     tallest = max(counts)
     bars = "".join(BARS[-(-count * (len(BARS) - 1) // tallest)] for count in counts)
-    return [
-        f"  {metric.label:14}{duration(low):>8} |{click.style(bars, fg='cyan')}| {duration(high)}"
-    ]
+    return [f"  {metric.label:14}{duration(low):>8} |{styled(bars, 'cyan')}| {duration(high)}"]
 
 
 def _facts(saved: SavedRun) -> Iterator[str]:
