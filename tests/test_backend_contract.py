@@ -10,9 +10,9 @@ from csperf.model.plan import Draft, Schedule
 from csperf.model.progress import Display
 from csperf.model.trace import PROVEN
 from csperf.store.saved import open_run
-from csperf.workflows.doctor import diagnose
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import run_plan
+from csperf.workflows.machine.doctor import diagnose
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import run_plan
 from csperf.workflows.verify.folders import verify
 
 from support import EXAMPLES

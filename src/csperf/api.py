@@ -20,15 +20,15 @@ from csperf.options.values import Values, as_operand, texts_from
 from csperf.report.markdown import comparison_markdown
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
-from csperf.workflows import loading
 from csperf.workflows.compare.comparing import compare as compare_variants
 from csperf.workflows.compare.from_options import request_from
-from csperf.workflows.exclusions import with_exclusions
-from csperf.workflows.markdown_file import MarkdownFile
-from csperf.workflows.measurement import Failure
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import exit_code_of, run_plan
-from csperf.workflows.shaders import refuse_shaders
+from csperf.workflows.run.measurement import Failure
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import exit_code_of, run_plan
+from csperf.workflows.run.shaders import refuse_shaders
+from csperf.workflows.saved import loading
+from csperf.workflows.saved.exclusions import with_exclusions
+from csperf.workflows.saved.markdown_file import MarkdownFile
 
 Parameters = ParamSpec("Parameters")
 

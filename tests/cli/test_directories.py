@@ -163,7 +163,7 @@ def test_another_package_that_kills_its_process_costs_doctor_only_its_checks(plu
     monkeypatch.setenv("PYTHONPATH", str(plugin["PYTHONPATH"]))
     script = (
         "from csperf.model.progress import Display;"
-        "from csperf.workflows.doctor import diagnose;"
+        "from csperf.workflows.machine.doctor import diagnose;"
         "print(diagnose(Display(), ['reader']).checks[0].detail)"
     )
     said = subprocess.check_output([sys.executable, "-c", script], text=True)

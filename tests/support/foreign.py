@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from csperf.store.saved import Loaded
-from csperf.workflows.importing import imported_runs
+from csperf.workflows.saved.importing import imported_runs
 
 
 def old_csperf(times, backend="cpu", status="executed", flags=("-O2",), **metrics):

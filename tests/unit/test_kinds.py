@@ -12,9 +12,9 @@ from csperf.model.launch import Launch
 from csperf.model.plan import Draft, KernelOptions, Schedule
 from csperf.targets import kinds
 from csperf.targets.workload import Kind
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import run_plan
-from csperf.workflows.suitability import only_where_they_apply
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import run_plan
+from csperf.workflows.run.suitability import only_where_they_apply
 
 TWICE = Schedule(warmup=0, repeat=2)
 WORKLOADS = {

@@ -8,11 +8,11 @@ from csperf.options.value_types import SOURCE_LINE
 from csperf.report.offload_summary import offload_summary
 from csperf.store import documents
 from csperf.workflows.compare.comparing import Compared
-from csperf.workflows.loading import load
 from csperf.workflows.offload.loops import find_loops
 from csperf.workflows.offload.paths import portable
 from csperf.workflows.offload.regions import region_of
 from csperf.workflows.offload.selection import SourceLine, selected
+from csperf.workflows.saved.loading import load
 
 from support import FIXTURES
 

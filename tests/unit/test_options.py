@@ -32,7 +32,7 @@ from csperf.report.exports import FORMATS
 from csperf.report.reproduce import option_words, reproducing_commands
 from csperf.store.saved import SavedRun
 from csperf.workflows.compare.from_options import request_from
-from csperf.workflows.planning import complete_plan
+from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.suite import planning
 
 from support import ROOT

@@ -19,7 +19,7 @@ from csperf.report.csv_text import csv_text
 from csperf.report.markdown import markdown_table
 from csperf.report.run_summary import run_summary
 from csperf.store import documents
-from csperf.workflows.loading import load
+from csperf.workflows.saved.loading import load
 
 from support.fakes import fake_run
 from support.foreign import hyperfine_2, old_csperf

@@ -9,7 +9,7 @@ from csperf.model.errors import UsageError
 from csperf.model.plan import Plan, StoredPlan
 from csperf.model.secrets import Secrets
 from csperf.system.environment import secrets_of, without_secrets
-from csperf.workflows.restoring import with_secrets
+from csperf.workflows.run.restoring import with_secrets
 
 RANDOM = hashlib.sha256(b"seed").hexdigest()[:24]
 

@@ -8,7 +8,7 @@ from csperf.model.run_record import Run
 from csperf.report.html.page import render
 from csperf.store import documents
 from csperf.store.user_text import read_json
-from csperf.workflows.loading import load
+from csperf.workflows.saved.loading import load
 from csperf.workflows.verify.folders import verify
 
 from support import FIXTURES, ROOT

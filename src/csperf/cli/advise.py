@@ -8,9 +8,9 @@ from csperf.model.errors import UsageError
 from csperf.report.advice_summary import advice_summary
 from csperf.store import documents
 from csperf.store.saved import Loaded
-from csperf.workflows.advise import AdviceRequest, advise
-from csperf.workflows.output_file import claim_output, write_output
-from csperf.workflows.visualize import write_report
+from csperf.workflows.saved.advise import AdviceRequest, advise
+from csperf.workflows.saved.output_file import claim_output, write_output
+from csperf.workflows.saved.visualize import write_report
 
 
 @click.command("advise")

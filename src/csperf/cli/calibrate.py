@@ -8,8 +8,8 @@ from csperf.cli import console, options
 from csperf.report.profile_summary import profile_summary
 from csperf.report.progress import progress_display
 from csperf.store import documents
-from csperf.workflows.calibrate import calibrate
-from csperf.workflows.output_file import claim_output, write_output
+from csperf.workflows.machine.calibrate import calibrate
+from csperf.workflows.saved.output_file import claim_output, write_output
 
 
 @click.command("calibrate")

@@ -10,7 +10,7 @@ from csperf.store import documents
 from csperf.system import interrupts
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.from_options import request_from
-from csperf.workflows.markdown_file import MarkdownFile
+from csperf.workflows.saved.markdown_file import MarkdownFile
 
 
 @click.command("compare", cls=options.ProgramCommand)

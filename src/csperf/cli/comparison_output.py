@@ -5,7 +5,7 @@ from csperf.model.comparison import Comparison
 from csperf.report.comparison_summary import comparison_summary
 from csperf.report.comparison_words import output_text
 from csperf.report.markdown import comparison_markdown
-from csperf.workflows.markdown_file import MarkdownFile
+from csperf.workflows.saved.markdown_file import MarkdownFile
 
 _UNEXPLAINED = ("no_ratio", "unproven")
 

@@ -4,7 +4,7 @@ from csperf.cli import console, options
 from csperf.compat.listings import cpu_document, gpu_document, tooling
 from csperf.report.listings import cpu_lines, device_lines
 from csperf.system.machine import describe_cpu, describe_machine
-from csperf.workflows.devices import all_devices
+from csperf.workflows.machine.devices import all_devices
 
 
 @click.command("deviceinfo")

@@ -14,9 +14,9 @@ from csperf.store import documents
 from csperf.workflows.diff.diffing import diff
 from csperf.workflows.diff.matching import matched
 from csperf.workflows.diff.metrics import requested
-from csperf.workflows.loading import load
-from csperf.workflows.markdown_file import MarkdownFile
-from csperf.workflows.output_file import claim_output, write_output
+from csperf.workflows.saved.loading import load
+from csperf.workflows.saved.markdown_file import MarkdownFile
+from csperf.workflows.saved.output_file import claim_output, write_output
 
 
 @click.command("diff")

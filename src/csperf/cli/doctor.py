@@ -5,7 +5,7 @@ from csperf.cli.old.options import hidden
 from csperf.model.errors import ExitCode
 from csperf.report.listings import check_lines
 from csperf.report.progress import progress_display
-from csperf.workflows.doctor import diagnose
+from csperf.workflows.machine.doctor import diagnose
 
 
 @click.command("doctor")

@@ -5,8 +5,8 @@ import click
 from csperf.cli import console, options
 from csperf.model.errors import StorageError
 from csperf.report.exports import FORMATS, export_warnings, named_runs
-from csperf.workflows.loading import load
-from csperf.workflows.output_file import refuse_input, write_output
+from csperf.workflows.saved.loading import load
+from csperf.workflows.saved.output_file import refuse_input, write_output
 
 
 @click.command("export")

@@ -8,7 +8,7 @@ from csperf.model.record import Notice
 from csperf.report.listings import device_lines
 from csperf.store import documents
 from csperf.store.files import reason, write_atomically
-from csperf.workflows.devices import all_devices
+from csperf.workflows.machine.devices import all_devices
 
 _FILE = Path("gpuinfo.json")
 

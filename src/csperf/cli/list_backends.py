@@ -2,7 +2,7 @@ import click
 
 from csperf.cli import console, options
 from csperf.report.listings import backend_lines
-from csperf.workflows.doctor import backend_statuses
+from csperf.workflows.machine.doctor import backend_statuses
 
 
 @click.command("list-backends")

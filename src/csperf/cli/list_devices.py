@@ -11,8 +11,8 @@ from csperf.model.device import GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.record import Notice
 from csperf.report.listings import device_lines
-from csperf.workflows.devices import list_devices
-from csperf.workflows.shaders import refuse_shader_backend
+from csperf.workflows.machine.devices import list_devices
+from csperf.workflows.run.shaders import refuse_shader_backend
 
 
 @click.command("list-devices")

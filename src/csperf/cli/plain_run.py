@@ -13,8 +13,8 @@ from csperf.options import table
 from csperf.options.option import Valued
 from csperf.options.records import run_draft_from
 from csperf.options.values import Values
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.shaders import refuse_shaders
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.shaders import refuse_shaders
 
 
 def plain_run(words: Sequence[str]) -> Callable[[], int] | None:

@@ -11,7 +11,7 @@ from csperf.report.offload_summary import offload_summary
 from csperf.report.profile_summary import profile_summary
 from csperf.report.run_summary import run_summary
 from csperf.report.suite_summary import suite_errors, suite_summary
-from csperf.workflows.loading import load
+from csperf.workflows.saved.loading import load
 
 
 @click.command("profile")

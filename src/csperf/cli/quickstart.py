@@ -8,7 +8,7 @@ from csperf.model.text import printable
 from csperf.report.listings import check_lines
 from csperf.report.progress import progress_display
 from csperf.report.run_summary import run_summary
-from csperf.workflows.quickstart import quickstart
+from csperf.workflows.machine.quickstart import quickstart
 
 
 @click.command("quickstart")

@@ -12,10 +12,10 @@ from csperf.report.comparison_summary import difference_table
 from csperf.report.progress import progress_display
 from csperf.system import interrupts
 from csperf.targets.job import WorkDirs
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.rerun import open_for_rerun, what_differs_here
-from csperf.workflows.restoring import restore, with_secrets
-from csperf.workflows.run import run_plan
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.restoring import restore, with_secrets
+from csperf.workflows.run.running import run_plan
+from csperf.workflows.saved.rerun import open_for_rerun, what_differs_here
 
 
 @click.command("rerun")

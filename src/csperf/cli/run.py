@@ -8,8 +8,8 @@ from csperf.cli import options
 from csperf.cli.run_output import destination_of, measure
 from csperf.model.plan import Draft
 from csperf.options.records import run_draft_from
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.shaders import refuse_shaders
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.shaders import refuse_shaders
 
 
 @click.command("run", cls=options.ProgramCommand)

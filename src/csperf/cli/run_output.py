@@ -8,7 +8,7 @@ from csperf.model.plan import Plan
 from csperf.report.progress import progress_display
 from csperf.report.run_summary import run_summary
 from csperf.system import interrupts
-from csperf.workflows.run import Outcome, run_plan
+from csperf.workflows.run.running import Outcome, run_plan
 
 if TYPE_CHECKING:
     from csperf.compat.result import Destination

@@ -15,7 +15,7 @@ from csperf.report.suite_summary import suite_errors, suite_markdown, suite_summ
 from csperf.store import documents
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
-from csperf.workflows.markdown_file import MarkdownFile
+from csperf.workflows.saved.markdown_file import MarkdownFile
 from csperf.workflows.suite.cluster import SlurmExecutor
 from csperf.workflows.suite.executors import Executor, LocalExecutor
 from csperf.workflows.suite.merging import merge

@@ -4,9 +4,9 @@ import click
 
 from csperf.cli import console, options
 from csperf.model.record import Notice
-from csperf.workflows.loading import load
-from csperf.workflows.output_file import refuse_input
-from csperf.workflows.visualize import write_report
+from csperf.workflows.saved.loading import load
+from csperf.workflows.saved.output_file import refuse_input
+from csperf.workflows.saved.visualize import write_report
 
 
 @click.command("visualize")

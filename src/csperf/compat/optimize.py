@@ -23,8 +23,8 @@ from csperf.workflows.compare.axes import Axis
 from csperf.workflows.compare.comparing import Compared, compare
 from csperf.workflows.compare.request import Request
 from csperf.workflows.diff.matching import MatchedBenchmark
-from csperf.workflows.output_file import claim_output, write_output
-from csperf.workflows.visualize import pdf_library, write_report
+from csperf.workflows.saved.output_file import claim_output, write_output
+from csperf.workflows.saved.visualize import pdf_library, write_report
 
 Document = dict[str, Any]
 _LEVELS = ("O0", "O1", "O2", "O3")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from csperf.compat.result import Destination
 from csperf.model.record import Record
-from csperf.workflows.output_file import claim_output
-from csperf.workflows.quickstart import OUTPUT_OPTION, Quickstart
+from csperf.workflows.machine.quickstart import OUTPUT_OPTION, Quickstart
+from csperf.workflows.saved.output_file import claim_output
 
 _RESULT_FILE = "quickstart.json"
 

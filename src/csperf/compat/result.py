@@ -21,7 +21,7 @@ from csperf.model.errors import CsperfError, UsageError
 from csperf.store import documents
 from csperf.store.files import is_stream
 from csperf.store.saved import SavedRun
-from csperf.workflows.output_file import claim_output, refuse_input, write_output
+from csperf.workflows.saved.output_file import claim_output, refuse_input, write_output
 
 Document = dict[str, Any]
 MEASURES = {

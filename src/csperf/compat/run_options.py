@@ -19,7 +19,7 @@ from csperf.model.errors import CsperfError, MissingError, UsageError
 from csperf.model.plan import Draft
 from csperf.model.record import Notice
 from csperf.system.environment import workload_environment
-from csperf.workflows.shaders import refuse_shaders
+from csperf.workflows.run.shaders import refuse_shaders
 
 DEFAULT_OUTPUT = Path("results/latest.json")
 _CPU_ENERGY = ("auto", "amd-cpu", "intel-cpu")

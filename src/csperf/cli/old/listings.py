@@ -5,7 +5,7 @@ from csperf.compat.energy_backends import energy_backends
 from csperf.compat.experiments import EXPERIMENTS
 from csperf.model.errors import MissingError
 from csperf.options.table import JSON
-from csperf.workflows.visualize import pdf_library
+from csperf.workflows.saved.visualize import pdf_library
 
 listings = click.Group()
 

@@ -12,7 +12,7 @@ from csperf.compat.result import MEASURES, Destination
 from csperf.compat.run_options import Given, apply_old_options, input_files, output_of
 from csperf.model.limits import MAX_TRIALS
 from csperf.model.quantities import parse_count, parse_seconds
-from csperf.workflows.planning import complete_plan
+from csperf.workflows.run.planning import complete_plan
 
 _COUNT = options.Parsed("n", lambda text: parse_count(text, -MAX_TRIALS, MAX_TRIALS))
 _OPTIONS = options.options(

@@ -15,9 +15,9 @@ from csperf.targets.shell import command_words
 from csperf.workflows.compare.preparations import with_preparations
 from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.variants import read_variant
-from csperf.workflows.recovering import holds_a_run, open_any_run
-from csperf.workflows.restoring import restore, with_secrets
-from csperf.workflows.suitability import only_where_they_apply
+from csperf.workflows.run.recovering import holds_a_run, open_any_run
+from csperf.workflows.run.restoring import restore, with_secrets
+from csperf.workflows.run.suitability import only_where_they_apply
 
 _OVERRIDES = (
     "device",

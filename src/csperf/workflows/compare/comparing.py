@@ -41,9 +41,9 @@ from csperf.workflows.compare.evaluator import ComparisonEvaluator
 from csperf.workflows.compare.interleaving import measure_variants
 from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
 from csperf.workflows.compare.request import Request
-from csperf.workflows.measurement import Failure, Measurement
-from csperf.workflows.saving import RunWriter, folder_name, write_or_rescue
-from csperf.workflows.withholding import concealed_pairs, concealed_sweep
+from csperf.workflows.run.measurement import Failure, Measurement
+from csperf.workflows.run.saving import RunWriter, folder_name, write_or_rescue
+from csperf.workflows.run.withholding import concealed_pairs, concealed_sweep
 
 # Pairing answers these; they would only make a sound verdict look uncertain.
 _UNPAIRED_WARNINGS = ("high_spread", "drift", "two_modes")

@@ -15,7 +15,7 @@ from csperf.model.metrics import Metric, metrics_to_judge
 from csperf.system.output_spool import OutputSpool
 from csperf.targets.job import Job
 from csperf.workflows.compare.matrix import VariantMatrix, VariantPair
-from csperf.workflows.measurement import Measurement
+from csperf.workflows.run.measurement import Measurement
 
 
 class ComparisonEvaluator:

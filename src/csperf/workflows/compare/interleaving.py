@@ -10,9 +10,9 @@ from csperf.model.errors import CsperfError
 from csperf.system import interrupts
 from csperf.targets.check_files import CheckedFiles
 from csperf.workflows.compare.matrix import VariantPair
-from csperf.workflows.expecting import wrong_answer
-from csperf.workflows.measurement import Measurement
-from csperf.workflows.measuring import measure
+from csperf.workflows.run.expecting import wrong_answer
+from csperf.workflows.run.measurement import Measurement
+from csperf.workflows.run.measuring import measure
 
 
 def measure_variants(

@@ -30,8 +30,8 @@ from csperf.workflows.compare.withholding import (
     concealed_value,
     secrets_of_variants,
 )
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.suitability import refusal, unsuited_groups
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.suitability import refusal, unsuited_groups
 
 
 @dataclass(frozen=True)

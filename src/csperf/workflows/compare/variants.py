@@ -16,8 +16,8 @@ from csperf.options.table import BACKEND_OPTION, VARY
 from csperf.targets.kinds import KINDS
 from csperf.targets.workload import variant_words
 from csperf.workflows.compare.axes import axis_group
-from csperf.workflows.recovering import open_any_run
-from csperf.workflows.suitability import DECLARED_GROUPS, option_names, unsuited_groups
+from csperf.workflows.run.recovering import open_any_run
+from csperf.workflows.run.suitability import DECLARED_GROUPS, option_names, unsuited_groups
 
 # A saved run has its own values for these, which a suite's defaults are not to change.
 _OF_THE_BUILD: frozenset[Group] = frozenset(("build", "compiler", "architecture", "kernel"))

@@ -36,7 +36,7 @@ from csperf.workflows.diff.metrics import (
     with_printed_numbers,
 )
 from csperf.workflows.diff.suggestion import confirming_command
-from csperf.workflows.saved_answers import saved_parity
+from csperf.workflows.saved.answers import saved_parity
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,6 @@ from csperf.system.parallel_commands import ParallelCommands
 from csperf.targets.devices import pick_device
 from csperf.targets.job import WorkDirs
 from csperf.workflows.compare.bases import Base
-from csperf.workflows.enclosing import enclosing_folder
 from csperf.workflows.offload.comparisons import FAILS_ON_THE_CPU, OffloadContext, compare_loops
 from csperf.workflows.offload.loops import Directive, Loop
 from csperf.workflows.offload.patch import PATCH, patch_text
@@ -51,8 +50,9 @@ from csperf.workflows.offload.regions import (
 )
 from csperf.workflows.offload.selection import SourceLine, labels_of, selected
 from csperf.workflows.offload.variants import Variants, for_cpu
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import run_plan
+from csperf.workflows.run.enclosing import enclosing_folder
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import run_plan
 
 _ORPHANED = "its `parallel` region is in another function; write it as a `parallel for`"
 # The CPU build, the one with timers, and all loops together.

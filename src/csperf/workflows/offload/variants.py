@@ -23,7 +23,7 @@ from csperf.workflows.compare.bases import Base
 from csperf.workflows.offload.clang import Clang, Declaration, unavailable
 from csperf.workflows.offload.loops import Directive, Loop
 from csperf.workflows.offload.rewriting import SourceCopy
-from csperf.workflows.restoring import restore
+from csperf.workflows.run.restoring import restore
 
 CPU = "CPU build"
 TIMED = "CPU build with timers"

@@ -10,7 +10,7 @@ from csperf.model.record import Notice
 from csperf.model.suite import Member, MemberStatus, MetricMedian
 from csperf.report.comparison_words import leading_pairs, output_text
 from csperf.store.saved import Loaded
-from csperf.workflows.run import exit_code_of
+from csperf.workflows.run.running import exit_code_of
 
 _STATUS_OF_EXIT: dict[int, MemberStatus] = {
     ExitCode.FAILED: "failed",

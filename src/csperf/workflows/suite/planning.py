@@ -33,7 +33,7 @@ from csperf.workflows.compare.withholding import (
     concealed_value,
     secrets_of_variants,
 )
-from csperf.workflows.planning import complete_plan
+from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.suite.defaults import is_comparison, merged_options
 from csperf.workflows.suite.fingerprint import fingerprint
 from csperf.workflows.suite.tasks import SuitePlan, Task, bonferroni, is_chosen

@@ -30,9 +30,9 @@ from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.matrix import plan_variants
 from csperf.workflows.compare.request import Request
-from csperf.workflows.measurement import Failure, Measurement
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import run_plan
+from csperf.workflows.run.measurement import Failure, Measurement
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import run_plan
 from csperf.workflows.suite.members import member_of, unmeasured
 from csperf.workflows.suite.tasks import Task
 

@@ -18,7 +18,7 @@ from csperf.store.folder import dated_name
 from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
 from csperf.workflows.compare.request import Request
-from csperf.workflows.measurement import Failure
+from csperf.workflows.run.measurement import Failure
 from csperf.workflows.suite.cluster import wait_for_earlier_jobs
 from csperf.workflows.suite.executors import Executor
 from csperf.workflows.suite.members import unmeasured

@@ -15,8 +15,8 @@ from csperf.model.suite import Member, Suite
 from csperf.store import documents, journal
 from csperf.store.checksums import CHECKSUMS, checksum_faults
 from csperf.store.suite_folder import SUITE, SuiteFolder
-from csperf.workflows.loading import load
-from csperf.workflows.recovering import holds_a_run
+from csperf.workflows.run.recovering import holds_a_run
+from csperf.workflows.saved.loading import load
 from csperf.workflows.suite.members import member_of
 from csperf.workflows.verify.comparisons import COMPARISON, comparison_faults
 from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults

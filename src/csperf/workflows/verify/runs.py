@@ -25,8 +25,8 @@ from csperf.tracing.archive import UNREADABLE, unpack
 from csperf.tracing.chrome_trace import Timeline
 from csperf.tracing.digest import digest
 from csperf.tracing.proof import NOT_APPLICABLE, prove
-from csperf.workflows.measurement import TRACING_OFF, UNTRACEABLE
-from csperf.workflows.recovering import open_any_run
+from csperf.workflows.run.measurement import TRACING_OFF, UNTRACEABLE
+from csperf.workflows.run.recovering import open_any_run
 from csperf.workflows.verify.faults import Fault, mismatches, read_noting_faults
 from csperf.workflows.verify.warnings import warning_faults
 

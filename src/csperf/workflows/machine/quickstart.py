@@ -11,10 +11,10 @@ from csperf.model.progress import Display
 from csperf.store.files import reason
 from csperf.store.saved import Loaded
 from csperf.system.bundled import bundled
-from csperf.workflows.doctor import Diagnosis, diagnose
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import Outcome, run_plan
-from csperf.workflows.visualize import write_report
+from csperf.workflows.machine.doctor import Diagnosis, diagnose
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import Outcome, run_plan
+from csperf.workflows.saved.visualize import write_report
 
 OUTPUT_OPTION = "--output-dir"
 # The GPU compilers take seconds each, so they are left to `doctor`.

@@ -27,7 +27,7 @@ from csperf.store.saved import Loaded, SavedRun
 from csperf.store.user_text import read_json
 from csperf.tracing.archive import UNREADABLE, unpack
 from csperf.tracing.trace import DIRECTIONS, UNKNOWN_BYTES, Kind
-from csperf.workflows.loading import load
+from csperf.workflows.saved.loading import load
 
 _DEFAULTS = {"launches": Figure(1, "estimated"), "launch_latency": Figure(0.01, "estimated")}
 

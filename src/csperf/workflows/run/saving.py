@@ -20,8 +20,8 @@ from csperf.store.saved import SavedRun
 from csperf.system.machine import lscpu_text
 from csperf.tracing.chrome_trace import Timeline
 from csperf.tracing.timeline import timeline
-from csperf.workflows.measurement import Measurement
-from csperf.workflows.withholding import withhold_files
+from csperf.workflows.run.measurement import Measurement
+from csperf.workflows.run.withholding import withhold_files
 
 
 def folder_name(plan: AnyPlan, device: int | str, started: datetime.datetime) -> str:

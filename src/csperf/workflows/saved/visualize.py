@@ -12,7 +12,7 @@ from csperf.model.errors import MissingError
 from csperf.model.text import valid_unicode
 from csperf.report.html.page import render
 from csperf.store.saved import Loaded
-from csperf.workflows.output_file import write_output
+from csperf.workflows.saved.output_file import write_output
 
 SUFFIXES = {"html": (".html",), "pdf": (".pdf",), "both": (".html", ".pdf"), "none": ()}
 

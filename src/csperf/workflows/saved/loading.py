@@ -21,9 +21,9 @@ from csperf.store.checksums import CHECKSUMS
 from csperf.store.saved import Loaded, SavedRun, open_run
 from csperf.store.suite_folder import SUITE, SuiteFolder
 from csperf.store.user_text import read_json
-from csperf.workflows.exclusions import with_enclosing_exclusion, with_exclusions
-from csperf.workflows.importing import imported_runs
-from csperf.workflows.recovering import holds_a_run, open_any_run
+from csperf.workflows.run.recovering import holds_a_run, open_any_run
+from csperf.workflows.saved.exclusions import with_enclosing_exclusion, with_exclusions
+from csperf.workflows.saved.importing import imported_runs
 
 _OF_A_FOLDER = (*documents.LEADING_FILES, "timing_summary.json")
 
@@ -52,7 +52,7 @@ def _folder(path: Path) -> Loaded:
             replace(comparison, folder=str(path)),
         )
     if outline := journal.read_outline(path):
-        from csperf.workflows.compare.recovering import killed_comparison  # slow to import
+        from csperf.workflows.saved.killed_comparison import killed_comparison  # slow to import
 
         return killed_comparison(path, outline)
     if (path / SUITE).exists():
@@ -76,7 +76,7 @@ def _folder(path: Path) -> Loaded:
 def _suite(folder: SuiteFolder) -> Loaded:
     suite = folder.read()
     if folder.progress.exists():  # it is running, or was killed
-        from csperf.workflows.suite.recovering import with_unnoted  # slow to import
+        from csperf.workflows.saved.killed_suite import with_unnoted  # slow to import
 
         suite = with_totals(suite, with_unnoted(folder.path, folder.members(suite), _folder))
     members = []

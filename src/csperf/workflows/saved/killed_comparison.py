@@ -12,7 +12,7 @@ from csperf.model.metrics import HOST_TIME, metrics_to_judge
 from csperf.store.journal import Outline
 from csperf.store.saved import Loaded
 from csperf.workflows.compare.comparing import variant_of
-from csperf.workflows.recovering import KILLED, holds_a_run, open_any_run
+from csperf.workflows.run.recovering import KILLED, holds_a_run, open_any_run
 
 # The answers are compared in memory, so a kill leaves nothing to show that they were the same.
 _NOT_COMPARED = Parity(outcome="unchecked", detail="csperf was killed before it had compared them")

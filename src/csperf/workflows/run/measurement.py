@@ -37,7 +37,7 @@ from csperf.system.launcher import Launchers
 from csperf.system.machine import machine_and_git_state
 from csperf.targets.job import Job, WorkDirs
 from csperf.tracing.proof import NOT_APPLICABLE, advice_for, prove, untraced
-from csperf.workflows.withholding import concealed_run
+from csperf.workflows.run.withholding import concealed_run
 
 TRACING_OFF = untraced("Tracing was off, so nothing shows that a device was used.")
 UNTRACEABLE = "Nothing could be traced: "

@@ -8,7 +8,7 @@ from csperf.engine.target import Target
 from csperf.model.errors import CsperfError, Interrupted
 from csperf.model.run_record import Method, StopReason
 from csperf.system.load import LoadMeter
-from csperf.workflows.measurement import Measurement
+from csperf.workflows.run.measurement import Measurement
 
 
 def measure(

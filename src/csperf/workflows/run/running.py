@@ -16,10 +16,10 @@ from csperf.store.folder import Folder
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
 from csperf.targets.job import WorkDirs
-from csperf.workflows.expecting import wrong_answer
-from csperf.workflows.measurement import Failure, Measurement
-from csperf.workflows.measuring import measure
-from csperf.workflows.saving import folder_name, save
+from csperf.workflows.run.expecting import wrong_answer
+from csperf.workflows.run.measurement import Failure, Measurement
+from csperf.workflows.run.measuring import measure
+from csperf.workflows.run.saving import folder_name, save
 
 
 class Outcome(Record, frozen=True):

@@ -12,7 +12,7 @@ from csperf.options.errors import OptionError
 from csperf.system.environment import secrets_of
 from csperf.targets.kinds import kind_of
 from csperf.targets.shell import command_words
-from csperf.workflows.suitability import check_options
+from csperf.workflows.run.suitability import check_options
 
 
 def complete_plan(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from csperf.options import table
-from csperf.workflows.output_file import append_output
+from csperf.workflows.saved.output_file import append_output
 
 
 class MarkdownFile:

@@ -16,9 +16,9 @@ from csperf.model.progress import Display
 from csperf.store import documents
 from csperf.targets.devices import pick_device
 from csperf.targets.reported import printed_as
-from csperf.workflows.enclosing import enclosing_folder
-from csperf.workflows.planning import complete_plan
-from csperf.workflows.run import run_plan
+from csperf.workflows.run.enclosing import enclosing_folder
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.running import run_plan
 
 _SCHEDULE = Schedule(warmup=0, repeat=5, max_time_s=14)
 _PATIENCE_S = 120.0

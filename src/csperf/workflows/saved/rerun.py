@@ -17,8 +17,8 @@ from csperf.store.saved import SavedRun
 from csperf.system.environment import recorded_environment, secrets_of, workload_environment
 from csperf.system.machine import describe_machine
 from csperf.system.tools import tool_output
-from csperf.workflows.loading import load
-from csperf.workflows.restoring import saved_compiler
+from csperf.workflows.run.restoring import saved_compiler
+from csperf.workflows.saved.loading import load
 
 
 def open_for_rerun(path: Path) -> SavedRun:

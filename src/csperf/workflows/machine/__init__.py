@@ -1,0 +1,1 @@
+"""What this machine has and can do: its devices, toolchains and ceilings."""

@@ -1,0 +1,1 @@
+"""One benchmark's life: it is planned, measured and saved, and can be restored."""

@@ -1,0 +1,1 @@
+"""Opens saved results, ours and other tools', and the commands that start from one."""
