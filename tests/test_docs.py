@@ -146,6 +146,13 @@ def test_the_pages_that_the_source_cites_exist():
     assert [path for path in cited if not (ROOT / path).exists()] == []
 
 
+@for_each(PAGES)
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(r"`(\w+/[\w/]+\.(?:py|gz))`", page.read_text())
+    roots = (ROOT, ROOT / "src/csperf")
+    assert [path for path in named if not any((root / path).exists() for root in roots)] == []
+
+
 @cache
 def flags_by_command():
     """With those of csperf 0.2.0."""
