@@ -1,5 +1,6 @@
 """The fixed cost of a command is mostly imports, so these tests count modules and time nothing."""
 
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +17,8 @@ SLOW_LIBRARIES = {
 OTHER_JOBS = re.compile(
     r"csperf\.(compat|cli\.old|api|store\.importers|report\.html|analysis\.(advice|outputs)"
     r"|backends\.(gpu|opencl|openmp)|build\.(builder|cache|object_cache)"
-    r"|workflows\.(compare|diff|suite|offload|verify)|model\.(advice|offload|profile|suite))\b"
+    r"|workflows\.(compare|diff|machine|saved|suite|offload|verify)"
+    r"|model\.(advice|offload|profile|suite))\b"
 )
 # Each costs a quarter of a millisecond. Before raising this, import at the place of use.
 MOST_MODULES = 140
@@ -61,6 +63,15 @@ def test_a_plain_run_defines_few_dataclasses(csperf):
         for kind in vars(module).values() if hasattr(kind, "__dataclass_fields__")
     }"""
     assert at_exit(csperf, dataclasses, *PLAIN_RUN) == {"Invocation"}
+
+
+def test_a_slow_lscpu_is_recorded_and_never_meets_a_launch(csperf):
+    script = "#!/bin/sh\necho $$ >> pids; sleep 0.5; echo 'Model name: Slow'\n"
+    csperf.write("bin/lscpu", script, executable=True)
+    alone = "for pid in $(cat pids); do ! kill -0 $pid || exit 1; done"
+    path = f"{csperf.directory}/bin:{os.environ['PATH']}"
+    done = csperf("run", *QUICK, "--", "sh", "-c", alone, env={"PATH": path})
+    assert done.run["machine"]["cpu"]["cpu_model"] == "Slow"
 
 
 def test_sound_documents_never_need_the_slow_validator(csperf):

@@ -40,8 +40,10 @@ def run_to_exit_code(arguments: list[str]) -> int:
 def _load(arguments: list[str]) -> tuple[Callable[[], int], list[str]]:
     """The command, and the arguments with each option spelt in full."""
     if arguments[:1] == ["run"]:
-        from csperf.cli.plain_run import plain_run
+        from csperf.system.machine import reading_lscpu
 
+        with reading_lscpu():
+            from csperf.cli.plain_run import plain_run
         if command := plain_run(arguments[1:]):
             return command, arguments
     import click

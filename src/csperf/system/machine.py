@@ -1,8 +1,10 @@
 """Facts about the host."""
 
+import contextlib
 import functools
 import os
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 
 from csperf.model.limits import KIB
@@ -11,11 +13,23 @@ from csperf.system.tools import PATIENCE_S, started_tool, tool_output
 
 _CPU_DIRECTORY = Path("/sys/devices/system/cpu")
 _GIT_STATUS = ("git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno")
+# Ctrl-C is blocked during start-up, so a slow lscpu is asked again later.
+_EARLY_PATIENCE_S = 0.2
+_early_lscpu: str | None = None
 
 
 @functools.cache
 def lscpu_text() -> str | None:
-    return tool_output("lscpu")
+    return _early_lscpu or tool_output("lscpu")
+
+
+@contextlib.contextmanager
+def reading_lscpu() -> Iterator[None]:
+    """Runs it beside the block, and never beyond, so that it cannot meet a timed launch."""
+    global _early_lscpu
+    with started_tool("lscpu") as output:
+        yield
+        _early_lscpu = output(_EARLY_PATIENCE_S)
 
 
 def describe_machine() -> Machine:
@@ -76,7 +90,7 @@ def read_governors(cpu_directory: Path = _CPU_DIRECTORY) -> tuple[str, ...]:
 
 
 def machine_and_git_state(directory: str) -> tuple[Machine, GitState | None]:
-    """git and lscpu take milliseconds each, so they run at once. No state outside a checkout."""
+    """git takes milliseconds, so it runs meanwhile. There is no state outside a checkout."""
     with started_tool(*_GIT_STATUS, cwd=directory) as git_output:
         machine, status = describe_machine(), git_output(PATIENCE_S)
     return machine, None if status is None else _git_state(status)
