@@ -194,7 +194,7 @@ def test_a_stored_verdict_whose_samples_are_elsewhere_is_not_shown(csperf):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda s: s.name)
 @pytest.mark.parametrize("module", ["click", "msgspec", "csperf.workflows.run.running"])
 def test_a_signal_during_start_up_gives_its_exit_code_and_no_traceback(csperf, module, number):
-    through_click = ["--no-perf"] if module == "click" else []  # a plain run does not load it
+    through_click = ["--output=r.json"] if module == "click" else []  # a plain run goes without
     hook = f"event == 'import' and arguments[0] == {module!r} and kill()"
     site = with_audit_hook(csperf, hook, number)
     done = csperf("run", "--json", *through_click, "--", "true", env=site, code=128 + number)

@@ -74,6 +74,11 @@ def test_a_slow_lscpu_is_recorded_and_never_meets_a_launch(csperf):
     assert done.run["machine"]["cpu"]["cpu_model"] == "Slow"
 
 
+def test_a_run_may_start_with_its_standard_streams_closed(csperf):
+    done = csperf(*PLAIN_RUN, prefix=("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"))
+    assert done.summary["status"] == "ok"
+
+
 def test_sound_documents_never_need_the_slow_validator(csperf):
     assert "jsonschema" not in loaded(csperf, "run", "--json", *PLAIN_RUN[1:])
     (folder,) = csperf.directory.glob("artifacts/*")

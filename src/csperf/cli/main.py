@@ -13,6 +13,10 @@ def main() -> None:
         _signal.pthread_sigmask(
             _signal.SIG_BLOCK, (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP)
         )
+        # One of our pipes would otherwise take the place of a closed standard stream.
+        while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+            os.set_inheritable(descriptor, True)
+        os.close(descriptor)
     # Most objects are made at start-up and live to the end, so collecting early only costs time.
     gc.set_threshold(200_000)
     if sys.argv[1:] in (["--help"], ["-h"], ["--version"]):
