@@ -26,8 +26,8 @@ SHORT_TRIALS = 200
 SHORT_ROUNDS = 81
 FEW_TRIALS = 10
 FEW_ROUNDS = 41
-# Ten trials of a 10 ms program took csperf 0.3.0 0.31 s, and hyperfine 0.12 s. The difference is
-# csperf's fixed cost, and the goal is half of it.
+# For ten trials of a 10 ms program, csperf 0.4.0 took 0.31 s and hyperfine 0.12 s. The difference
+# is the fixed cost, and the goal is half of it.
 START_UP_GOAL = round((0.12 + (0.31 - 0.12) / 2) / 0.12, 2)
 
 

@@ -1,4 +1,4 @@
-"""Starts an ordinary `csperf run` without click, which would add a fifth to its fixed cost.
+"""Starts an ordinary `csperf run` without click, which would add a tenth to its fixed cost.
 
 Help, mistakes and every unusual spelling are left to click, so it alone words their messages.
 """

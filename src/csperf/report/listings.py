@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-import click
 import msgspec
 
 from csperf.model.device import Device
 from csperf.model.health import BackendStatus, Check
 from csperf.model.machine import Cpu
 from csperf.model.text import printable
-from csperf.report.layout import bold, clipped, labelled, wrapped
+from csperf.report.layout import bold, clipped, labelled, styled, wrapped
 
 _LABELS = {
     "cpu_model": "model",
@@ -33,7 +32,7 @@ def check_lines(checks: Sequence[Check]) -> Iterator[str]:
         word, colour = ("ok", "green") if check.ok else ("absent", "yellow")
         if check.required and not check.ok:
             word, colour = "FAILED", "red"
-        lead = f"{click.style(word.ljust(8), fg=colour)}{printable(check.name):{width}}"
+        lead = f"{styled(word.ljust(8), colour)}{printable(check.name):{width}}"
         yield from wrapped(check.detail, lead)
         if check.fix and not check.ok:
             yield f"{'':{8 + width}}fix: {check.fix}"
@@ -46,7 +45,7 @@ def backend_lines(statuses: Sequence[BackendStatus]) -> Iterator[str]:
         yield from wrapped(
             f"{maturity} - {status.description}", f"{bold(printable(status.name))}: ", "    "
         )
-        yield from wrapped(status.reason, f"    {click.style(word, fg=colour)}: ", "    ")
+        yield from wrapped(status.reason, f"    {styled(word, colour)}: ", "    ")
         if status.hardware:
             yield from wrapped(f"{status.hardware}.", "    ")
 
