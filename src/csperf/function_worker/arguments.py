@@ -1,0 +1,158 @@
+"""Makes private arguments for every call, and hands out the values of --vary param.NAME."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .channel import RefusalError
+from .seeding import seeded
+
+_IMMUTABLE = (int, float, complex, str, bytes, bool, range, type(None))
+_DEEPEST = 4
+# Of a long list or dictionary, only the first items are looked at.
+_ITEMS_SEEN = 16
+_POINTER_BYTES = 8
+
+
+def parameter_value(text: str) -> Any:
+    """A Python literal, or else the text itself."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def signature_of(function: Any) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):  # many built-in functions have none
+        return None
+
+
+def accepted(function: Any, values: dict[str, Any], by_any_name: bool = False) -> dict[str, Any]:
+    """The values that it has a parameter for. With `by_any_name`, **keywords count as one."""
+    signature = signature_of(function)
+    parameters = signature.parameters.values() if signature else ()
+    if by_any_name and any(p.kind == p.VAR_KEYWORD for p in parameters):
+        return values
+    named = {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    return {name: value for name, value in values.items() if name in named}
+
+
+def require_fit(
+    function: Any, name: str, count: int, keywords: dict[str, Any], source: str, fix: str
+) -> None:
+    """`source` says where the arguments come from."""
+    signature = signature_of(function)
+    # A decorator may supply arguments of its own.
+    if signature is None or hasattr(function, "__wrapped__") and inspect.isfunction(function):
+        return
+    try:
+        signature.bind(*[None] * count, **keywords)
+    except TypeError as error:
+        raise RefusalError(f"{name}{signature} cannot take {source} ({error}); {fix}") from None
+
+
+class ArgumentMaker:
+    """`make_args` also gets the seed, if it has a parameter for that. `place` moves one value."""
+
+    def __init__(
+        self,
+        make_args: Callable[..., Any],
+        name: str,
+        keywords: dict[str, Any],
+        place: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self._make_args = make_args
+        self._name = name
+        self._keywords = keywords
+        self._place = place
+        self._takes_seed = "seed" not in keywords and bool(accepted(make_args, {"seed": 0}))
+        self._shared: list[int] = []
+        given = self._keywords_for(0)
+        fix = "give the parameter a default, or a value with --vary param.NAME=VALUES"
+        require_fit(make_args, name, 0, given, f"the parameters ({', '.join(given)})", fix)
+
+    def find_shared(self) -> None:
+        """Notes the arguments that it hands out again, such as a global array, to copy them."""
+        with seeded(0, self._make_args):
+            first, second = self._made(0), self._made(0)
+        seen = {id(part) for part in _mutable_parts(first)}
+        self._shared = [
+            position
+            for position, argument in enumerate(second)
+            if any(id(part) in seen for part in _mutable_parts(argument))
+        ]
+
+    def make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
+        made = []
+        with seeded(seed, self._make_args) as next_call:
+            for number in range(count):
+                arguments = self._made((seed + number) % 2**31)
+                if self._shared:
+                    arguments = self._private(arguments)
+                made.append(tuple(map(self._place, arguments)) if self._place else arguments)
+                next_call()
+        return made
+
+    def _keywords_for(self, seed: int) -> dict[str, Any]:
+        return {**self._keywords, "seed": seed} if self._takes_seed else self._keywords
+
+    def _made(self, seed: int) -> tuple[Any, ...]:
+        arguments = self._make_args(**self._keywords_for(seed))
+        if not isinstance(arguments, (tuple, list)):
+            raise RefusalError(
+                f"{self._name} returned a value of type {type(arguments).__name__}; return a tuple "
+                "of the arguments, as in `return (x,)`"
+            )
+        return tuple(arguments)
+
+    def _private(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        copies: dict[int, Any] = {}
+        return tuple(
+            _copy_of(argument, copies) if position in self._shared else argument
+            for position, argument in enumerate(arguments)
+        )
+
+
+def _copy_of(value: Any, copies: dict[int, Any]) -> Any:
+    """A handle, such as a queue or a file, cannot be copied and stays shared."""
+    try:
+        return copy.deepcopy(value, copies)
+    except Exception:  # noqa: BLE001 (each library refuses in its own way)
+        return value.copy() if hasattr(value, "shape") and hasattr(value, "copy") else value
+
+
+def _items(value: Any) -> list[Any]:
+    if not isinstance(value, (tuple, list, dict, set, frozenset)):
+        return []
+    items = iter(value.values() if isinstance(value, dict) else value)
+    return [next(items) for _ in range(min(len(value), _ITEMS_SEEN))]
+
+
+def _mutable_parts(value: Any, depth: int = _DEEPEST) -> Iterator[Any]:
+    if isinstance(value, _IMMUTABLE) or inspect.isroutine(value) or not depth:
+        return
+    if not isinstance(value, (tuple, frozenset)):
+        yield value
+    if hasattr(value, "shape"):
+        # A view is a new object on old memory.
+        owners = (getattr(value, name, None) for name in ("base", "_base", "base_data"))
+        yield from (owner for owner in owners if owner is not None)
+    for item in _items(value):
+        yield from _mutable_parts(item, depth - 1)
+
+
+def size_in_bytes(value: Any, depth: int = _DEEPEST) -> int:
+    """An estimate, which bounds how many calls' arguments are held at once."""
+    size = getattr(value, "nbytes", None)
+    if isinstance(size, int):
+        return size + sys.getsizeof(()) * 2
+    items = _items(value) if depth else []
+    inner = sum(size_in_bytes(item, depth - 1) for item in items)
+    return sys.getsizeof(value, _POINTER_BYTES) + (inner * len(value) // len(items) if items else 0)

@@ -1,0 +1,121 @@
+"""Waits for all the work that the function's libraries have started, and empties the caches."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .opencl_queues import OpenClQueues
+
+if TYPE_CHECKING:
+    from .gpu_runtimes import Cuda, Hip
+
+# These put their work on the streams of the CUDA driver or the HIP runtime.
+_GPU_LIBRARIES = ("torch", "cupy", "numba.cuda", "triton")
+_DEFAULT_CACHE_BYTES = 64 << 20
+_MOST_EVICTION_BYTES = 1 << 30
+
+
+def mapped_files() -> set[str]:
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        return {line[line.index("/") : -1] for line in maps if "/" in line}
+
+
+class Devices:
+    """Make it before the user's code is imported."""
+
+    def __init__(self) -> None:
+        self._opencl = OpenClQueues()
+        self._runtimes: dict[str, Cuda | Hip] = {}
+        self._active: list[Cuda | Hip] = []
+        self._jax: Any = None
+        self._torch_devices: list[str] = []
+        self._waits: list[Callable[[], object]] = [self._opencl.wait]
+        self._found: tuple[object, ...] = (False, [], [])
+        self._eviction_buffer = b""
+
+    @property
+    def needs_results(self) -> bool:
+        """JAX can wait only for the arrays that are still held."""
+        return self._jax is not None
+
+    def wait(self) -> None:
+        for wait in self._waits:
+            wait()
+
+    def discover(self) -> bool:
+        """Looks for runtimes that have started. Returns whether `wait` has more to wait for."""
+        self._opencl.wait()
+        self._opencl.discover()
+        self._find_gpu_runtimes()
+        counts = [(runtime, runtime.discover()) for runtime in self._runtimes.values()]
+        self._active = [runtime for runtime, count in counts if count]
+        # Asking JAX for its arrays would start its backends.
+        bridge = sys.modules.get("jax._src.xla_bridge")
+        self._jax = sys.modules.get("jax") if getattr(bridge, "_backends", bridge) else None
+        xpu: Any = sys.modules.get("torch.xpu")
+        self._torch_devices = ["xpu"] if xpu and xpu.is_initialized() else []
+        # JAX goes first: it launches from threads of its own.
+        self._waits = [
+            *([self._wait_for_jax] if self._jax else ()),
+            *(runtime.wait for runtime in self._active),
+            *([self._wait_for_xpu] if self._torch_devices else ()),
+            self._opencl.wait,
+        ]
+        before = self._found
+        self._found = bool(self._jax), [c for c in counts if c[1]], self._torch_devices
+        return self._found != before
+
+    def waited_for(self) -> list[str]:
+        names = [runtime.name for runtime in self._active]
+        if names:
+            names += (name.partition(".")[0] for name in _GPU_LIBRARIES if name in sys.modules)
+        names += ["torch"] * bool(self._torch_devices) + ["jax"] * bool(self._jax)
+        return sorted({*names, *["pyopencl"] * self._opencl.is_used})
+
+    def gpu_runtimes(self) -> list[str]:
+        """Those through which this process holds a GPU."""
+        names = [runtime.name for runtime in self._active]
+        return names + self._torch_devices + ["opencl"] * self._opencl.used_a_gpu
+
+    def evict_caches(self) -> None:
+        if not self._eviction_buffer:
+            self._eviction_buffer = b"\1" * min(2 * _largest_cache_bytes(), _MOST_EVICTION_BYTES)
+        # It is read, since a large write goes past the caches.
+        self._eviction_buffer.find(0)
+        for runtime in self._active:
+            runtime.evict()
+        self._opencl.evict()
+        self.wait()
+
+    def _find_gpu_runtimes(self) -> None:
+        files = mapped_files()
+        holds_amd_gpu = any(file.startswith(("/dev/kfd", "/dev/dri/render")) for file in files)
+        for file in files - self._runtimes.keys():
+            name = os.path.basename(file)
+            is_cuda = name.startswith("libcuda.so")
+            if is_cuda or (holds_amd_gpu and name.startswith("libamdhip64")):
+                from .gpu_runtimes import Cuda, Hip
+
+                self._runtimes[file] = Cuda(file) if is_cuda else Hip(file)
+
+    def _wait_for_jax(self) -> None:
+        for array in self._jax.live_arrays():
+            if not array.is_deleted():
+                array.block_until_ready()
+
+    def _wait_for_xpu(self) -> None:
+        xpu = sys.modules["torch.xpu"]
+        for device in range(xpu.device_count()):
+            xpu.synchronize(device)
+
+
+def _largest_cache_bytes() -> int:
+    sizes = []
+    for path in glob.glob("/sys/devices/system/cpu/cpu0/cache/index*/size"):
+        with open(path) as file:
+            sizes.append(int(file.read().strip().rstrip("K")) << 10)
+    return max(sizes, default=0) or _DEFAULT_CACHE_BYTES

@@ -1,0 +1,219 @@
+"""Answers csperf's requests, one at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from .answers import Recorder
+from .arguments import size_in_bytes
+from .channel import Channel, RefusalError
+from .devices import Devices
+from .facts import describe
+from .loading import Loader
+from .subject import Subject
+from .timing import LOOP_FILE, Timed, Timer, now_ns
+
+# Makes the worker print where it is, when it has hung.
+STACK_SIGNAL = signal.SIGRTMIN + 7
+_PR_SET_PDEATHSIG = 1
+
+
+class Session:
+    """Each public method is a request. It returns the reply, and leaves any blobs in `blobs`."""
+
+    def __init__(self) -> None:
+        self.doing = "starting"
+        self.blobs: list[Any] = []
+        self._devices = Devices()
+        self._timer: Timer | None = None
+
+    def load(self, request: dict[str, Any], _: list[bytearray]) -> dict[str, Any]:
+        self.doing = "the import"
+        self._loader = Loader(request["root"], request["moved"] and tuple(request["moved"]))
+        self._is_cold = request["cache"] == "cold"
+        self._reference = request["function"]
+        start_ns = now_ns()
+        self._loader.module(self._reference)
+        import_ns = now_ns() - start_ns
+        self._subject = subject = Subject(self._loader, request)
+        self._recorder = Recorder(self._make_one, self._call_untimed, subject.function)
+        self.doing = "make_args"
+        subject.find_shared()
+        self._loader.require_checkout(self._reference)
+        return {"import_ms": import_ns / 1e6, "make_args": subject.make_args}
+
+    def sample(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
+        """Times `calls` calls, in batches. That at `checked_call` ends one, and gets `seed`."""
+        is_first = self._timer is None
+        _move_to(request["core"])
+        other_seeds = iter(range(request["other_seed"], 2**62, request["batch"]))
+        for count in _batches(request["lead_in"], request["batch"]):
+            self._time(self._make(next(other_seeds), count))
+        reply: dict[str, Any] = {"began_ns": now_ns(), "answer": None}
+        total_ns, user_s, system_s = 0, 0.0, 0.0
+        done, checked = 0, request["checked_call"] + 1
+        for count in (
+            *_batches(checked, request["batch"]),
+            *_batches(request["calls"] - checked, request["batch"]),
+        ):
+            done += count
+            if done == checked:
+                batch = self._make(next(other_seeds), count - 1)
+                timed = self._time_and_capture(batch, request, blobs, reply)
+                del batch
+            else:
+                timed = self._time(self._make(next(other_seeds), count))
+            total_ns += timed.end_ns - timed.start_ns
+            user_s, system_s = user_s + timed.user_s, system_s + timed.system_s
+            del timed
+        reply.update(ended_ns=now_ns(), total_ns=total_ns, user_s=user_s, system_s=system_s)
+        if not is_first:
+            self._devices.discover()
+        reply["synchronized_with"] = self._devices.waited_for()
+        reply["gpu_runtimes"] = self._devices.gpu_runtimes()
+        return reply
+
+    def describe(self, *_: Any) -> dict[str, Any]:
+        self._loader.require_checkout(self._reference)
+        return {
+            **describe(self._subject.function),
+            "own_files": self._loader.own_files(),
+            "unused_parameters": self._subject.unused_parameters(),
+        }
+
+    def probe(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
+        self.doing = "the answer check"
+        header, self.blobs = self._recorder.probe(request["probe"], blobs)
+        return {"answer": header}
+
+    def _time_and_capture(
+        self,
+        batch: list[tuple[Any, ...]],
+        request: dict[str, Any],
+        blobs: list[bytearray],
+        reply: dict[str, Any],
+    ) -> Timed:
+        is_first, arguments = self._timer is None, self._make_one(request["seed"])
+        reply["argument_bytes"] = size_in_bytes(arguments)
+        if request["check"] is not None:
+            self.doing = "the answer check"
+            arguments = self._recorder.before(arguments, request["check"], blobs)
+        batch.append(arguments)
+        timed = self._time(batch)
+        if is_first:
+            timed = self._including_new_devices(timed)
+            self._subject.require_finished_work(timed.result)
+        if request["check"] is not None:
+            self.doing = "the answer check"
+            reply["answer"], self.blobs = self._recorder.after(arguments, timed.result)
+            if request["checked_call"] + 1 < request["calls"]:  # a later call may reuse the memory
+                self.blobs = [memoryview(blob).tobytes() for blob in self.blobs]
+        reply["checked_ns"] = timed.start_ns, timed.end_ns
+        return timed
+
+    def _including_new_devices(self, timed: Timed) -> Timed:
+        """The first call may have started a runtime that the clock did not wait for."""
+        if not self._devices.discover():
+            return timed
+        self._devices.wait()
+        return timed._replace(end_ns=now_ns())
+
+    def _make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
+        self.doing = "make_args"
+        return self._subject.make(seed % 2**31, count) if count else []
+
+    def _make_one(self, seed: int) -> tuple[Any, ...]:
+        (arguments,) = self._make(seed, 1)
+        if self._timer is None:
+            self._devices.discover()
+        self._devices.wait()
+        return arguments
+
+    def _time(self, batch: list[tuple[Any, ...]]) -> Timed:
+        subject = self._subject
+        if self._timer is None:
+            subject.bind(len(batch[0]))
+            self._timer = Timer(subject.function, subject.keywords, self._devices)
+        if self._is_cold:
+            self._devices.evict_caches()
+        self.doing = "the call"
+        return self._timer.time(batch)
+
+    def _call_untimed(self, arguments: tuple[Any, ...]) -> Any:
+        if self._timer is None:
+            self._subject.bind(len(arguments))
+        result = self._subject.function(*arguments, **self._subject.keywords)
+        self._devices.discover()
+        self._devices.wait()
+        return result
+
+
+def _batches(calls: int, most: int) -> Iterator[int]:
+    return (min(most, calls - start) for start in range(0, calls, most))
+
+
+def _move_to(core: int | None) -> None:
+    """Cores differ in speed from moment to moment, so a round starts on one. Nothing is pinned."""
+    allowed = os.sched_getaffinity(0)
+    if core is not None and len(allowed) > 1:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, [sorted(allowed)[core % len(allowed)]])
+            os.sched_setaffinity(0, allowed)
+
+
+def _users_traceback(error: BaseException) -> str:
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    ours = (os.path.dirname(__file__), LOOP_FILE, "<frozen importlib")
+    theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    if theirs or isinstance(error, SyntaxError):
+        report.stack[:] = theirs
+    return "".join(report.format())
+
+
+def _flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):  # the user's code may have closed or replaced it
+            stream.flush()
+
+
+def serve(parent: int, requests: int, replies: int) -> None:
+    channel = Channel(requests, replies)
+    libc = None
+    with contextlib.suppress(ImportError):  # some builds of Python have no ctypes
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # it died before the line above
+        return
+    faulthandler.enable()
+    faulthandler.register(STACK_SIGNAL, all_threads=False)
+    session = Session()
+    while True:
+        try:
+            request, blobs = channel.receive()
+        except EOFError:
+            return
+        if request["do"] == "exit":
+            return
+        try:
+            reply = getattr(session, request["do"])(request, blobs)
+        except RefusalError as error:
+            reply = {"refusal": str(error)}
+        except BaseException as error:  # noqa: BLE001 (the user's code may raise anything)
+            reply = {"raised": type(error).__name__, "in": session.doing}
+            reply["traceback"] = _users_traceback(error)
+        _flush_output()
+        if libc:
+            libc.fflush(None)
+        channel.send(reply, session.blobs)
+        session.blobs = []
+        del blobs

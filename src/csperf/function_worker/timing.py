@@ -1,0 +1,78 @@
+"""The clock around a batch of calls."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+
+# Bound before the user's code runs, so that patching `time` changes nothing. csperf and the
+# collectors read the same clock.
+from resource import RUSAGE_SELF, getrusage
+from time import monotonic_ns as now_ns
+from typing import Any, NamedTuple
+
+from .devices import Devices
+
+# The loop is compiled for the number of arguments, since `function(*arguments)` costs more.
+_LOOP = """
+def timed(function, batch, wait, now_ns, keep, keywords):
+    ({keywords}) = keywords
+    start_ns = now_ns()
+    for {names} in batch:
+        {statement}
+    wait()
+    return start_ns, now_ns(), result
+"""
+LOOP_FILE = "<csperf's timing loop>"
+
+
+class Timed(NamedTuple):
+    """`result` is the last call's."""
+
+    start_ns: int
+    end_ns: int
+    result: Any
+    user_s: float
+    system_s: float
+
+
+class Timer:
+    def __init__(self, function: Any, keywords: dict[str, Any], devices: Devices) -> None:
+        self._function = function
+        self._keywords = keywords
+        self._devices = devices
+        self._loops: dict[tuple[int | None, bool], Callable[..., tuple[int, int, Any]]] = {}
+
+    def time(self, batch: Sequence[tuple[Any, ...]]) -> Timed:
+        """Calls the function with each tuple. The clock stops when all work has ended."""
+        counts = set(map(len, batch))
+        count = counts.pop() if len(counts) == 1 else None
+        shape = count, self._devices.needs_results
+        if shape not in self._loops:
+            self._loops[shape] = self._compile(*shape)
+        calls = itertools.repeat(None, len(batch)) if count == 0 else batch
+        loop, wait, kept = self._loops[shape], self._devices.wait, list(batch[:0])
+        keywords = tuple(self._keywords.values())
+        wait()
+        before = getrusage(RUSAGE_SELF)
+        start_ns, end_ns, result = loop(self._function, calls, wait, now_ns, kept.append, keywords)
+        after = getrusage(RUSAGE_SELF)
+        spent = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
+        return Timed(start_ns, end_ns, result, *spent)
+
+    def _compile(self, count: int | None, keeps_results: bool) -> Callable[..., Any]:
+        names = [f"argument_{at}" for at in range(count or 0)]
+        keywords = [f"keyword_{at}" for at in range(len(self._keywords))]
+        passed = ["*arguments"] if count is None else list(names)
+        passed += (f"{name}={keywords[at]}" for at, name in enumerate(self._keywords))
+        call = f"result = function({', '.join(passed)})"
+        source = _LOOP.format(
+            keywords="".join(f"{keyword}, " for keyword in keywords),
+            names="".join(f"{name}, " for name in names) or "arguments",
+            # A result is freed before the next call, as it would be by a caller that used it up.
+            statement=f"{call}; keep(result)" if keeps_results else f"result = None; {call}",
+        )
+        namespace: dict[str, Any] = {}
+        exec(compile(source, LOOP_FILE, "exec"), namespace)
+        loop: Callable[..., Any] = namespace["timed"]
+        return loop
