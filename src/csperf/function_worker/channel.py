@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+# Makes the worker print where it is, when it has hung.
+STACK_SIGNAL = signal.SIGRTMIN + 7
 _LENGTH = struct.Struct("Q")
 _PIECE_BYTES = 1 << 20
 

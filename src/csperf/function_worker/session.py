@@ -12,15 +12,14 @@ from typing import Any
 
 from .answers import Recorder
 from .arguments import size_in_bytes
-from .channel import Channel, RefusalError
+from .arrays import is_on_device
+from .channel import STACK_SIGNAL, Channel, RefusalError
 from .devices import Devices
 from .facts import describe
 from .loading import Loader
 from .subject import Subject
 from .timing import LOOP_FILE, Timed, Timer, now_ns
 
-# Makes the worker print where it is, when it has hung.
-STACK_SIGNAL = signal.SIGRTMIN + 7
 _PR_SET_PDEATHSIG = 1
 
 
@@ -32,6 +31,8 @@ class Session:
         self.blobs: list[Any] = []
         self._devices = Devices()
         self._timer: Timer | None = None
+        # What the sample has spent on getting ready for its calls.
+        self._making_ns = 0
 
     def load(self, request: dict[str, Any], _: list[bytearray]) -> dict[str, Any]:
         self.doing = "the import"
@@ -55,6 +56,7 @@ class Session:
         other_seeds = iter(range(request["other_seed"], 2**62, request["batch"]))
         for count in _batches(request["lead_in"], request["batch"]):
             self._time(self._make(next(other_seeds), count))
+        self._making_ns = 0
         reply: dict[str, Any] = {"began_ns": now_ns(), "answer": None}
         total_ns, user_s, system_s = 0, 0.0, 0.0
         done, checked = 0, request["checked_call"] + 1
@@ -73,6 +75,7 @@ class Session:
             user_s, system_s = user_s + timed.user_s, system_s + timed.system_s
             del timed
         reply.update(ended_ns=now_ns(), total_ns=total_ns, user_s=user_s, system_s=system_s)
+        reply["making_ns"] = self._making_ns
         if not is_first:
             self._devices.discover()
         reply["synchronized_with"] = self._devices.waited_for()
@@ -101,6 +104,7 @@ class Session:
     ) -> Timed:
         is_first, arguments = self._timer is None, self._make_one(request["seed"])
         reply["argument_bytes"] = size_in_bytes(arguments)
+        reply["arguments_on_device"] = any(map(is_on_device, arguments))
         if request["check"] is not None:
             self.doing = "the answer check"
             arguments = self._recorder.before(arguments, request["check"], blobs)
@@ -126,7 +130,10 @@ class Session:
 
     def _make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
         self.doing = "make_args"
-        return self._subject.make(seed % 2**31, count) if count else []
+        start_ns = now_ns()
+        batch = self._subject.make(seed % 2**31, count) if count else []
+        self._making_ns += now_ns() - start_ns
+        return batch
 
     def _make_one(self, seed: int) -> tuple[Any, ...]:
         (arguments,) = self._make(seed, 1)
@@ -141,7 +148,9 @@ class Session:
             subject.bind(len(batch[0]))
             self._timer = Timer(subject.function, subject.keywords, self._devices)
         if self._is_cold:
+            start_ns = now_ns()
             self._devices.evict_caches()
+            self._making_ns += now_ns() - start_ns
         self.doing = "the call"
         return self._timer.time(batch)
 
@@ -210,7 +219,7 @@ def serve(parent: int, requests: int, replies: int) -> None:
             reply = {"refusal": str(error)}
         except BaseException as error:  # noqa: BLE001 (the user's code may raise anything)
             reply = {"raised": type(error).__name__, "in": session.doing}
-            reply["traceback"] = _users_traceback(error)
+            reply.update(traceback=_users_traceback(error), python=sys.executable)
         _flush_output()
         if libc:
             libc.fflush(None)

@@ -1,0 +1,51 @@
+"""A Python function as a workload: what was asked for, and how it was called."""
+
+from typing import Literal
+
+from msgspec import field
+
+from csperf.model.record import Count, Milliseconds, Record
+
+CacheState = Literal["warm", "cold"]
+
+
+class FunctionOptions(Record, frozen=True, kw_only=True):
+    """`parameters` are the values of --vary param.NAME, as they were given."""
+
+    make_args: str | None = None
+    python: str | None = None
+    cache: CacheState = "warm"
+    parameters: dict[str, str] = field(default_factory=dict)
+    # In a comparison: the function whose file has the default make_args, and the seed of the
+    # values that all variants get.
+    baseline: str | None = None
+    seed: Count | None = None
+
+
+class FunctionSetup(Record, frozen=True, kw_only=True):
+    """What the first worker process found. `make_args` is null if there are no arguments.
+
+    `gpu_runtimes` held a GPU in it, and `simulators` are the variables that turned one on.
+    """
+
+    python: str
+    python_version: str
+    make_args: str | None
+    cache: CacheState
+    import_ms: Milliseconds
+    libraries: dict[str, str]
+    threads: dict[str, int]
+    precision: dict[str, str]
+    garbage_collector: bool
+    simulators: tuple[str, ...]
+    synchronized_with: tuple[str, ...]
+    gpu_runtimes: tuple[str, ...]
+    # Some were on a device before the clock started, so the times leave those transfers out.
+    arguments_on_device: bool
+
+
+class FunctionSummary(FunctionSetup, frozen=True, kw_only=True):
+    """The run's times are per call. `calls_per_sample` is null if no trial finished."""
+
+    processes: Count
+    calls_per_sample: Count | None

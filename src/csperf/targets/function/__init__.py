@@ -1,0 +1,1 @@
+"""Python functions: each sample is a number of calls in a worker process."""
