@@ -78,8 +78,11 @@ class ArgumentMaker:
         fix = "give the parameter a default, or a value with --vary param.NAME=VALUES"
         require_fit(make_args, name, 0, given, f"the parameters ({', '.join(given)})", fix)
 
-    def find_shared(self) -> None:
-        """Notes the arguments that it hands out again, such as a global array, to copy them."""
+    def try_out(self) -> int:
+        """Returns the number of arguments.
+
+        Notes those that it hands out again, such as a global array, to copy them for each call.
+        """
         with seeded(0, self._make_args):
             first, second = self._made(0), self._made(0)
         seen = {id(part) for part in _mutable_parts(first)}
@@ -88,6 +91,7 @@ class ArgumentMaker:
             for position, argument in enumerate(second)
             if any(id(part) in seen for part in _mutable_parts(argument))
         ]
+        return len(first)
 
     def make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
         made = []

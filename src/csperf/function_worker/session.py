@@ -30,7 +30,7 @@ class Session:
         self.doing = "starting"
         self.blobs: list[Any] = []
         self._devices = Devices()
-        self._timer: Timer | None = None
+        self._has_called = False
         # What the sample has spent on getting ready for its calls.
         self._making_ns = 0
 
@@ -45,13 +45,17 @@ class Session:
         self._subject = subject = Subject(self._loader, request)
         self._recorder = Recorder(self._make_one, self._call_untimed, subject.function)
         self.doing = "make_args"
-        subject.find_shared()
+        subject.bind()
+        self._timer = Timer(subject.function, subject.keywords, self._devices)
         self._loader.require_checkout(self._reference)
-        return {"import_ms": import_ns / 1e6, "make_args": subject.make_args}
+        return {
+            "import_ms": import_ns / 1e6,
+            "make_args": subject.make_args,
+            "unused_parameters": subject.unused_parameters(),
+        }
 
     def sample(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
         """Times `calls` calls, in batches. That at `checked_call` ends one, and gets `seed`."""
-        is_first = self._timer is None
         _move_to(request["core"])
         other_seeds = iter(range(request["other_seed"], 2**62, request["batch"]))
         for count in _batches(request["lead_in"], request["batch"]):
@@ -76,19 +80,14 @@ class Session:
             del timed
         reply.update(ended_ns=now_ns(), total_ns=total_ns, user_s=user_s, system_s=system_s)
         reply["making_ns"] = self._making_ns
-        if not is_first:
-            self._devices.discover()
+        self._devices.discover()
         reply["synchronized_with"] = self._devices.waited_for()
         reply["gpu_runtimes"] = self._devices.gpu_runtimes()
         return reply
 
     def describe(self, *_: Any) -> dict[str, Any]:
         self._loader.require_checkout(self._reference)
-        return {
-            **describe(self._subject.function),
-            "own_files": self._loader.own_files(),
-            "unused_parameters": self._subject.unused_parameters(),
-        }
+        return {**describe(self._subject.function), "own_files": self._loader.own_files()}
 
     def probe(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
         self.doing = "the answer check"
@@ -102,7 +101,7 @@ class Session:
         blobs: list[bytearray],
         reply: dict[str, Any],
     ) -> Timed:
-        is_first, arguments = self._timer is None, self._make_one(request["seed"])
+        is_first, arguments = not self._has_called, self._make_one(request["seed"])
         reply["argument_bytes"] = size_in_bytes(arguments)
         reply["arguments_on_device"] = any(map(is_on_device, arguments))
         if request["check"] is not None:
@@ -137,16 +136,13 @@ class Session:
 
     def _make_one(self, seed: int) -> tuple[Any, ...]:
         (arguments,) = self._make(seed, 1)
-        if self._timer is None:
+        if not self._has_called:
             self._devices.discover()
         self._devices.wait()
         return arguments
 
     def _time(self, batch: list[tuple[Any, ...]]) -> Timed:
-        subject = self._subject
-        if self._timer is None:
-            subject.bind(len(batch[0]))
-            self._timer = Timer(subject.function, subject.keywords, self._devices)
+        self._has_called = True
         if self._is_cold:
             start_ns = now_ns()
             self._devices.evict_caches()
@@ -155,8 +151,6 @@ class Session:
         return self._timer.time(batch)
 
     def _call_untimed(self, arguments: tuple[Any, ...]) -> Any:
-        if self._timer is None:
-            self._subject.bind(len(arguments))
         result = self._subject.function(*arguments, **self._subject.keywords)
         self._devices.discover()
         self._devices.wait()

@@ -44,12 +44,9 @@ class Subject:
     def make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
         return self._maker.make(seed, count) if self._maker else [()] * count
 
-    def find_shared(self) -> None:
-        if self._maker:
-            self._maker.find_shared()
-
-    def bind(self, count: int) -> None:
-        """Gives it the parameters that `count` arguments leave open, and checks its signature."""
+    def bind(self) -> None:
+        """Gives it the parameters that its arguments leave open, and checks its signature."""
+        count = self._maker.try_out() if self._maker else 0
         signature = signature_of(self._called)
         filled = list(signature.parameters)[:count] if signature else []
         self.keywords = {

@@ -1,8 +1,10 @@
 """A Python function as a workload: what was asked for, and how it was called."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import field
+from msgspec.structs import replace
 
 from csperf.model.record import Count, Milliseconds, Record
 
@@ -20,6 +22,15 @@ class FunctionOptions(Record, frozen=True, kw_only=True):
     # values that all variants get.
     baseline: str | None = None
     seed: Count | None = None
+
+    def moved(self, change: Callable[[str], str]) -> "FunctionOptions":
+        """With another path for each file that it names."""
+
+        def reference(text: str | None) -> str | None:
+            file, _, name = (text or "").rpartition(":")
+            return f"{change(file)}:{name}" if file.endswith((".py", ".pickle")) else text
+
+        return replace(self, make_args=reference(self.make_args), baseline=reference(self.baseline))
 
 
 class FunctionSetup(Record, frozen=True, kw_only=True):
@@ -40,6 +51,8 @@ class FunctionSetup(Record, frozen=True, kw_only=True):
     simulators: tuple[str, ...]
     synchronized_with: tuple[str, ...]
     gpu_runtimes: tuple[str, ...]
+    # Neither make_args nor the function has these.
+    unused_parameters: tuple[str, ...]
     # Some were on a device before the clock started, so the times leave those transfers out.
     arguments_on_device: bool
 

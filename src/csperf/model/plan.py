@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import field
 
 from csperf.model.build import Executable, InputFile
+from csperf.model.function import FunctionOptions
 from csperf.model.record import Count, Record
 
 DEFAULT_WARMUP = 3
@@ -81,6 +82,7 @@ class Settings(Record, frozen=True, kw_only=True):
     trace: TraceMode = "each"
     allow_unverified: bool = False
     kernel: KernelOptions | None = None
+    function: FunctionOptions | None = None
     counters: bool = True
     energy: bool = True
     metrics: tuple[MetricChoice, ...] = ()

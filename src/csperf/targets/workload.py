@@ -3,7 +3,7 @@
 import os
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from csperf.build.sources import HOST_TYPES, UNKNOWN, SourceType, input_type
@@ -59,6 +59,8 @@ class Kind(ABC):
     groups: frozenset[Group]
     # Whether a backend with a `prepare` of its own, and no `runtime`, can be given it.
     suits_own_prepare = False
+    # Whether a param.NAME reaches it without a {NAME} to fill.
+    takes_parameters = False
 
     @abstractmethod
     def recognises(self, settings: Settings) -> bool: ...
@@ -71,8 +73,22 @@ class Kind(ABC):
         draft = shared.converted(Draft, sources=files)
         return draft if self.recognises(draft) else None
 
+    def label(self, text: str) -> str:
+        """What a VARIANT is called in the results."""
+        return text
+
     def completed(self, draft: Draft) -> Draft:
         """Fills in its own defaults."""
+        return draft
+
+    def with_parameters(self, draft: Draft, values: Mapping[str, str]) -> Draft:
+        """Takes the values of --vary param.NAME, after they have filled each {NAME}."""
+        return draft
+
+    def beside(
+        self, draft: Draft, baseline: Draft, baseline_in: str | None, directory: str
+    ) -> Draft:
+        """Takes what a variant shares with its baseline, whose paths may start from elsewhere."""
         return draft
 
     def default_name(self, draft: Draft) -> str:
@@ -86,6 +102,9 @@ class Kind(ABC):
 
     def check(self, plan: Plan) -> None:  # noqa: B027 (most kinds refuse nothing more)
         """Raises UsageError for values that do not fit together. Starts nothing."""
+
+    def check_together(self, jobs: Sequence[Job]) -> None:  # noqa: B027 (likewise)
+        """Raises for what shows only once all of a comparison's variants are prepared."""
 
     @abstractmethod
     def prepare(self, job: Job, backend: DeviceProvider) -> Target | None:

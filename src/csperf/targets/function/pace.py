@@ -14,7 +14,7 @@ _LONGEST_LEAD_IN_NS = 50e6
 _BATCH_BYTES = 256 << 10
 _GPU_BATCH_BYTES = 8 << 20
 _USUAL_TRIALS_PER_PROCESS = 3
-_MOST_PROCESSES = 20
+_PROCESSES_OF_ONE_LENGTH = 20
 
 
 class Pace(Record, frozen=True):
@@ -46,7 +46,7 @@ def pace_for(
     return Pace(calls, batch, math.ceil(calls * _LEAD_IN_NS / _SAMPLE_NS))
 
 
-def trials_per_process(repeat: int) -> int:
-    """Few trials are spread over enough processes for an interval, and many over a score."""
-    usual = min(_USUAL_TRIALS_PER_PROCESS, repeat // FEWEST_REPLICATES)
-    return max(1, usual, math.ceil(repeat / _MOST_PROCESSES))
+def trials_in_process(process: int, repeat: int) -> int:
+    """Few trials are spread over enough processes for an interval. A long run starts fewer."""
+    at_first = max(1, min(_USUAL_TRIALS_PER_PROCESS, repeat // FEWEST_REPLICATES))
+    return at_first * (1 + process // _PROCESSES_OF_ONE_LENGTH)

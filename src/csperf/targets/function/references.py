@@ -1,11 +1,9 @@
 """Reads FILE.py:NAME and package.module:NAME, and recognises KernelBench's files."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-PICKLE_SUFFIX = ".pickle"
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?:(?P<file>.+\.(?:py|pickle))|{_DOTTED}):{_DOTTED}")
 PROBLEM, SOLUTION = "Model", "ModelNew"
@@ -13,6 +11,11 @@ PROBLEM, SOLUTION = "Model", "ModelNew"
 
 def is_reference(text: str) -> bool:
     return bool(_REFERENCE.fullmatch(text))
+
+
+def is_sent(reference: str) -> bool:
+    """Whether it stands for a callable that the Python API was given."""
+    return (file_of(reference) or "").endswith(".pickle")
 
 
 def file_of(reference: str) -> str | None:
@@ -25,15 +28,13 @@ def name_of(reference: str) -> str:
     return reference.rpartition(":")[2]
 
 
-def model_in(file: str, directory: str, names: Sequence[str]) -> str | None:
+def model_in(file: str, directory: str, names: Sequence[str] = (SOLUTION, PROBLEM)) -> str | None:
     """The reference to the first of these classes that the file defines."""
+    if not (file.endswith(".py") and Path(directory, file).is_file()):
+        return None
     try:
         text = Path(directory, file).read_text(errors="replace")
     except OSError:
         return None
     found = (name for name in names if re.search(rf"^(?:class {name}\b|{name} *=)", text, re.M))
     return next((f"{file}:{name}" for name in found), None)
-
-
-def is_executable(file: str, directory: str) -> bool:
-    return os.access(os.path.join(directory, file), os.X_OK)

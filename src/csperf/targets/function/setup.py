@@ -1,17 +1,18 @@
 """Notes in the job what a function is made of, and what its first process found."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from csperf.build.sources import require_file
 from csperf.model.build import InputRole
-from csperf.model.errors import UsageError
+from csperf.model.errors import BuildError, MissingError, UsageError
 from csperf.model.function import FunctionOptions, FunctionSetup
 from csperf.store.inputs import save_inputs
 from csperf.system.checkouts import Repository
-from csperf.targets.function.references import file_of, name_of
+from csperf.targets.function.references import file_of, is_reference, name_of
 from csperf.targets.function.worker_process import Described, Loaded, Sampled
 from csperf.targets.job import Job
 
@@ -21,7 +22,13 @@ def options_of(job: Job) -> FunctionOptions:
 
 
 def save_named_files(job: Job) -> None:
-    options = options_of(job)
+    options, (function,) = options_of(job), job.plan.sources
+    if not is_reference(function):
+        require_file(function, "Python file", job.build_directory)
+        raise BuildError(
+            f"{function} has no class Model or ModelNew; name a function, as in `csperf run "
+            f"{function}:NAME`, or time the script with `csperf run -- python {function}`"
+        )
     references = (*job.plan.sources, options.make_args or options.baseline or "")
     files: list[tuple[InputRole, str]] = [("source", f) for f in map(file_of, references) if f]
     for _, file in files:
@@ -45,35 +52,53 @@ def load_request(job: Job) -> dict[str, Any]:
 
 
 def _repository_and_copy(job: Job) -> tuple[str, str] | None:
-    if not job.work_dirs.is_checkout:
+    """A saved run that is restored lies in no repository."""
+    if job.work_dirs.build_in is None:
         return None
-    return Repository.at(job.base_directory).top, Repository.at(job.build_directory).top
+    try:
+        repository, copy = (Repository.at(at).top for at in (job.base_directory, job.build_directory))
+    except MissingError:
+        return None
+    return None if repository == copy else (repository, copy)
 
 
-def note_first_process(job: Job, python: str, loaded: Loaded, described: Described) -> None:
-    """After the first call, by which the function has imported all that it needs."""
-    if described.unused_parameters:
-        takers = filter(None, (loaded.make_args, *job.plan.sources))
-        raise UsageError(
-            f"param.{described.unused_parameters[0]} is no parameter of "
-            f"{' or '.join(map(name_of, takers))}; add one of that name"
-        )
-    _save_imported_files(job, described.own_files)
+def note_load(job: Job, python: str, loaded: Loaded, described: Described) -> None:
     job.findings.function = FunctionSetup(
         python=python,
-        python_version=described.python_version,
-        make_args=loaded.make_args,
         cache=options_of(job).cache,
-        import_ms=loaded.import_ms,
-        libraries=described.libraries,
-        threads=described.threads,
-        precision=described.precision,
-        garbage_collector=described.garbage_collector,
-        simulators=described.simulators,
+        **msgspec.structs.asdict(loaded),
+        **_facts(described),
         synchronized_with=(),
         gpu_runtimes=(),
         arguments_on_device=False,
     )
+    if options_of(job).seed is None:  # in a comparison, another variant may take them
+        require_used_parameters([job])
+
+
+def note_first_call(job: Job, described: Described) -> None:
+    """It may have imported more, and set more."""
+    assert job.findings.function is not None
+    job.findings.function = msgspec.structs.replace(job.findings.function, **_facts(described))
+    _save_imported_files(job, described.own_files)
+
+
+def _facts(described: Described) -> dict[str, Any]:
+    return {k: v for k, v in msgspec.structs.asdict(described).items() if k != "own_files"}
+
+
+def require_used_parameters(jobs: Sequence[Job]) -> None:
+    """A value may also have filled a {NAME}, of a variable or of another kind of variant."""
+    setups = [job.findings.function for job in jobs]
+    first, plan = setups[0], jobs[0].plan
+    for name in first.unused_parameters if first else ():
+        is_unused = all(setup and name in setup.unused_parameters for setup in setups)
+        if is_unused and len({(job.plan.prepare, *job.plan.env.values()) for job in jobs}) == 1:
+            takers = filter(None, (first and first.make_args, *plan.sources))
+            raise UsageError(
+                f"{name} is no parameter of {' or '.join(map(name_of, takers))}; add one of that "
+                "name, or leave it out"
+            )
 
 
 def note_devices(job: Job, reply: Sampled) -> None:

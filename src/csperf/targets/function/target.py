@@ -15,19 +15,20 @@ from csperf.targets.function import setup
 from csperf.targets.function.answers import AnswerCheck
 from csperf.targets.function.caller import Caller, Sample, derived_seed
 from csperf.targets.function.interpreter import find_interpreter
-from csperf.targets.function.pace import Pace, pace_for, trials_per_process
+from csperf.targets.function.pace import Pace, pace_for, trials_in_process
 from csperf.targets.function.traced import CallCollector
 from csperf.targets.function.worker_process import WORKER_SCRIPT, Blobs
 from csperf.targets.job import Job
 from csperf.targets.phases import phase_variables
 from csperf.targets.preparation import Preparation
+from csperf.targets.program import check_surroundings
 from csperf.targets.traced_launches import (
     Collector,
     SpoolCollector,
     TracedLaunches,
     traced_launches_for,
 )
-from csperf.targets.workload import Runtime
+from csperf.targets.workload import DeviceProvider, Runtime
 from csperf.tracing.spool import Spool
 
 _ONE_CALL = Pace()
@@ -40,10 +41,13 @@ _WARM_FACTOR = 1.2
 _SHORTEST_BATCH_NS = 5e3
 
 
-def prepare_function(job: Job, runtime: Runtime) -> "FunctionTarget | None":
+def prepare_function(job: Job, backend: DeviceProvider) -> "FunctionTarget | None":
+    setup.save_named_files(job)
+    check_surroundings(job)
     python = find_interpreter(setup.options_of(job).python, job.base_directory, job.environment)
     job.findings.command = (python, *job.plan.sources)
     job.findings.launcher = "worker"
+    runtime = backend.runtime(job)
     if job.plan.mode != "measure":
         return None
     invocation = Invocation(python, [python, WORKER_SCRIPT], job.environment, job.run_directory)
@@ -58,9 +62,8 @@ class FunctionTarget:
         self._invocation = invocation
         self._request = setup.load_request(job)
         self._preparation = Preparation(job)
-        self._trials_per_process = trials_per_process(job.plan.schedule.repeat)
         self._counts: dict[Role, int] = {"warmup": 0, "trial": 0}
-        self._replicate = self._started = 0
+        self._replicate = self._started = self._trials_left = 0
         self._pace, self._is_paced = _ONE_CALL, False
         self._first_call_ns = self._call_ns = 0.0
         self._tracer: TracedLaunches | None = None
@@ -77,7 +80,8 @@ class FunctionTarget:
             invocation = self._noticing_nvtx(invocation)
         runtime.before_launches()
         job.display.stage("Importing")
-        self._start_worker(invocation)
+        described = self._start_worker(invocation).describe()
+        setup.note_load(job, invocation.program, self._loaded, described)
 
     def sample(self, role: Role) -> Iterator[Launch]:
         self._counts[role] += 1
@@ -99,7 +103,7 @@ class FunctionTarget:
             if role == "warmup":
                 return
         if role == "trial":
-            self._prepare_trial(number - 1)
+            self._prepare_trial(is_first=number == 1)
         worker = self._ready_worker()
         subject = f"{'warm-up' if role == 'warmup' else 'trial'} {number}"
         sample = self._checked(worker, subject, self._pace, (role, number), core=number)
@@ -117,19 +121,22 @@ class FunctionTarget:
         job, worker = self._job, self._live_worker()
         sample = self._checked(worker, "the first call", _ONE_CALL, ("first", 0))
         self._first_call_ns, self._is_warm = sample.call_ns, True
-        setup.note_first_process(job, self._invocation.program, self._loaded, worker.describe())
+        setup.note_first_call(job, worker.describe())
         yield worker.launch("warmup", 0, sample)
         self._record(sample)
 
-    def _prepare_trial(self, finished: int) -> None:
-        replicate, position = divmod(finished, self._trials_per_process)
-        if position:
-            return
-        self._replicate = replicate
-        if replicate:
-            self._close_worker()
-        else:
+    def _prepare_trial(self, is_first: bool) -> None:
+        if not self._trials_left:
+            self._begin_replicate(is_first)
+        self._trials_left -= 1
+
+    def _begin_replicate(self, is_first: bool) -> None:
+        if is_first:
             self._settle_pace()
+        else:
+            self._replicate += 1
+            self._close_worker()
+        self._trials_left = trials_in_process(self._replicate, self._job.plan.schedule.repeat)
         if self._nvtx_use and not self._nvtx_use.is_empty():
             collector = self._by_call(SpoolCollector(self._job, {}))
             self._tracer = TracedLaunches(self._job, self._invocation, collector, "")
@@ -234,7 +241,7 @@ class FunctionTarget:
 
     def _trace_process(self, invocation: Invocation) -> None:
         """Takes the traced launches of this replicate's trials, each of a single call."""
-        count = 1 if self._job.plan.trace == "once" else self._trials_per_process
+        count = 1 if self._job.plan.trace == "once" else self._trials_left
         pace = Pace(lead_in=self._pace.lead_in, batch=self._pace.batch)
         for attempt in range(_MOST_TRACED_TRIES):
             worker = self._in_use = self._job.own(self._new_caller(invocation))

@@ -32,6 +32,7 @@ Blobs = list[bytearray]
 class Loaded(Record, frozen=True):
     import_ms: float
     make_args: str | None
+    unused_parameters: tuple[str, ...]
 
 
 class Sampled(Record, frozen=True):
@@ -59,7 +60,6 @@ class Described(Record, frozen=True):
     garbage_collector: bool
     simulators: tuple[str, ...]
     own_files: tuple[str, ...]
-    unused_parameters: tuple[str, ...]
 
 
 class Probed(Record, frozen=True):

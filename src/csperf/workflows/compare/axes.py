@@ -14,6 +14,7 @@ from csperf.model.plan import Draft, KernelOptions
 from csperf.model.quantities import parse_decimal, parse_dimensions
 from csperf.options.errors import OptionError
 from csperf.options.option import Group
+from csperf.targets.kinds import kind_of
 
 _NAME = re.compile(r"compiler|flags|device|(?:define|env|param)\.[A-Za-z_]\w*", re.ASCII)
 # These change how the same work is done, so they must not change its answer.
@@ -103,11 +104,11 @@ def with_values(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Dr
         elif kind == "env":
             plan = replace(plan, env=plan.env | {name: value})
         elif kind == "param":
-            parameters[f"{{{name}}}"] = value
+            parameters[name] = value
         else:
             flags = [f"-D{name}={value}"] if kind == "define" else _split_flags(value)
             plan = replace(plan, compiler_flags=(*plan.compiler_flags, *flags))
-    return _filled(plan, parameters, sizes)
+    return kind_of(plan).with_parameters(_filled(plan, parameters, sizes), parameters)
 
 
 def _split_flags(value: str) -> list[str]:
@@ -122,7 +123,7 @@ def _split_flags(value: str) -> list[str]:
 def _filled(plan: Draft, parameters: dict[str, str], sizes: SizeTemplates) -> Draft:
     def fill(text: str, quote: Callable[[str], str] = str) -> str:
         return re.sub(
-            r"\{\w+\}", lambda m: quote(parameters[m[0]]) if m[0] in parameters else m[0], text
+            r"\{(\w+)\}", lambda m: quote(parameters[m[1]]) if m[1] in parameters else m[0], text
         )
 
     def size(template: str | None, given: tuple[int, ...] | None) -> tuple[int, ...] | None:
@@ -155,6 +156,8 @@ def _filled(plan: Draft, parameters: dict[str, str], sizes: SizeTemplates) -> Dr
 def require_placeholders(
     axes: Sequence[Axis], plans: Sequence[Draft], sizes: SizeTemplates
 ) -> None:
+    if any(kind_of(plan).takes_parameters for plan in plans):
+        return
     texts = [sizes.global_size, sizes.local_size]
     for plan in plans:
         texts += (*plan.arguments, *plan.compiler_flags, *plan.env.values())

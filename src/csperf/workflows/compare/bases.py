@@ -5,12 +5,15 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from csperf.model.errors import MissingError, UsageError
+from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, KernelOptions
 from csperf.options.errors import OptionError
+from csperf.targets.kinds import kind_of
 from csperf.targets.shell import command_words
 from csperf.workflows.compare.preparations import with_preparations
 from csperf.workflows.compare.request import Request
@@ -18,6 +21,8 @@ from csperf.workflows.compare.variants import read_variant
 from csperf.workflows.run.recovering import holds_a_run, open_any_run
 from csperf.workflows.run.restoring import restore, with_secrets
 from csperf.workflows.run.suitability import only_where_they_apply
+
+Options = TypeVar("Options", KernelOptions, FunctionOptions)
 
 _OVERRIDES = (
     "device",
@@ -62,6 +67,9 @@ def read_bases(request: Request, scratch: Path, directory: str = ".") -> list[Ba
         ]
     drafts = with_preparations([base.plan for base in bases], request.preparations)
     drafts = only_where_they_apply(drafts, directory)
+    drafts = [
+        kind_of(draft).beside(draft, drafts[0], bases[0].build_in, directory) for draft in drafts
+    ]
     return [replace(base, plan=draft) for base, draft in zip(bases, drafts, strict=True)]
 
 
@@ -86,7 +94,8 @@ def _base(
         return _from_folder(text, shared, request, Path(tempfile.mkdtemp(dir=scratch)), directory)
     if text.endswith(".json") and os.path.isfile(path):
         raise UsageError(f"{text} is a result, which `csperf diff` reads; compare takes its folder")
-    return Base(text, read_variant(text, shared, directory))
+    draft = read_variant(text, shared, directory)
+    return Base(kind_of(draft).label(text), draft)
 
 
 def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, directory: str) -> Base:
@@ -95,12 +104,9 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
         raise MissingError(f"{text} holds no run.json; name the folder of one run")
     restored = restore(open_any_run(folder), scratch, directory)
     stored = restored.plan
-    kernel = stored.kernel
-    if shared.kernel is not None:
-        given = {
-            key: value for key, value in msgspec.structs.asdict(shared.kernel).items() if value
-        }
-        kernel = msgspec.structs.replace(kernel or KernelOptions(), **given)
+    function = shared.function and shared.function.moved(
+        lambda file: os.path.abspath(os.path.join(directory, file))
+    )
     # What is replaced needs none of its withheld values.
     varied = {axis.name for axis in request.axes}
     stored = msgspec.structs.replace(
@@ -118,7 +124,8 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
         arguments=(*saved.arguments, *shared.arguments),
         compiler_flags=(*saved.compiler_flags, *shared.compiler_flags),
         shell=saved.shell or shared.shell,
-        kernel=kernel,
+        kernel=_overridden(stored.kernel, shared.kernel),
+        function=_overridden(stored.function, function),
         schedule=shared.schedule,
         metrics=shared.metrics,
         counters=shared.counters,
@@ -129,3 +136,11 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
     return Base(
         os.path.basename(os.path.abspath(folder)), draft, restored.build_in, from_folder=True
     )
+
+
+def _overridden(saved: Options | None, given: Options | None) -> Options | None:
+    if saved is None or given is None:
+        return saved or given
+    unset = msgspec.structs.asdict(type(given)())
+    fields = msgspec.structs.asdict(given)
+    return msgspec.structs.replace(saved, **{k: v for k, v in fields.items() if v != unset[k]})

@@ -29,7 +29,7 @@ class Restored:
 def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
     """`scratch` is an empty directory that must outlive the run."""
     run, plan = saved.run, saved.run.plan
-    if not (run.inputs if plan.sources else plan.arguments):
+    if not (run.inputs or run.function if plan.sources else plan.arguments):
         raise StorageError(
             f"{saved.folder} ended before its program was saved; measure the original again"
         )
@@ -40,6 +40,9 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
 
     def place(path: str) -> str:
         return f"{root}{path}" if os.path.isabs(path) else os.path.join(work, path)
+
+    def place_if_absolute(path: str) -> str:
+        return place(path) if os.path.isabs(path) else path
 
     for file in run.inputs:
         _copy(saved, file, place(file.path), directory)
@@ -56,11 +59,12 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
         plan,
         mode="measure",
         requested_backend="gpu" if plan.require_gpu else plan.compiler_family or plan.backend,
-        sources=tuple(place(path) if os.path.isabs(path) else path for path in plan.sources),
+        sources=tuple(map(place_if_absolute, plan.sources)),
         compiler=saved_compiler(saved, directory),
         compiler_flags=tuple(_redirected(flag, moved, str(root)) for flag in plan.compiler_flags),
         stdin_file=place(plan.stdin_file or "") if has_stdin else plan.stdin_file,
         kernel=kernel,
+        function=plan.function and plan.function.moved(place_if_absolute),
         expect=expect,
     )
     return Restored(plan, str(work) if plan.sources else None)
