@@ -12,7 +12,7 @@ from typing import Any
 
 from .channel import RefusalError
 
-PICKLE_SUFFIX = ".pickle"
+_PICKLE_SUFFIX = ".pickle"
 _MOST_NAMES_LISTED = 12
 
 
@@ -30,10 +30,10 @@ class Loader:
 
     def module(self, reference: str) -> types.ModuleType:
         place = reference.rpartition(":")[0]
-        is_file = place.endswith((".py", PICKLE_SUFFIX))
+        is_file = place.endswith((".py", _PICKLE_SUFFIX))
         key = os.path.abspath(os.path.join(self._root, place)) if is_file else place
         if key not in self._modules:
-            load = self._unpickle if place.endswith(PICKLE_SUFFIX) else self._import_file
+            load = self._unpickle if place.endswith(_PICKLE_SUFFIX) else self._import_file
             self._modules[key] = load(key) if is_file else self._import_by_name(key)
         return self._modules[key]
 

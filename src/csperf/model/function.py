@@ -11,6 +11,11 @@ from csperf.model.record import Count, Milliseconds, Record
 CacheState = Literal["warm", "cold"]
 
 
+def is_sent(reference: str) -> bool:
+    """Whether it stands for a callable that the Python API was given."""
+    return reference.rpartition(":")[0].endswith(".pickle")
+
+
 class FunctionOptions(Record, frozen=True, kw_only=True):
     """`parameters` are the values of --vary param.NAME, as they were given."""
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from csperf.engine.target import Target
 from csperf.model.errors import UsageError
-from csperf.model.function import FunctionOptions
+from csperf.model.function import FunctionOptions, is_sent
 from csperf.model.metrics import COUNTERS, CPU_ENERGY, PEAK_MEMORY
 from csperf.model.plan import Draft, Plan, Settings
 from csperf.options.errors import OptionError
@@ -40,7 +40,7 @@ class PythonFunction(Kind):
         return None
 
     def label(self, text: str) -> str:
-        return references.name_of(text) if references.is_sent(text) else text
+        return references.name_of(text) if is_sent(text) else text
 
     def completed(self, draft: Draft, directory: str) -> Draft:
         first, *others = draft.sources

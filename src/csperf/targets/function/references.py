@@ -13,11 +13,6 @@ def is_reference(text: str) -> bool:
     return bool(_REFERENCE.fullmatch(text))
 
 
-def is_sent(reference: str) -> bool:
-    """Whether it stands for a callable that the Python API was given."""
-    return (file_of(reference) or "").endswith(".pickle")
-
-
 def file_of(reference: str) -> str | None:
     """None for a module that is named as it is imported."""
     match = _REFERENCE.fullmatch(reference)

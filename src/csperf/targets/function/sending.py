@@ -9,10 +9,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from csperf.function_worker.loading import PICKLE_SUFFIX
 from csperf.model.errors import UsageError
 
-SENT_FILE = f"callables{PICKLE_SUFFIX}"
+_SENT_FILE = "callables.pickle"
 
 
 @contextlib.contextmanager
@@ -23,7 +22,7 @@ def as_references(operands: Sequence[Any]) -> Iterator[list[Any]]:
         yield list(operands)
         return
     with tempfile.TemporaryDirectory(prefix="csperf-callables-") as folder:
-        path = os.path.join(folder, SENT_FILE)
+        path = os.path.join(folder, _SENT_FILE)
         _write(path, {names[id(it)]: it for it in operands if callable(it)})
         yield [f"{path}:{names[id(it)]}" if callable(it) else it for it in operands]
 

@@ -1,5 +1,6 @@
 """The Target for a Python function: a few samples from each of a series of fresh processes."""
 
+import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 import msgspec
 
 from csperf.model.errors import CsperfError
+from csperf.model.function import is_sent
 from csperf.model.launch import Launch, Role
 from csperf.model.text import duration
 from csperf.system.launcher import Invocation
@@ -44,7 +46,9 @@ _SHORTEST_BATCH_NS = 5e3
 def prepare_function(job: Job, backend: DeviceProvider) -> "FunctionTarget | None":
     setup.save_named_files(job)
     check_surroundings(job)
-    python = find_interpreter(setup.options_of(job).python, job.base_directory, job.environment)
+    # A callable that was sent is of this interpreter's version, and needs its libraries.
+    given = setup.options_of(job).python or (sys.executable if is_sent(*job.plan.sources) else None)
+    python = find_interpreter(given, job.base_directory, job.environment)
     job.findings.command = (python, *job.plan.sources)
     job.findings.launcher = "worker"
     runtime = backend.runtime(job)
