@@ -186,7 +186,7 @@ def test_cuda_is_proven_and_all_its_streams_are_waited_for(csperf, nvidia):
 def test_the_cpu_backend_owns_up_to_a_gpu_and_empties_its_cache(csperf, nvidia):
     write(csperf, CUDA)
     done = csperf("run", "m.py:on_a_side_stream", "--cache", "cold", *ONCE, env=nvidia.in_python())
-    assert "used a GPU" in done.summary["proof"]["statement"]
+    assert "held a GPU" in done.summary["proof"]["statement"]
     assert "gpu_on_cpu_backend" in done.warnings
     assert done.summary["min_ms"] >= 30
     assert [int(total) >> 20 for total in lines(csperf)[:3]] == [100, 200, 300]

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support.cli import ONCE, QUICK, is_gone, read_pids, wait_until
+from support.cli import ONCE, QUICK, is_gone, load, read_pids, wait_until
 from support.functions import write
 
 FAULTY = """
@@ -104,7 +104,7 @@ def test_an_exception_shows_the_users_traceback_and_keeps_the_samples(csperf):
     assert [line.split()[-1] for line in stderr.splitlines() if "File " in line] == ["step", "inner"]
     assert "ValueError: too late" in stderr
     (folder,) = csperf.directory.glob("artifacts/*")
-    assert "3 trials" in csperf("profile", folder, code=None).text
+    assert len(load(folder / "timing_summary.json")["trial_wall_time_ms"]) == 3
     csperf("verify", folder)
 
 

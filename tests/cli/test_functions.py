@@ -83,10 +83,16 @@ def test_the_worker_is_as_the_user_has_python(csperf):
             assert sys.argv[1:] == [] and not any("function_worker" in at for at in sys.path)
         """,
     )
-    active = csperf("run", "m.py:step", *ONCE, env={"VIRTUAL_ENV": environment, "PYTHONPATH": ""})
-    named = csperf("run", "m.py:step", *ONCE, "--python", "env", "--env", "PYTHONPATH=")
+    active = csperf("run", "m.py:step", *ONCE, env={"VIRTUAL_ENV": environment})
+    named = csperf("run", "m.py:step", *ONCE, "--python", "env")
     for done in (active, named):
         assert done.summary["function"]["python"] == str(environment / "bin/python")
+
+
+def test_a_worker_cleans_up_after_the_function(csperf):
+    write(csperf, "import tempfile\nfolder = tempfile.TemporaryDirectory(dir='.')\nf = int")
+    csperf("run", "m.py:f", *QUICK)
+    assert not list(csperf.directory.glob("tmp*"))
 
 
 def test_a_worker_is_stopped_during_the_turn_of_another(csperf):

@@ -47,7 +47,7 @@ def function_warnings(run: Run) -> Iterator[Notice]:
         backend = next((name for name in runtimes if name != "xpu"), None)
         yield Notice(
             "gpu_on_cpu_backend",
-            f"The function's process used a GPU through {' and '.join(runtimes)}, so these may not "
+            f"The function's process held a GPU through {' and '.join(runtimes)}, so these may not "
             "be a CPU's times. The clock waited for the GPU. "
             + (f"For proof, use --backend {backend}." if backend else "No backend can trace it."),
         )

@@ -59,48 +59,48 @@ def require_fit(
 
 
 class ArgumentMaker:
-    """`make_args` also gets the seed, if it has a parameter for that. `place` moves one value."""
+    """`make_args` also gets the seed, if it has a parameter for that.
+
+    With `on_gpu`, its PyTorch tensors are made on the GPU, or else moved there.
+    """
 
     def __init__(
         self,
         make_args: Callable[..., Any],
         name: str,
         keywords: dict[str, Any],
-        place: Callable[[Any], Any] | None = None,
+        on_gpu: bool = False,
     ) -> None:
         self._make_args = make_args
         self._name = name
         self._keywords = keywords
-        self._place = place
+        self._on_gpu = self._makes_on_gpu = on_gpu
         self._takes_seed = "seed" not in keywords and bool(accepted(make_args, {"seed": 0}))
-        self._shared: list[int] = []
+        # The positions of the arguments to copy for each call, such as a global array.
+        self.shared: list[int] = []
         given = self._keywords_for(0)
         fix = "give the parameter a default, or a value with --vary param.NAME=VALUES"
         require_fit(make_args, name, 0, given, f"the parameters ({', '.join(given)})", fix)
 
-    def try_out(self) -> int:
-        """Returns the number of arguments.
-
-        Notes those that it hands out again, such as a global array, to copy them for each call.
-        """
+    def try_out(self) -> tuple[int, list[int]]:
+        """The number of arguments, and the positions of those that it hands out again."""
         with seeded(0, self._make_args):
             first, second = self._made(0), self._made(0)
         seen = {id(part) for part in _mutable_parts(first)}
-        self._shared = [
+        return len(first), [
             position
             for position, argument in enumerate(second)
             if any(id(part) in seen for part in _mutable_parts(argument))
         ]
-        return len(first)
 
     def make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
         made = []
         with seeded(seed, self._make_args) as next_call:
             for number in range(count):
                 arguments = self._made((seed + number) % 2**31)
-                if self._shared:
+                if self.shared:
                     arguments = self._private(arguments)
-                made.append(tuple(map(self._place, arguments)) if self._place else arguments)
+                made.append(tuple(map(to_gpu, arguments)) if self._on_gpu else arguments)
                 next_call()
         return made
 
@@ -108,7 +108,7 @@ class ArgumentMaker:
         return {**self._keywords, "seed": seed} if self._takes_seed else self._keywords
 
     def _made(self, seed: int) -> tuple[Any, ...]:
-        arguments = self._make_args(**self._keywords_for(seed))
+        arguments = self._call(self._keywords_for(seed))
         if not isinstance(arguments, (tuple, list)):
             raise RefusalError(
                 f"{self._name} returned a value of type {type(arguments).__name__}; return a tuple "
@@ -116,12 +116,27 @@ class ArgumentMaker:
             )
         return tuple(arguments)
 
+    def _call(self, keywords: dict[str, Any]) -> Any:
+        """KernelBench's inputs have gigabytes, for which the CPU's generator takes many seconds."""
+        if self._makes_on_gpu:
+            try:
+                with sys.modules["torch"].device("cuda"):
+                    return self._make_args(**keywords)
+            except Exception:  # noqa: BLE001 (a fault of its own is raised again below)
+                self._makes_on_gpu = False
+        return self._make_args(**keywords)
+
     def _private(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         copies: dict[int, Any] = {}
         return tuple(
-            _copy_of(argument, copies) if position in self._shared else argument
+            _copy_of(argument, copies) if position in self.shared else argument
             for position, argument in enumerate(arguments)
         )
+
+
+def to_gpu(value: Any) -> Any:
+    torch = sys.modules["torch"]
+    return value.cuda() if isinstance(value, (torch.Tensor, torch.nn.Module)) else value
 
 
 def _copy_of(value: Any, copies: dict[int, Any]) -> Any:
@@ -141,6 +156,8 @@ def _items(value: Any) -> list[Any]:
 
 def _mutable_parts(value: Any, depth: int = _DEEPEST) -> Iterator[Any]:
     if isinstance(value, _IMMUTABLE) or inspect.isroutine(value) or not depth:
+        return
+    if getattr(getattr(value, "flags", None), "writeable", True) is False:
         return
     if not isinstance(value, (tuple, frozenset)):
         yield value

@@ -37,10 +37,10 @@ class Devices:
         self._found: tuple[object, ...] = (False, [], [])
         self._eviction_buffer = b""
 
-    @property
-    def needs_results(self) -> bool:
+    def must_keep(self, result: Any) -> bool:
         """JAX can wait only for the arrays that are still held."""
-        return self._jax is not None
+        jax = self._jax
+        return bool(jax) and any(isinstance(it, jax.Array) for it in jax.tree_util.tree_leaves(result))
 
     def wait(self) -> None:
         for wait in self._waits:

@@ -6,6 +6,7 @@ Neither is loaded or started here: a function that uses no GPU must not come to 
 from __future__ import annotations
 
 import ctypes
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -50,25 +51,25 @@ class Cuda(_Runtime):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self._contexts: dict[int, ctypes.c_void_p] = {}
-        self._retained: set[int] = set()
+        self._primary: dict[int, ctypes.c_void_p] = {}
 
     def discover(self) -> int:
-        """Returns the number of contexts: each device's primary one, and any that is current."""
+        """Returns the number of contexts: each device's primary one, which the libraries share."""
         count, flags, is_active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
         if self._library.cuDeviceGetCount(ctypes.byref(count)):  # the driver is not started
             return 0
-        for ordinal in set(range(count.value)) - self._retained:
+        for ordinal in set(range(count.value)) - self._primary.keys():
             device, context = ctypes.c_int(), ctypes.c_void_p()
             self._call("cuDeviceGet", ctypes.byref(device), ordinal)
             state = ctypes.byref(flags), ctypes.byref(is_active)
             self._call("cuDevicePrimaryCtxGetState", device, *state)
             if is_active.value:
                 self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-                self._retained.add(ordinal)
-                self._contexts[context.value or 0] = context
+                self._primary[ordinal] = context
         current = ctypes.c_void_p()
-        if not self._library.cuCtxGetCurrent(ctypes.byref(current)) and current.value:
-            self._contexts[current.value] = current
+        if "pycuda" in sys.modules:  # which makes contexts of its own
+            self._library.cuCtxGetCurrent(ctypes.byref(current))
+        self._contexts = {it.value: it for it in (*self._primary.values(), current) if it.value}
         return len(self._contexts)
 
     def wait(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import faulthandler
 import os
@@ -45,12 +46,13 @@ class Session:
         self._subject = subject = Subject(self._loader, request)
         self._recorder = Recorder(self._make_one, self._call_untimed, subject.function)
         self.doing = "make_args"
-        subject.bind()
+        traits = subject.bind(request["traits"])
         self._timer = Timer(subject.function, subject.keywords, self._devices)
         self._loader.require_checkout(self._reference)
         return {
             "import_ms": import_ns / 1e6,
             "make_args": subject.make_args,
+            "traits": traits,
             "unused_parameters": subject.unused_parameters(),
         }
 
@@ -94,6 +96,11 @@ class Session:
         header, self.blobs = self._recorder.probe(request["probe"], blobs)
         return {"answer": header}
 
+    def clean_up(self, *_: Any) -> dict[str, Any]:
+        """Removes the user's temporary files and the like, far sooner than Python's own exit."""
+        atexit._run_exitfuncs()
+        return {}
+
     def _time_and_capture(
         self,
         batch: list[tuple[Any, ...]],
@@ -112,6 +119,7 @@ class Session:
         if is_first:
             timed = self._including_new_devices(timed)
             self._subject.require_finished_work(timed.result)
+            self._timer.keeps_results = self._devices.must_keep(timed.result)
         if request["check"] is not None:
             self.doing = "the answer check"
             reply["answer"], self.blobs = self._recorder.after(arguments, timed.result)
@@ -170,13 +178,13 @@ def _move_to(core: int | None) -> None:
             os.sched_setaffinity(0, allowed)
 
 
-def _users_traceback(error: BaseException) -> str:
+def _users_traceback(error: BaseException, doing: str) -> str:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
     ours = (os.path.dirname(__file__), LOOP_FILE, "<frozen importlib")
     theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    if theirs or isinstance(error, SyntaxError):
+    if theirs or doing != "the answer check":
         report.stack[:] = theirs
     return "".join(report.format())
 
@@ -213,7 +221,7 @@ def serve(parent: int, requests: int, replies: int) -> None:
             reply = {"refusal": str(error)}
         except BaseException as error:  # noqa: BLE001 (the user's code may raise anything)
             reply = {"raised": type(error).__name__, "in": session.doing}
-            reply.update(traceback=_users_traceback(error), python=sys.executable)
+            reply.update(traceback=_users_traceback(error, session.doing), python=sys.executable)
         _flush_output()
         if libc:
             libc.fflush(None)

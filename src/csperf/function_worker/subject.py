@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable
 from typing import Any
 
-from .arguments import ArgumentMaker, accepted, parameter_value, require_fit, signature_of
+from .arguments import ArgumentMaker, accepted, parameter_value, require_fit, signature_of, to_gpu
 from .channel import RefusalError
 from .loading import Loader
 from .seeding import seeded
@@ -28,25 +27,30 @@ class Subject:
         self.make_args = request["make_args"] or _default_maker(loader, request["baseline"])
         self._parameters = {k: parameter_value(v) for k, v in request["parameters"].items()}
         self._unused = dict(self._parameters)
-        place = _to_gpu if is_model and request["backend"] in _GPU_BACKENDS else None
+        on_gpu = is_model and request["backend"] in _GPU_BACKENDS
         self._maker = None
         if self.make_args:
             make_args = loader.callable(self.make_args)
             about = accepted(make_args, {"variant": self.name, "backend": request["backend"]})
             keywords = {**about, **self._parameters_of(make_args)}
             name = self.make_args.rpartition(":")[2]
-            self._maker = ArgumentMaker(make_args, name, keywords, place)
+            self._maker = ArgumentMaker(make_args, name, keywords, on_gpu)
         if is_model:
-            self.function = self._built(loader.module(self.make_args or reference), place)
+            self.function = self._built(loader.module(self.make_args or reference), on_gpu)
         self._called = self.function.forward if is_model else self.function
         self.keywords: dict[str, Any] = {}
 
     def make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
         return self._maker.make(seed, count) if self._maker else [()] * count
 
-    def bind(self) -> None:
-        """Gives it the parameters that its arguments leave open, and checks its signature."""
-        count = self._maker.try_out() if self._maker else 0
+    def bind(self, traits: tuple[int, list[int]] | None) -> tuple[int, list[int]]:
+        """Gives it the parameters that its arguments leave open, and checks its signature.
+
+        Returns what it learnt of make_args, which spares a later process two calls of it.
+        """
+        count, shared = traits or (self._maker.try_out() if self._maker else (0, []))
+        if self._maker:
+            self._maker.shared = shared
         signature = signature_of(self._called)
         filled = list(signature.parameters)[:count] if signature else []
         self.keywords = {
@@ -59,6 +63,7 @@ class Subject:
             source = f"the {count} argument{'s' * (count != 1)} from {self.make_args}"
             fix = "make the two agree"
         require_fit(self._called, self.name, count, self.keywords, source, fix)
+        return count, shared
 
     def unused_parameters(self) -> list[str]:
         return [name for name in self._unused if name not in self.keywords]
@@ -77,17 +82,17 @@ class Subject:
         self._unused = {name: value for name, value in self._unused.items() if name not in taken}
         return taken
 
-    def _built(self, problem: Any, place: Callable[[Any], Any] | None) -> Any:
+    def _built(self, problem: Any, on_gpu: bool) -> Any:
         """The constructor's arguments come from the problem's file, never from the solution's."""
         get_inputs = getattr(problem, "get_init_inputs", list)
         with seeded(_MODEL_SEED):
-            inputs = [place(x) if place else x for x in get_inputs(**self._parameters_of(get_inputs))]
+            inputs = list(get_inputs(**self._parameters_of(get_inputs)))
         source = f"the {len(inputs)} from get_init_inputs"
         require_fit(self.function, self.name, len(inputs), {}, source, "make the two agree")
         sys.modules["torch"].set_grad_enabled(False)
         with seeded(_MODEL_SEED):
-            model = self.function(*inputs)
-        return place(model) if place else model
+            model = self.function(*(map(to_gpu, inputs) if on_gpu else inputs))
+        return to_gpu(model) if on_gpu else model
 
 
 def _is_keyword_only(signature: inspect.Signature | None, name: str) -> bool:
@@ -103,8 +108,3 @@ def _default_maker(loader: Loader, baseline: str) -> str | None:
     module, (place, _, name) = loader.module(baseline), baseline.rpartition(":")
     makers = ["make_args", *["get_inputs"] * _is_model(getattr(module, name, None))]
     return next((f"{place}:{maker}" for maker in makers if hasattr(module, maker)), None)
-
-
-def _to_gpu(value: Any) -> Any:
-    torch = sys.modules["torch"]
-    return value.cuda() if isinstance(value, (torch.Tensor, torch.nn.Module)) else value

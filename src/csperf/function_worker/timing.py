@@ -41,13 +41,14 @@ class Timer:
         self._function = function
         self._keywords = keywords
         self._devices = devices
+        self.keeps_results = False
         self._loops: dict[tuple[int | None, bool], Callable[..., tuple[int, int, Any]]] = {}
 
     def time(self, batch: Sequence[tuple[Any, ...]]) -> Timed:
         """Calls the function with each tuple. The clock stops when all work has ended."""
         counts = set(map(len, batch))
         count = counts.pop() if len(counts) == 1 else None
-        shape = count, self._devices.needs_results
+        shape = count, self.keeps_results
         if shape not in self._loops:
             self._loops[shape] = self._compile(*shape)
         calls = itertools.repeat(None, len(batch)) if count == 0 else batch

@@ -46,6 +46,7 @@ def load_request(job: Job) -> dict[str, Any]:
         "parameters": options.parameters,
         "backend": job.plan.backend,
         "cache": options.cache,
+        "traits": None,
         "root": job.build_directory,
         "moved": _repository_and_copy(job),
     }
@@ -66,7 +67,9 @@ def note_load(job: Job, python: str, loaded: Loaded, described: Described) -> No
     job.findings.function = FunctionSetup(
         python=python,
         cache=options_of(job).cache,
-        **msgspec.structs.asdict(loaded),
+        make_args=loaded.make_args,
+        import_ms=loaded.import_ms,
+        unused_parameters=loaded.unused_parameters,
         **_facts(described),
         synchronized_with=(),
         gpu_runtimes=(),

@@ -166,6 +166,7 @@ class FunctionTarget:
         self._worker = self._in_use = self._new_caller(invocation)
         self._is_warm = False
         self._loaded = self._worker.load(self._request)
+        self._request["traits"] = self._loaded.traits
         return self._worker
 
     def _new_caller(self, invocation: Invocation) -> Caller:

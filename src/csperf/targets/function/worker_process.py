@@ -23,6 +23,7 @@ from csperf.system.launcher import Invocation
 WORKER_SCRIPT = os.path.join(os.path.dirname(function_worker.__file__), "__main__.py")
 _TRACEBACK_LINES = 60
 _STACK_TIMEOUT_S = 0.3
+_CLEAN_UP_TIMEOUT_S = 2.0
 _EXIT_TIMEOUT_S = 300.0
 
 Reply = TypeVar("Reply")
@@ -32,6 +33,8 @@ Blobs = list[bytearray]
 class Loaded(Record, frozen=True):
     import_ms: float
     make_args: str | None
+    # What later processes need not find out again.
+    traits: Any
     unused_parameters: tuple[str, ...]
 
 
@@ -89,6 +92,7 @@ class WorkerProcess(Helper):
         if cpu_affinity:
             os.sched_setaffinity(self.pid, cpu_affinity)
         self.ending: Ending | None = None
+        self._is_idle = False
         self._last_output: tuple[Captured, Captured] | None = None
 
     def ask(
@@ -101,6 +105,7 @@ class WorkerProcess(Helper):
     ) -> tuple[Reply, Blobs]:
         """`subject` names the request in a message. After a CsperfError, `ending` is set."""
         deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        self._is_idle = False
         self._signal_all(signal.SIGCONT)
         try:
             for piece in pieces(request, blobs):
@@ -111,6 +116,7 @@ class WorkerProcess(Helper):
         except HelperDiedError as error:
             raise self._crashed(subject, error.returncode) from None
         self._signal_all(signal.SIGSTOP)
+        self._is_idle = True
         if "refusal" in header or "raised" in header:
             self.ending = Ending(exit_code=1)
             raise LaunchError(header.get("refusal") or _exception_text(subject, header))
@@ -123,15 +129,25 @@ class WorkerProcess(Helper):
 
     def finish(self) -> None:
         """Lets it run its exit handlers, in which collectors write their last records."""
-        self._signal_all(signal.SIGCONT)
-        with contextlib.suppress(HelperDiedError, HelperTimeoutError):
-            for piece in pieces({"do": "exit"}):
-                self.send(piece)
-            self.receive(1, time.monotonic() + _EXIT_TIMEOUT_S)
+        self._last_request("exit", _EXIT_TIMEOUT_S)
 
     def close(self) -> None:
+        if self._is_idle:
+            self._last_request("clean_up", _CLEAN_UP_TIMEOUT_S)
         self._signal_all(signal.SIGKILL)
         super().close()
+
+    def _last_request(self, name: str, timeout_s: float) -> None:
+        self._is_idle = False
+        self._signal_all(signal.SIGCONT)
+        try:
+            with contextlib.suppress(HelperDiedError, HelperTimeoutError):
+                for piece in pieces({"do": name}):
+                    self.send(piece)
+                self.receive(1, time.monotonic() + timeout_s)
+        finally:
+            with contextlib.suppress(OSError):  # what it started would outlive it
+                os.killpg(self.pid, signal.SIGKILL)
 
     def _signal_all(self, number: int) -> None:
         """Once the process has been waited for, its number may be another's."""

@@ -54,6 +54,9 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
     expect = plan.expect
     if expect and any(file.role == "expected" for file in run.inputs):
         expect = msgspec.structs.replace(expect, file=place(expect.file))
+    function = plan.function and plan.function.moved(place_if_absolute)
+    if function and run.function and which(run.function.python):
+        function = msgspec.structs.replace(function, python=run.function.python)
     has_stdin = any(file.role == "stdin" for file in run.inputs)
     plan = msgspec.structs.replace(
         plan,
@@ -64,7 +67,7 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
         compiler_flags=tuple(_redirected(flag, moved, str(root)) for flag in plan.compiler_flags),
         stdin_file=place(plan.stdin_file or "") if has_stdin else plan.stdin_file,
         kernel=kernel,
-        function=plan.function and plan.function.moved(place_if_absolute),
+        function=function,
         expect=expect,
     )
     return Restored(plan, str(work) if plan.sources else None)
