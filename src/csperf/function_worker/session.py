@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import faulthandler
+import itertools
 import os
 import signal
 import sys
@@ -59,7 +60,8 @@ class Session:
     def sample(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
         """Times `calls` calls, in batches. That at `checked_call` ends one, and gets `seed`."""
         _move_to(request["core"])
-        other_seeds = iter(range(request["other_seed"], 2**62, request["batch"]))
+        untimed = request["untimed"]
+        other_seeds = itertools.count(request["other_seed"], request["batch"] + untimed)
         for count in _batches(request["lead_in"], request["batch"]):
             self._time(self._make(next(other_seeds), count))
         self._making_ns = 0
@@ -72,11 +74,11 @@ class Session:
         ):
             done += count
             if done == checked:
-                batch = self._make(next(other_seeds), count - 1)
+                batch = self._make(next(other_seeds), untimed + count - 1)
                 timed = self._time_and_capture(batch, request, blobs, reply)
                 del batch
             else:
-                timed = self._time(self._make(next(other_seeds), count))
+                timed = self._time(self._make(next(other_seeds), untimed + count), untimed)
             total_ns += timed.end_ns - timed.start_ns
             user_s, system_s = user_s + timed.user_s, system_s + timed.system_s
             del timed
@@ -115,7 +117,7 @@ class Session:
             self.doing = "the answer check"
             arguments = self._recorder.before(arguments, request["check"], blobs)
         batch.append(arguments)
-        timed = self._time(batch)
+        timed = self._time(batch, request["untimed"])
         if is_first:
             timed = self._including_new_devices(timed)
             self._subject.require_finished_work(timed.result)
@@ -149,14 +151,14 @@ class Session:
         self._devices.wait()
         return arguments
 
-    def _time(self, batch: list[tuple[Any, ...]]) -> Timed:
+    def _time(self, batch: list[tuple[Any, ...]], untimed: int = 0) -> Timed:
         self._has_called = True
         if self._is_cold:
             start_ns = now_ns()
             self._devices.evict_caches()
             self._making_ns += now_ns() - start_ns
         self.doing = "the call"
-        return self._timer.time(batch)
+        return self._timer.time(batch, untimed)
 
     def _call_untimed(self, arguments: tuple[Any, ...]) -> Any:
         result = self._subject.function(*arguments, **self._subject.keywords)

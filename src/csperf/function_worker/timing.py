@@ -15,7 +15,7 @@ from .devices import Devices
 
 # The loop is compiled for the number of arguments, since `function(*arguments)` costs more.
 _LOOP = """
-def timed(function, batch, wait, now_ns, keep, keywords):
+def timed(batch, function, wait, now_ns, keep, keywords):
     ({keywords}) = keywords
     start_ns = now_ns()
     for {names} in batch:
@@ -44,19 +44,27 @@ class Timer:
         self.keeps_results = False
         self._loops: dict[tuple[int | None, bool], Callable[..., tuple[int, int, Any]]] = {}
 
-    def time(self, batch: Sequence[tuple[Any, ...]]) -> Timed:
-        """Calls the function with each tuple. The clock stops when all work has ended."""
+    def time(self, batch: Sequence[tuple[Any, ...]], untimed: int = 0) -> Timed:
+        """Calls the function with each tuple. The clock stops when all work has ended.
+
+        It starts after the first `untimed` calls. Those undo what the making of the arguments
+        did to the caches and to the heap, whose pages the function would otherwise fault in anew.
+        """
         counts = set(map(len, batch))
         count = counts.pop() if len(counts) == 1 else None
         shape = count, self.keeps_results
         if shape not in self._loops:
             self._loops[shape] = self._compile(*shape)
-        calls = itertools.repeat(None, len(batch)) if count == 0 else batch
-        loop, wait, kept = self._loops[shape], self._devices.wait, list(batch[:0])
-        keywords = tuple(self._keywords.values())
-        wait()
+        loop = self._loops[shape]
+        kept: list[Any] = []
+        fixed = self._function, self._devices.wait, now_ns, kept.append, self._keywords.values()
+        early, calls = batch[:untimed], batch[untimed:]
+        timed = itertools.repeat(None, len(calls)) if count == 0 else calls
+        self._devices.wait()
+        if early:
+            loop(early, *fixed)
         before = getrusage(RUSAGE_SELF)
-        start_ns, end_ns, result = loop(self._function, calls, wait, now_ns, kept.append, keywords)
+        start_ns, end_ns, result = loop(timed, *fixed)
         after = getrusage(RUSAGE_SELF)
         spent = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
         return Timed(start_ns, end_ns, result, *spent)

@@ -86,6 +86,7 @@ class Caller:
             "calls": pace.calls,
             "batch": pace.batch,
             "lead_in": pace.lead_in,
+            "untimed": pace.untimed,
             "checked_call": self._random.randrange(pace.calls),
             "seed": seed,
             "other_seed": self._random.getrandbits(31),

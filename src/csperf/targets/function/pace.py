@@ -1,7 +1,5 @@
 """How many calls make one sample, and how many samples one process gives."""
 
-import math
-
 from csperf.analysis.replicates import FEWEST_REPLICATES
 from csperf.model.record import Record
 
@@ -9,7 +7,7 @@ _SAMPLE_NS = 5e6
 # New arguments for each call can cost far more than the calls.
 _MOST_MAKING_NS = 20e6
 _LEAD_IN_NS = 1e6
-_LONGEST_LEAD_IN_NS = 50e6
+_LONGEST_UNTIMED_NS = 50e6
 # A batch's arguments are made together, and must still be in the cache when their turn comes.
 _BATCH_BYTES = 256 << 10
 _GPU_BATCH_BYTES = 8 << 20
@@ -21,11 +19,13 @@ class Pace(Record, frozen=True):
     """A sample is `calls` calls, with the clock read around each `batch` of them.
 
     `lead_in` untimed calls come first, since the worker and its threads have just been woken.
+    Each batch is led by `untimed` more.
     """
 
     calls: int = 1
     batch: int = 1
     lead_in: int = 0
+    untimed: int = 0
 
     def is_close_to(self, other: "Pace") -> bool:
         return max(self.calls, other.calls) <= 2 * min(self.calls, other.calls)
@@ -41,9 +41,8 @@ def pace_for(
         return Pace(calls)
     room = _GPU_BATCH_BYTES if on_gpu else _BATCH_BYTES
     batch = max(1, min(calls, room // argument_bytes if argument_bytes else calls))
-    if call_ns + making_ns > _LONGEST_LEAD_IN_NS:
-        return Pace(calls, batch)
-    return Pace(calls, batch, math.ceil(calls * _LEAD_IN_NS / _SAMPLE_NS))
+    lead_in = int(calls * _LEAD_IN_NS / _SAMPLE_NS)
+    return Pace(calls, batch, lead_in, untimed=int(call_ns < _LONGEST_UNTIMED_NS))
 
 
 def trials_in_process(process: int, repeat: int) -> int:

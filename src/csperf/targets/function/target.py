@@ -39,7 +39,7 @@ _MOST_TRACED_TRIES = 3
 # A first call of this length, and little over the later ones, shows that there is nothing to warm.
 _SLOW_CALL_NS = 250e6
 _WARM_FACTOR = 1.2
-# Below this, reading the clock and refilling the caches are a visible part of a batch.
+# Below this, reading the clock is a visible part of a batch.
 _SHORTEST_BATCH_NS = 5e3
 
 
@@ -219,8 +219,8 @@ class FunctionTarget:
             self._job.warn(
                 "short_batches",
                 f"The clock was read every {duration(batch_ns / 1e6)}, since each call needs new "
-                "arguments or empty caches. Reading it adds about 100 ns, and little of the code "
-                "stays in the cache. Give the function more work, or smaller arguments.",
+                "arguments or empty caches, and reading it adds about 100 ns. "
+                "Give the function more work, or smaller arguments.",
             )
 
     def _probe(
@@ -247,7 +247,7 @@ class FunctionTarget:
     def _trace_process(self, invocation: Invocation) -> None:
         """Takes the traced launches of this replicate's trials, each of a single call."""
         count = 1 if self._job.plan.trace == "once" else self._trials_left
-        pace = Pace(lead_in=self._pace.lead_in, batch=self._pace.batch)
+        pace = msgspec.structs.replace(self._pace, calls=1)
         for attempt in range(_MOST_TRACED_TRIES):
             worker = self._in_use = self._job.own(self._new_caller(invocation))
             worker.load(self._request)
