@@ -1,0 +1,1 @@
+"""Compares the answers of functions: arrays, numbers, text, and nestings of them."""

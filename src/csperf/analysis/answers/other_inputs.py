@@ -1,0 +1,127 @@
+"""Inputs made from a call's own, to measure its rounding error and to test what it assumes.
+
+Each function changes one leaf. They keep what a function may fairly rely on: shapes, order,
+symmetry, and whole numbers, which may be counts or indices.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csperf.analysis.answers.values import Array, Value, leaves
+
+Change = Callable[[Value], Value]
+
+_SCALES = (3, 0.01)
+
+
+def widened(leaf: Value) -> Value:
+    """Half precision becomes float32, and float32 becomes float64."""
+    if not (isinstance(leaf, Array) and leaf.is_float):
+        return leaf
+    if leaf.narrow or leaf.values.dtype == np.float16:
+        return Array(leaf.values.astype(np.float32))
+    return Array(leaf.values.astype(np.result_type(leaf.values, float), copy=False))
+
+
+def can_be_widened(arguments: Value) -> bool:
+    return any(leaf.epsilon > np.finfo(float).eps for leaf in _floats(arguments))
+
+
+def nudged(seed: int) -> Change:
+    """Moves each float by about its last digit, as rounding does."""
+    generator = np.random.default_rng(seed)
+
+    def change(leaf: Value) -> Value:
+        if not (isinstance(leaf, Array) and leaf.is_float):
+            return leaf
+        values = leaf.values
+        steps = generator.integers(-1, 2, values.shape, np.int8)
+        if _is_symmetric(values):
+            steps = np.triu(steps) + np.triu(steps, 1).T
+        steps *= (values != np.round(values)) & np.isfinite(values)
+        moved = values * steps * values.real.dtype.type(leaf.epsilon)
+        return leaf.holding(np.where(steps, values + moved, values))
+
+    return change
+
+
+def beyond_the_given(arguments: Value, seed: int) -> Iterator[tuple[str, Change, bool]]:
+    """Each with its description, and whether rounding errors should stay as small as they were."""
+    floats = [leaf for leaf in _floats(arguments) if _has_fractions(leaf.values)]
+    # Beside an array, a single number is more likely a step size or a limit than data.
+    has_arrays = any(leaf.values.ndim for leaf in floats)
+
+    def of_data(change: Callable[[NDArray[Any]], NDArray[Any]]) -> Change:
+        def change_leaf(leaf: Value) -> Value:
+            if isinstance(leaf, Array) and leaf.is_float and _has_fractions(leaf.values):
+                is_data = leaf.values.ndim or not has_arrays
+                return leaf.holding(change(leaf.values)) if is_data else leaf
+            return leaf
+
+        return change_leaf
+
+    def signed(values: NDArray[Any]) -> NDArray[Any]:
+        if _is_symmetric(values):
+            return values
+        if values.size == 1 or (values.real < 0).any():
+            return -values
+        return values * (generator.integers(0, 2, values.shape, np.int8) * 2 - 1)
+
+    if not floats:
+        return
+    generator = np.random.default_rng(seed)
+    # Beside a sorted array, such as a grid, the other values are likely meant to lie within it.
+    if not any(_is_sorted(leaf.values) for leaf in floats):
+        yield "with other signs", of_data(signed), True
+    for scale in _SCALES:
+        yield f"times {scale}", of_data(lambda values, by=scale: values * by), False  # type: ignore[misc]
+
+
+def slightly_changed(arguments: Value, step: int) -> Change:
+    """For a make_args that gives the same values every time. Each step gives different ones."""
+    every: Sequence[Value] = list(leaves(arguments))
+    has_bulk = any(
+        isinstance(leaf, str | bytes) and len(leaf) > 16
+        or isinstance(leaf, Array) and leaf.values.size > 1
+        for leaf in every
+    )  # fmt: skip
+
+    def change(leaf: Value) -> Value:
+        if isinstance(leaf, Array) and leaf.is_float and _has_fractions(leaf.values):
+            return leaf.holding(leaf.values * (1 - step / 16))
+        if isinstance(leaf, Array) and leaf.values.size > 1:
+            values = leaf.values.reshape(-1)
+            if leaf.is_float and (values == values[0]).all():
+                return leaf.holding(leaf.values * (step + 1))
+            repeated = values[np.arange(values.size) // (step + 1) * (step + 1)]
+            return leaf.holding(repeated.reshape(leaf.values.shape))
+        if isinstance(leaf, str | bytes) and len(leaf) > 16:
+            return leaf[step * (len(leaf) // 16) :]
+        if type(leaf) is int and leaf > 2 * step and not has_bulk:
+            return leaf - step * max(1, leaf // 16)
+        if isinstance(leaf, Array) and leaf.is_float and not has_bulk:
+            return leaf.holding(leaf.values * (1 - step / 16))
+        return leaf
+
+    return change
+
+
+def _floats(arguments: Value) -> Iterator[Array]:
+    return (leaf for leaf in leaves(arguments) if isinstance(leaf, Array) and leaf.is_float)
+
+
+def _has_fractions(values: NDArray[Any]) -> bool:
+    sample = values.reshape(-1)[:: values.size // 65536 | 1]
+    return bool(((sample != np.round(sample)) & np.isfinite(sample)).any())
+
+
+def _is_symmetric(values: NDArray[Any]) -> bool:
+    is_square = values.ndim == 2 and values.shape[0] == values.shape[1] > 1
+    return is_square and np.allclose(values[0], values[:, 0].conj(), rtol=1e-3, atol=0)
+
+
+def _is_sorted(values: NDArray[Any]) -> bool:
+    return values.ndim == 1 and values.size > 8 and bool((values[1:] >= values[:-1]).all())
