@@ -1,13 +1,18 @@
 """Compares one answer with the baseline's. Shapes count, and whole numbers and text are exact."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csperf.analysis.answers.tolerance import Tolerance, blocks
+from csperf.analysis.answers.tolerance import (
+    Tolerance,
+    differing_blocks,
+    median_size,
+    sizes_and_distances,
+)
 from csperf.analysis.answers.values import Array, Opaque, Value, describe, items_of
 
 # By name: the result, an argument afterwards, or a kernel's read-back.
@@ -27,10 +32,7 @@ class Mismatch:
 
 @dataclass
 class Compared:
-    """`errors` has the largest of each array of floats that differs at all, by its path.
-
-    `loosest` is the largest relative tolerance that some value needed.
-    """
+    """`loosest` is the largest default tolerance of an array whose floats are not all equal."""
 
     mismatch: Mismatch | None = None
     unreadable: str | None = None
@@ -38,7 +40,6 @@ class Compared:
     size_bytes: int = 0
     tolerated: int = 0
     loosest: float = 0.0
-    errors: dict[str, float] = field(default_factory=dict)
 
 
 def compare(ours: Parts, theirs: Parts, tolerance: Tolerance) -> Compared:
@@ -53,6 +54,19 @@ def compare(ours: Parts, theirs: Parts, tolerance: Tolerance) -> Compared:
                     return compared
                 compared.mismatch = compared.mismatch or found
     return compared
+
+
+def rounding_errors(ours: Parts, other: Parts, tolerance: Tolerance) -> dict[str, float]:
+    """The largest relative error in each array of floats, if the other answer is the true one."""
+    errors: dict[str, float] = {}
+    for part in ours.keys() & other.keys():
+        for path, first, second in _pairs(part, ours[part], other[part]):
+            if not (isinstance(first, Array) and isinstance(second, Array) and first.is_float):
+                continue
+            if second.is_float and first.values.shape == second.values.shape:
+                with np.errstate(all="ignore"):
+                    errors[path] = tolerance.largest_error(path, first.values, second.values)
+    return errors
 
 
 def float_arrays(parts: Parts) -> Iterator[tuple[str, Array]]:
@@ -175,36 +189,28 @@ def _how_many(count: int, size: int) -> str:
 def _compare_floats(
     compared: Compared, part: str, path: str, ours: Array, theirs: Array, tolerance: Tolerance
 ) -> Mismatch | None:
-    if np.array_equal(ours.values, theirs.values):
-        return None
-    typical = tolerance.typical_size(path, ours.values, theirs.values)
     relative = tolerance.relative(path, ours)
-    wrong, largest, is_undefined = 0, 0.0, False
+    # Most arrays pass by a lower bound on their typical size, which takes no pass over them.
+    typical, is_lower_bound = median_size(ours.values), True
+    wrong, differing, is_undefined = 0, 0, False
     # How many times its tolerance the worst is off, where it is, and that tolerance.
     worst = (0.0, 0, 0.0)
-    for start, first, second in blocks(ours.values, theirs.values):
-        is_same = (first == second) | (np.isnan(first) & np.isnan(second))
-        distance = np.nan_to_num(np.where(is_same, 0, np.abs(first - second)), nan=np.inf)
-        is_finite = np.isfinite(first) & np.isfinite(second)
-        distance[~is_finite & ~is_same] = np.inf
-        size = np.where(np.isfinite(first), np.abs(first), 0)
-        allowed = relative * size + relative * typical
-        if tolerance.is_given:
-            allowed = (tolerance.atol or 0) + (tolerance.rtol or 0) * size
-            if tolerance.atol is None:
-                allowed += min(tolerance.rtol or 0, relative) * typical
-        is_wrong = distance > allowed
-        wrong += int(is_wrong.sum())
-        compared.tolerated += int((~is_same & ~is_wrong).sum())
-        errors = np.where(is_finite & ~is_same, distance / (size + typical), 0)
-        largest = max(largest, float(np.nan_to_num(errors, posinf=0).max()))
-        is_undefined |= bool((np.isfinite(first) & ~np.isfinite(second)).any())
-        excess = np.where(is_wrong, distance / allowed, 0)
-        if excess[at := int(excess.argmax())] > worst[0]:
-            worst = float(excess[at]), start + at, float(allowed[at])
-    compared.errors[path] = largest
+    for start, first, second in differing_blocks(ours.values, theirs.values):
+        size, distance = sizes_and_distances(first, second)
+        allowed = tolerance.allowed(size, typical, relative)
+        if is_lower_bound and (distance > allowed).any():
+            typical = tolerance.typical_size(path, ours.values, theirs.values)
+            allowed, is_lower_bound = tolerance.allowed(size, typical, relative), False
+        differing += int(np.count_nonzero(distance))
+        if (is_wrong := distance > allowed).any():
+            wrong += int(is_wrong.sum())
+            is_undefined |= bool((np.isfinite(first) & ~np.isfinite(second)).any())
+            excess = np.where(is_wrong, distance / allowed, 0)
+            if excess[at := int(excess.argmax())] > worst[0]:
+                worst = float(excess[at]), start + at, float(allowed[at])
     if not wrong:
-        compared.loosest = max(compared.loosest, min(relative, largest * 1e3))
+        compared.tolerated += differing
+        compared.loosest = max(compared.loosest, relative if differing else 0)
         return None
     _, at, limit = worst
     subject = _subject(path.removeprefix(part), ours.values.shape, at)

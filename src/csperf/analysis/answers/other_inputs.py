@@ -14,7 +14,8 @@ from csperf.analysis.answers.values import Array, Value, leaves
 
 Change = Callable[[Value], Value]
 
-_SCALES = (3, 0.01)
+LARGEST_SCALE = 3
+_SCALES = (LARGEST_SCALE, 0.01)
 
 
 def widened(leaf: Value) -> Value:

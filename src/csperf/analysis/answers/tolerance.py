@@ -30,6 +30,7 @@ FEW_VALUES = 64
 _SAMPLED_VALUES = 4096
 _BLOCK_VALUES = 1 << 18
 _REMEMBERED = 64
+_OUTLYING = 30
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,9 @@ class InputFloats:
 
 @dataclass
 class Tolerance:
-    """`rtol` and `atol` are the user's; either replaces all the rest.
+    """`rtol` and `atol` are the user's. `least` is a relative tolerance that always holds.
 
+    With `allows_long_sums`, it has room for the error of adding all inputs one by one.
     The other fields hold what is known of the baseline, by the path to an array in its answer: the
     sizes of its values and its rounding errors on earlier inputs, and that error on this input.
     """
@@ -51,6 +53,7 @@ class Tolerance:
     rtol: float | None = None
     atol: float | None = None
     least: float = 0.0
+    allows_long_sums: bool = True
     inputs: InputFloats = InputFloats()
     sizes: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     earlier_errors: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -67,26 +70,36 @@ class Tolerance:
 
     def note_size(self, path: str, array: Array) -> None:
         if array.values.size < FEW_VALUES and len(self.sizes[path]) < _REMEMBERED:
-            self.sizes[path].append(_median_size(array.values))
+            self.sizes[path].append(median_size(array.values))
 
     def note_own_error(self, path: str, error: float) -> None:
         self.own_errors[path] = max(error, self.own_errors.get(path, 0))
 
     def typical_size(self, path: str, ours: NDArray[Any], theirs: NDArray[Any]) -> float:
         """Values on which both agree exactly, as a stand-in for infinity does, do not raise it."""
-        squares, count, largest = 0.0, 0, _median_size(ours)
-        for _, first, second in blocks(ours, theirs):
+        norm, count = 0.0, 0
+        for _, first, second in differing_blocks(ours, theirs):
             sizes = np.abs(first[(first != second) & np.isfinite(first)])
-            if (top := float(sizes.max(initial=0))) > largest:
-                squares, largest = squares * (largest / top) ** 2, top
-            squares += float(np.square(sizes / (largest or 1)).sum())
+            if largest := float(sizes.max(initial=0)):  # their squares could overflow
+                norm = math.hypot(norm, largest * math.sqrt(np.square(sizes / largest).sum()))
             count += sizes.size
         earlier = sorted(self.sizes.get(path) or [0.0])
-        return max(
-            _median_size(ours),
-            largest * math.sqrt(squares / max(count, 1)),
-            earlier[len(earlier) * 3 // 4],
-        )
+        return max(median_size(ours), norm / math.sqrt(count or 1), earlier[len(earlier) * 3 // 4])
+
+    def largest_error(self, path: str, ours: NDArray[Any], theirs: NDArray[Any]) -> float:
+        """Leaves out a few far above the rest, where rounding tipped a comparison."""
+        typical, largest, usual = self.typical_size(path, ours, theirs), 0.0, 0.0
+        for _, first, second in differing_blocks(ours, theirs):
+            size, distance = sizes_and_distances(first, second)
+            errors = np.nan_to_num(distance / (size + typical), posinf=0)
+            largest = max(largest, float(errors.max()))
+            usual = max(usual, float(np.quantile(errors, 0.99, method="higher")))
+        return min(largest, _OUTLYING * usual)
+
+    def allowed(self, size: Any, typical: float, relative: float) -> Any:
+        """The distance, for values of that size. `relative` is the default for their array."""
+        rtol = relative if self.rtol is None else max(self.rtol, self.least)
+        return rtol * size + (rtol * typical if self.atol is None else self.atol)
 
     def relative(self, path: str, ours: Array) -> float:
         own = max(
@@ -107,7 +120,7 @@ class Tolerance:
         longest_axis = max(max(shape, default=1) for shape in shapes)
         in_epsilons = max(
             _LEAST_IN_SINGLE,
-            _PER_ROOT_OF_TERMS * math.sqrt(terms),
+            _PER_ROOT_OF_TERMS * math.sqrt(terms) * self.allows_long_sums,
             min(_PER_ROOT_OF_TERMS * math.sqrt(longest_axis), _MOST_FOR_AN_AXIS),
         )
         # Computing in the inputs' own type is honest, even where the baseline widens them.
@@ -115,18 +128,31 @@ class Tolerance:
         return max(in_epsilons * epsilon, _LEAST_IN_DOUBLE)
 
 
-def blocks(
+def differing_blocks(
     ours: NDArray[Any], theirs: NDArray[Any]
 ) -> Iterator[tuple[int, NDArray[Any], NDArray[Any]]]:
-    """Both as wide floats, a little at a time, with where each block starts."""
+    """A little of both at a time, as wide floats, with where it starts."""
     wide = np.result_type(ours, theirs, float)
     first, second = ours.reshape(-1), theirs.reshape(-1)
     for start in range(0, first.size, _BLOCK_VALUES):
         part = slice(start, start + _BLOCK_VALUES)
-        yield start, first[part].astype(wide), second[part].astype(wide)
+        if not np.array_equal(first[part], second[part]):
+            yield start, first[part].astype(wide), second[part].astype(wide)
 
 
-def _median_size(values: NDArray[Any]) -> float:
+def sizes_and_distances(
+    ours: NDArray[Any], theirs: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A NaN equals a NaN, and an infinity itself. Each is infinitely far from anything else."""
+    size, distance = np.abs(ours), np.abs(ours - theirs)
+    if not (is_finite := np.isfinite(distance)).all():
+        is_same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+        distance = np.where(is_finite, distance, np.where(is_same, 0, np.inf))
+        size = np.where(np.isfinite(size), size, 0)
+    return size, distance
+
+
+def median_size(values: NDArray[Any]) -> float:
     """Of the distinct ones, since many may be the same stand-in for infinity."""
     sample = np.abs(values.reshape(-1)[:: values.size // _SAMPLED_VALUES | 1])
     distinct = np.unique(sample[np.isfinite(sample) & (sample > 0)])

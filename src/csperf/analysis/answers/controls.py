@@ -1,0 +1,66 @@
+"""Negative controls: a check counts only once it has refused answers that are known to be wrong."""
+
+import numpy as np
+
+from csperf.analysis.answers.comparing import Parts, compare, float_arrays
+from csperf.analysis.answers.tolerance import Tolerance, median_size
+from csperf.analysis.answers.values import Array, Opaque, Value, leaves
+
+
+class Controls:
+    """Is given the baseline's answers, each to other inputs than the last."""
+
+    def __init__(self) -> None:
+        self._has_values = False
+        self._has_nonzero = False
+        # By the path of each array of floats that is not all zeros.
+        self._refuses_zeros: dict[str, bool] = {}
+        self.refuses_other_answers = False
+        self._last: Parts | None = None
+
+    def add(self, answer: Parts, tolerance: Tolerance) -> None:
+        if not self._has_nonzero:
+            found = [leaf for part in answer.values() for leaf in leaves(part)]
+            self._has_values |= any(leaf is not None for leaf in found)
+            self._has_nonzero = any(map(_is_nonzero, found))
+        for path, array in float_arrays(answer):
+            if not self._refuses_zeros.get(path) and (largest := _largest(array)):
+                relative = tolerance.relative(path, array)
+                allowed = tolerance.allowed(largest, median_size(array.values), relative)
+                self._refuses_zeros[path] = bool(largest > allowed)
+        if self._last is not None:
+            self.refuses_other_answers = answer.keys() != self._last.keys() or bool(
+                compare(answer, self._last, tolerance).mismatch
+            )
+        self._last = None if self.refuses_other_answers else answer
+
+    def weakness(self, needs_other_answers: bool = True) -> str | None:
+        """Why a match would mean nothing, and the fix."""
+        if not self._has_values:
+            return "the baseline returns nothing and changes no argument; return its result"
+        if not self._has_nonzero:
+            return (
+                "the check would pass zeros, as the baseline's answer is all zeros, NaNs or empty; "
+                "give it inputs for which it is not"
+            )
+        if path := next((path for path, is_ok in self._refuses_zeros.items() if not is_ok), None):
+            return f"the check would pass zeros for {path}; lower --rtol and --atol"
+        if needs_other_answers and not self.refuses_other_answers:
+            return (
+                "the check would pass the answer to other inputs, as the baseline's changes less "
+                "than the tolerance; use inputs that it depends on, or lower --rtol and --atol"
+            )
+        return None
+
+
+def _largest(array: Array) -> float:
+    sizes = np.abs(array.values)
+    return float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
+
+
+def _is_nonzero(leaf: Value) -> bool:
+    if isinstance(leaf, Array):
+        return bool(_largest(leaf) if leaf.is_float else np.count_nonzero(leaf.values))
+    if isinstance(leaf, bytes):
+        return leaf.count(0) < len(leaf)
+    return bool(leaf) and not isinstance(leaf, Opaque)

@@ -1,0 +1,130 @@
+"""A call of a function with its answer, and untimed calls on inputs that csperf chooses."""
+
+import time
+from dataclasses import dataclass
+
+from csperf.analysis.answers.comparing import Parts
+from csperf.analysis.answers.other_inputs import Change
+from csperf.analysis.answers.tolerance import InputFloats
+from csperf.analysis.answers.values import Tree, Value, decode, with_leaves_changed
+from csperf.model.errors import CsperfError
+from csperf.model.text import printable
+from csperf.targets.function.answers import AnswerCheck, Blobs, Header
+
+RESULT = "the result"
+
+# A function may never end on inputs that were not meant for it.
+_LEAST_LIMIT_S, _TIMES_SLOWEST = 20.0, 20
+
+
+class ProbeError(Exception):
+    """An untimed call raised an exception, crashed or hung."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """`changed` has the arguments that it changed, with their positions.
+
+    It and `fingerprints` go by order among the arguments that hold values, so a variant may take a
+    queue besides. It `is_late` if the answer changed after it had returned.
+    """
+
+    seed: int
+    seconds: float
+    result: Value
+    changed: dict[int, tuple[int, Value]]
+    fingerprints: tuple[int, ...]
+    floats: InputFloats
+    unreadable_argument: str | None
+    is_late: bool
+    code: tuple[str, int, str] | None
+    has_entered_watched_code: bool
+    was_sent_values: bool
+
+    @classmethod
+    def of(
+        cls, seed: int, header: Header, blobs: Blobs, seconds: float, was_sent_values: bool
+    ) -> "Call":
+        floats = header["floats"]
+        return cls(
+            seed=seed,
+            seconds=seconds,
+            result=decode(header["result"], blobs),
+            changed={order: (at, decode(tree, blobs)) for order, at, tree in header["changed"]},
+            fingerprints=tuple(header["inputs"]),
+            floats=InputFloats(
+                [shape for _, shape in floats], {size for size, _ in floats} == {4}
+            ),
+            unreadable_argument=header["unreadable"],
+            is_late=header["late"],
+            code=header["code"] and tuple(header["code"]),
+            has_entered_watched_code=header.get("entered", False),
+            was_sent_values=was_sent_values,
+        )
+
+    def parts(self, like: "Call | None" = None) -> Parts:
+        """Named as in the call that they are `like`, and only those that it has."""
+        names = (like or self).changed
+        return {
+            RESULT: self.result,
+            **{
+                f"argument {names[order][0] + 1}": value
+                for order, (_, value) in self.changed.items()
+                if order in names
+            },
+        }
+
+    def had_values_of(self, other: "Call") -> bool:
+        """One may have more arguments, such as a buffer of its own."""
+        return all(a == b for a, b in zip(self.fingerprints, other.fingerprints, strict=False))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What make_args gives for a seed, or else the values of `tree` in that form."""
+
+    seed: int
+    tree: Tree = None
+    blobs: Blobs = ()
+    fingerprints: tuple[int, ...] = ()
+
+    def values(self) -> Value:
+        return decode(self.tree, self.blobs)
+
+    def changed(self, change: Change) -> "Inputs":
+        return Inputs(self.seed, *with_leaves_changed(self.tree, self.blobs, change))
+
+
+class Prober:
+    """Raises ProbeError."""
+
+    def __init__(self, check: AnswerCheck) -> None:
+        self._check = check
+        self._making_s = 0.0
+
+    def inputs(self, seed: int) -> Inputs:
+        start = time.monotonic()
+        header, blobs = self._ask({"seed": seed, "export": True}, (), None)
+        self._making_s = time.monotonic() - start
+        return Inputs(seed, header["values"], blobs, tuple(header["inputs"]))
+
+    def call(self, inputs: Inputs, allowing_for: "Prober | None" = None, **how: object) -> Call:
+        """`how` is wide, poison, warm or watch, as Recorder.probe takes them."""
+        request = {"seed": inputs.seed, **how}
+        if inputs.tree is not None:
+            request["values"] = inputs.tree
+        slowest_s = self._check.slowest_s + (allowing_for or self)._making_s
+        limit_s = _LEAST_LIMIT_S + _TIMES_SLOWEST * slowest_s
+        header, blobs = self._ask(request, inputs.blobs, limit_s)
+        return Call.of(inputs.seed, header, blobs, header["seconds"], inputs.tree is not None)
+
+    def _ask(self, request: Header, blobs: Blobs, limit_s: float | None) -> tuple[Header, Blobs]:
+        try:
+            header, answer = self._check.ask(
+                request, blobs, limit_s or self._check.job.plan.timeout_s
+            )
+        except CsperfError as error:
+            raise ProbeError(str(error).partition("\n")[0]) from error
+        if "error" in header:
+            raise ProbeError(printable(header["error"]))
+        return header, answer

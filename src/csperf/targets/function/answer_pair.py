@@ -1,0 +1,248 @@
+"""Checks one function's answers against its baseline's, call by call while they are timed."""
+
+import functools
+from statistics import median
+
+from csperf.analysis.answers.comparing import Compared, Mismatch
+from csperf.analysis.answers.controls import Controls
+from csperf.analysis.answers.tolerance import Tolerance
+from csperf.model.comparison import OutputRules, Parity, ParityOutcome
+from csperf.model.text import counted, printable, size
+from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeError, Prober
+from csperf.targets.function.answer_judge import Judge
+from csperf.targets.function.answer_probes import ExtraCalls
+from csperf.targets.function.answers import MOST_HELD, AnswerCheck
+
+# A match within more than this says too little.
+_LOOSEST = 0.1
+# A baseline that picks among a few answers may repeat one by chance.
+_REPEATS_AFTER_A_MISMATCH = 4
+_MORE_CONTROLS = 3
+# A first call that takes this share of the baseline's time may have done the work for all others.
+_SHARE_OF_THE_WORK, _TIMES_LATER_CALLS = 0.25, 20
+
+
+class PairCheck:
+    """`is_same_work` if the two are meant to get the same values. `finish` completes the check."""
+
+    def __init__(
+        self, baseline: AnswerCheck, candidate: AnswerCheck, rules: OutputRules, is_same_work: bool
+    ) -> None:
+        self._sides = baseline, candidate
+        self._rules, self._is_same_work = rules, is_same_work
+        self._baseline = Prober(baseline)
+        self._judge = Judge(self._baseline, self._new_tolerance())
+        self._controls = Controls()
+        self._waiting: tuple[dict[int, Call], dict[int, Call]] = ({}, {})
+        self._seconds: tuple[list[float], list[float]] = ([], [])
+        self._last: Call | None = None
+        self._distinct_inputs: set[tuple[int, ...]] = set()
+        self._largest = Compared()
+        self._mismatch: Mismatch | None = None
+        self._unchecked_because: str | None = None
+        self._is_settled = self._is_finished = self._is_refused = False
+        self._had_equal_values = True
+        self._extra_inputs: list[str] = []
+        for side, check in enumerate(self._sides):
+            check.listeners.append(functools.partial(self._add, side))
+
+    def finish(self) -> None:
+        """Makes the untimed calls. Both variants' workers must still be there."""
+        if self._last and not self._is_settled:
+            try:
+                self._finish(self._last)
+            except ProbeError as error:
+                self._withhold(f"the baseline failed when it was called again: {error}")
+        self._is_finished = True
+
+    def parity(self) -> Parity:
+        outcome: ParityOutcome = "unchecked"
+        source, calls = RESULT, len(self._seconds[0])
+        if self._mismatch:
+            outcome, source = "mismatch", self._mismatch.part
+            detail = f"{source}: {self._mismatch.text}"
+        elif self._unchecked_because:
+            detail = self._unchecked_because
+        elif not (self._is_finished and calls):
+            detail = "the check did not come to its end"
+        else:
+            outcome, detail = "match", self._evidence(calls)
+        is_same_work = self._is_same_work or self._had_equal_values
+        return Parity(
+            outcome=outcome,
+            enforced=bool(self._rules.check) or is_same_work,
+            required=bool(self._rules.check) or self._is_refused,
+            source=None if outcome == "match" else source,
+            detail=printable(detail),
+            launches=2 * calls,
+            compared_bytes=self._largest.size_bytes,
+            compared_tokens=self._largest.values,
+            tolerated_numbers=self._largest.tolerated,
+        )
+
+    def _new_tolerance(self) -> Tolerance:
+        rules = self._rules
+        return Tolerance(
+            rtol=rules.rtol if rules.rtol_given else None,
+            atol=rules.atol if rules.atol_given else None,
+            allows_long_sums=False,
+        )
+
+    def _add(self, side: int, call: Call) -> None:
+        if self._is_settled:
+            return
+        own, others = self._waiting[side], self._waiting[1 - side]
+        if call.seed not in others:
+            own[call.seed] = call
+            if len(own) > MOST_HELD:
+                del own[next(iter(own))]
+            return
+        other = others.pop(call.seed)
+        try:
+            self._compare(*((other, call) if side else (call, other)))
+        except ProbeError as error:
+            self._withhold(f"the baseline failed when it was called again: {error}")
+
+    def _compare(self, ours: Call, theirs: Call) -> None:
+        if not theirs.had_values_of(ours):
+            if self._is_same_work and self._starts_sending_values(ours, theirs):
+                return
+            self._had_equal_values = False
+        if ours.is_late:
+            self._withhold("the baseline's answer still changed after it had returned")
+            return
+        loosenings = self._judge.loosenings
+        compared = self._judge.compare(ours, theirs)
+        if compared.mismatch:
+            self._refuse(ours, theirs, compared.mismatch)
+            return
+        if self._judge.loosenings > loosenings:
+            self._controls = Controls()
+        self._controls.add(ours.parts(), self._judge.tolerance)
+        self._note(compared, ours, theirs)
+
+    def _starts_sending_values(self, ours: Call, theirs: Call) -> bool:
+        """Whether the values differ because no seed decides them, as with os.urandom.
+
+        Then the baseline makes them, and both get copies.
+        """
+        baseline, candidate = self._sides
+        if ours.was_sent_values and theirs.was_sent_values:
+            return False
+        if baseline.source is None:
+            is_known_to_repeat = not self._had_equal_values
+            if is_known_to_repeat or self._repeats_its_values(ours):
+                return False
+            baseline.source = baseline
+        candidate.source = baseline.source
+        return True
+
+    def _repeats_its_values(self, ours: Call) -> bool:
+        return all(
+            self._baseline.inputs(ours.seed).fingerprints == ours.fingerprints for _ in range(2)
+        )
+
+    def _refuse(self, ours: Call, theirs: Call, mismatch: Mismatch) -> None:
+        randomness = self._judge.randomness(ours, _REPEATS_AFTER_A_MISMATCH)
+        if randomness and (randomness.is_of_form or not mismatch.is_of_form):
+            self._withhold(_random(randomness))
+            return
+        text = mismatch.text
+        if not theirs.had_values_of(ours):
+            text += "; make_args gave the two different values"
+        elif self._seconds[0]:
+            text += f"; it was right in {counted(len(self._seconds[0]), 'call')} before"
+        self._mismatch, self._is_settled = Mismatch(part=mismatch.part, text=text), True
+
+    def _withhold(self, reason: str) -> None:
+        """Ends the check without a match."""
+        self._unchecked_because, self._is_settled = reason, True
+
+    def _note(self, compared: Compared, ours: Call, theirs: Call) -> None:
+        """A doubt leaves the check going, since a later call may yet be wrong."""
+        self._last = ours
+        self._distinct_inputs.add(ours.fingerprints)
+        self._seconds[0].append(ours.seconds)
+        self._seconds[1].append(theirs.seconds)
+        self._largest = max(self._largest, compared, key=lambda it: (it.values, it.tolerated))
+        unreadable = compared.unreadable
+        if argument := ours.unreadable_argument or theirs.unreadable_argument:
+            unreadable = unreadable or f"an argument holds an object of type {argument}"
+        if unreadable:
+            self._unchecked_because = (
+                f"{unreadable}, which csperf cannot compare; use arrays, numbers, text, and lists "
+                "and dictionaries of them, or pass --no-check-output"
+            )
+        elif compared.loosest > _LOOSEST and not self._judge.tolerance.is_given:
+            self._unchecked_because = (
+                "rounding alone changes the baseline's answer by several percent or more; compare "
+                "a more stable result, or give --rtol and --atol"
+            )
+
+    def _finish(self, last: Call) -> None:
+        if randomness := self._judge.randomness(last, 1):
+            self._withhold(_random(randomness))
+        if self._unchecked_because:
+            return
+        is_constant = self._gives_constant_values(last)
+        for number in range(1, 1 + _MORE_CONTROLS * (not is_constant)):
+            if self._controls.weakness():
+                other = self._baseline.call(Inputs(last.seed + number))
+                self._controls.add(other.parts(), self._judge.tolerance)
+        extra = ExtraCalls(*self._sides, self._new_tolerance, last.seed + _MORE_CONTROLS + 1)
+        self._mismatch = extra.with_poisoned_memory()
+        repeats_values = is_constant or len(self._distinct_inputs) < len(self._seconds[0])
+        if self._rules.extra_inputs and not self._mismatch:
+            self._mismatch = extra.beyond_the_given()
+            if repeats_values and not self._mismatch:
+                self._mismatch = extra.slightly_changed(self._controls)
+        self._extra_inputs = extra.passed
+        has_other_inputs = not is_constant or bool(extra.seconds_on_new_values)
+        self._unchecked_because = self._controls.weakness(has_other_inputs)
+        if repeats_values:
+            self._look_for_stored_answers(extra.seconds_on_new_values)
+
+    def _gives_constant_values(self, last: Call) -> bool:
+        if len(self._distinct_inputs) > 1:
+            return False
+        return self._baseline.inputs(last.seed + 1).fingerprints == last.fingerprints
+
+    def _look_for_stored_answers(self, seconds_on_new_values: list[float]) -> None:
+        """Values that come again let a function look its answer up."""
+        ours, theirs = map(median, self._seconds)
+        on_new_values = min(seconds_on_new_values, default=self._seconds[1][0])
+        fix = "have make_args return random values"
+        if on_new_values >= max(_SHARE_OF_THE_WORK * ours, _TIMES_LATER_CALLS * theirs):
+            self._is_refused = bool(seconds_on_new_values)
+            self._unchecked_because = (
+                f"make_args repeats its values, and the candidate takes {on_new_values / theirs:,.0f} "
+                f"times as long on new ones, as if it stored its answers; {fix}"
+            )
+        elif not seconds_on_new_values:
+            self._sides[1].job.warn(
+                "constant_arguments",
+                f"The answer was checked on the same few arguments in every call, so a fixed "
+                f"answer would pass. To rule that out, {fix}.",
+            )
+
+    def _evidence(self, calls: int) -> str:
+        largest = self._largest
+        text = (
+            f"{counted(largest.values, 'value')} ({size(largest.size_bytes)}) compared in each of "
+            f"{counted(calls, 'timed call')}"
+        )
+        if largest.tolerated:
+            tolerance = self._judge.tolerance
+            within = "the given tolerance" if tolerance.is_given else f"{largest.loosest:.1e}"
+            text += f", floats within {within}"
+        if self._extra_inputs:
+            text += f"; also on inputs {', '.join(self._extra_inputs)}"
+        return text
+
+
+def _random(difference: Mismatch) -> str:
+    return (
+        f"the baseline is itself random or keeps state: called twice on the same values, it "
+        f"differs in {difference.part} ({difference.text.partition(';')[0]}); draw its random "
+        "numbers in make_args"
+    )

@@ -1,0 +1,138 @@
+"""Untimed calls of both functions, which show faults that make_args' own values would hide."""
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+
+from csperf.analysis.answers import other_inputs
+from csperf.analysis.answers.comparing import Mismatch, compare, float_arrays
+from csperf.analysis.answers.controls import Controls
+from csperf.analysis.answers.tolerance import Tolerance
+from csperf.targets.function.answer_calls import Call, Inputs, ProbeError, Prober
+from csperf.targets.function.answer_judge import Judge
+from csperf.targets.function.answers import AnswerCheck
+
+# On scaled inputs an honest formula may lose more digits, so only a gross error counts.
+_GROSS = 1e-3
+_SLIGHT_CHANGES = 3
+_OPT_OUT = "pass --no-extra-inputs if it is not meant for them"
+
+
+class ExtraCalls:
+    """Raises ProbeError if the baseline fails on make_args' own values.
+
+    `passed` describes the inputs on which the two agreed. `seconds_on_new_values` are the
+    candidate's, from `slightly_changed`.
+    """
+
+    def __init__(
+        self,
+        baseline: AnswerCheck,
+        candidate: AnswerCheck,
+        new_tolerance: Callable[[], Tolerance],
+        seed: int,
+    ) -> None:
+        self._baseline, self._candidate = Prober(baseline), Prober(candidate)
+        self._job, self._baseline_name = candidate.job, baseline.job.plan.name
+        self._new_tolerance = new_tolerance
+        self._inputs = self._baseline.inputs(seed)
+        # Without the values, each side makes them in its own form.
+        self._usual = self._inputs if baseline.source else Inputs(seed)
+        self._ours = self._baseline.call(self._usual)
+        self._theirs: Call | None = None
+        self.passed: list[str] = []
+        self.seconds_on_new_values: list[float] = []
+
+    def with_poisoned_memory(self) -> Mismatch | None:
+        watch = {"watch": self._ours.code} if self._ours.code else {}
+        try:
+            theirs = self._candidate.call(self._usual, self._baseline, poison=True, **watch)
+        except ProbeError as error:
+            return Mismatch(part="an untimed call", text=f"the candidate failed ({error})")
+        self._theirs = theirs
+        if theirs.has_entered_watched_code and theirs.code != self._ours.code:
+            self._job.warn(
+                "calls_baseline",
+                f"It calls {self._baseline_name} itself, so their match says little about its own "
+                "code. Check that it is not falling back on the baseline.",
+            )
+        found = Judge(self._baseline, self._new_tolerance()).compare(self._ours, theirs).mismatch
+        return found and Mismatch(
+            part=found.part,
+            text=f"{found.text}; new memory held garbage in this call, as it may at any time",
+        )
+
+    def beyond_the_given(self) -> Mismatch | None:
+        values = self._inputs.values()
+        for name, change, is_strict in other_inputs.beyond_the_given(values, self._inputs.seed):
+            inputs = self._inputs.changed(change)
+            if (calls := self._call_both(name, inputs)) is None:
+                continue
+            tolerance = self._new_tolerance()
+            tolerance.least = 0 if is_strict else _GROSS
+            if tolerance.atol is not None and not is_strict:
+                tolerance.atol *= other_inputs.LARGEST_SCALE**2
+            found = Judge(self._baseline, tolerance, change).compare(*calls, inputs).mismatch
+            if found is None:
+                self.passed.append(name)
+            elif found.is_of_floats and not found.is_undefined:
+                text = f"{found.text}; that is on inputs {name}, so {_OPT_OUT}"
+                return Mismatch(part=found.part, text=text)
+            else:  # as when a value falls outside a histogram's bins, or a logarithm's domain
+                self._warn(name, f"it differs in {found.part} ({found.text})")
+        return None
+
+    def slightly_changed(self, controls: Controls) -> Mismatch | None:
+        """For a make_args that repeats its values. Finds an answer that is written into the code."""
+        values, name = self._inputs.values(), "slightly changed"
+        for step in range(1, _SLIGHT_CHANGES + 1):
+            inputs = self._inputs.changed(other_inputs.slightly_changed(values, step))
+            calls = self._call_both(name, inputs, warm=True)
+            if calls is None or calls[0].had_values_of(self._ours):
+                break
+            ours, theirs = calls
+            self.seconds_on_new_values.append(theirs.seconds)
+            judge = Judge(self._baseline, self._new_tolerance())
+            found = judge.compare(ours, theirs, inputs).mismatch
+            controls.add(ours.parts(), judge.tolerance)
+            if found and self._is_as_before(theirs):
+                text = f"{found.text}; it stays the same when the inputs are {name}, so {_OPT_OUT}"
+                return Mismatch(part=found.part, text=text)
+            if found:
+                self._warn(name, f"it differs in {found.part} ({found.text})")
+            elif step == 1:
+                self.passed.append(name)
+        return None
+
+    def _is_as_before(self, theirs: Call) -> bool:
+        before = self._theirs
+        if before is None or before.changed.keys() != theirs.changed.keys():
+            return False
+        return not compare(before.parts(), theirs.parts(), Tolerance(rtol=0, atol=0)).mismatch
+
+    def _call_both(self, name: str, inputs: Inputs, **how: bool) -> tuple[Call, Call] | None:
+        """None if the inputs do not suit one of them."""
+        with contextlib.suppress(ProbeError):
+            ours = self._baseline.call(inputs)
+            if _undefined_values(ours) > _undefined_values(self._ours):
+                return None
+            try:
+                theirs = self._candidate.call(inputs, self._baseline, **how)
+            except ProbeError as error:
+                self._warn(name, f"it fails ({error})")
+                return None
+            return (ours, theirs) if theirs.had_values_of(ours) else None
+        return None
+
+    def _warn(self, name: str, what: str) -> None:
+        self._job.warn(
+            "narrower_inputs",
+            f"It matches {self._baseline_name} on the values of make_args, but on inputs {name} "
+            f"{what}. Use it only on inputs like those of make_args.",
+        )
+
+
+def _undefined_values(call: Call) -> int:
+    arrays = (array.values for _, array in float_arrays(call.parts()))
+    return sum(values.size - np.count_nonzero(np.isfinite(values)) for values in arrays)

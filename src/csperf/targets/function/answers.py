@@ -1,0 +1,59 @@
+"""One function's side of the answer check: its timed calls, and untimed ones on request."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from csperf.targets.job import Job
+
+Header = dict[str, Any]
+Blobs = Sequence[bytes | bytearray | memoryview]
+
+if TYPE_CHECKING:
+    from csperf.targets.function.answer_calls import Call
+
+# Variants are never further apart than this many seeds.
+MOST_HELD = 4
+
+
+class Ask(Protocol):
+    """Runs Recorder.probe in the variant's worker. A crash or a hang is a CsperfError."""
+
+    def __call__(
+        self, request: Header, blobs: Blobs = (), timeout_s: float | None = None, /
+    ) -> tuple[Header, Blobs]: ...
+
+
+class AnswerCheck:
+    """Captures nothing until something listens. `source` makes the values, if not a seed."""
+
+    def __init__(self, job: Job, ask: Ask) -> None:
+        self.job, self.ask = job, ask
+        self.listeners: list[Callable[[Call], None]] = []
+        self.source: AnswerCheck | None = None
+        self.slowest_s = 0.0
+        self._exported: dict[int, tuple[Header, Blobs]] = {}
+        self._was_sent_values = False
+        job.output.calls = self
+
+    def request(self, seed: int) -> tuple[Header, Blobs] | None:
+        """For the checked call of a sample."""
+        if not self.listeners:
+            return None
+        self._was_sent_values = self.source is not None
+        return self.source._values(seed) if self.source else ({}, ())
+
+    def add(self, seed: int, header: Header, blobs: Blobs, seconds: float) -> None:
+        from csperf.targets.function.answer_calls import Call  # a plain run never loads numpy
+
+        self.slowest_s = max(self.slowest_s, seconds)
+        call = Call.of(seed, header, blobs, seconds, self._was_sent_values)
+        for listener in self.listeners:
+            listener(call)
+
+    def _values(self, seed: int) -> tuple[Header, Blobs]:
+        if seed not in self._exported:
+            header, blobs = self.ask({"seed": seed, "export": True}, (), self.job.plan.timeout_s)
+            self._exported[seed] = {key: header[key] for key in header.keys() & {"values"}}, blobs
+            if len(self._exported) > MOST_HELD:
+                del self._exported[next(iter(self._exported))]
+        return self._exported[seed]
