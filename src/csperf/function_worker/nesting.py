@@ -199,7 +199,10 @@ def _encode_container(
     package = str(kind.__module__).partition(".")[0]
     if issubclass(kind, (set, frozenset)):
         return {"mapping": sorted(map(_key_text, value)), "values": [None] * len(value)}
-    if issubclass(kind, (list, tuple, collections.deque)) or (package, kind.__name__) == _TYPED_LIST:
+    if (
+        issubclass(kind, (list, tuple, collections.deque))
+        or (package, kind.__name__) == _TYPED_LIST
+    ):
         items = list(_items(value))
         is_record = issubclass(kind, tuple) and len(items) <= _LONGEST_RECORD
         if not is_record and (host := _packed(items)):

@@ -86,7 +86,9 @@ def _pairs(path: str, ours: Value, theirs: Value) -> Iterator[tuple[str, Value, 
             yield from _pairs(f"{path}[{at}]", item, other)
     elif isinstance(theirs, list) and isinstance(ours, Array) and _length(ours) == len(theirs):
         rows = [_as_array(row) for row in theirs]
-        if all(isinstance(row, Array) and row.values.shape == ours.values.shape[1:] for row in rows):
+        if all(
+            isinstance(row, Array) and row.values.shape == ours.values.shape[1:] for row in rows
+        ):
             stacked = [row.values for row in rows if isinstance(row, Array)]
             yield path, ours, Array(np.array(stacked).reshape(ours.values.shape))
         else:
@@ -118,7 +120,9 @@ def _compare_leaves(
         return None
     if type(ours) is type(theirs) and isinstance(ours, str | bytes | int | None):
         compared.values += ours is not None
-        compared.size_bytes += len(ours) if isinstance(ours, str | bytes) else 8 * (ours is not None)
+        compared.size_bytes += (
+            len(ours) if isinstance(ours, str | bytes) else 8 * (ours is not None)
+        )
         return None if ours == theirs else mismatch(_unequal(where, ours, theirs))
     first, second = _as_array(ours), _as_array(theirs)
     if isinstance(first, Array) and isinstance(second, Array):

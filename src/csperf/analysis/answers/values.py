@@ -42,9 +42,7 @@ class Opaque:
     what: str
 
 
-Value: TypeAlias = (
-    "Array | Opaque | str | bytes | int | None | list[Value] | dict[str, Value]"  # noqa: RUF036
-)
+Value: TypeAlias = "Array | Opaque | str | bytes | int | None | list[Value] | dict[str, Value]"  # noqa: RUF036
 
 
 def decode(tree: Tree, blobs: Sequence[Blob]) -> Value:

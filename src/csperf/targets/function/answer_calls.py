@@ -52,9 +52,7 @@ class Call:
             result=decode(header["result"], blobs),
             changed={order: (at, decode(tree, blobs)) for order, at, tree in header["changed"]},
             fingerprints=tuple(header["inputs"]),
-            floats=InputFloats(
-                [shape for _, shape in floats], {size for size, _ in floats} == {4}
-            ),
+            floats=InputFloats([shape for _, shape in floats], {size for size, _ in floats} == {4}),
             unreadable_argument=header["unreadable"],
             is_late=header["late"],
             code=header["code"] and tuple(header["code"]),
