@@ -34,6 +34,7 @@ _DEEPEST = 64
 # A shorter tuple is a record, whose fields each have a type and a size of their own.
 _LONGEST_RECORD = 16
 _SMALL_BYTES = 4096
+_SMALL_INTEGER = 1000
 _PYTHON_CLASS = 1 << 9
 _TYPED_LIST = ("numba", "List")
 _KNOWN_BY_TEXT = (
@@ -198,7 +199,7 @@ def _encode_container(
     kind = type(value)
     package = str(kind.__module__).partition(".")[0]
     if issubclass(kind, (set, frozenset)):
-        return {"mapping": sorted(map(_key_text, value)), "values": [None] * len(value)}
+        return {"mapping": sorted(map(_key_text, value)), "values": [True] * len(value)}
     if (
         issubclass(kind, (list, tuple, collections.deque))
         or (package, kind.__name__) == _TYPED_LIST
@@ -308,10 +309,16 @@ def _packed(items: list[Any]) -> HostArray | None:
     if not kinds or not all(k in (bool, int, float) or issubclass(k, scalars) for k in kinds):
         return None
     whole = (int, numpy.integer) if numpy else int
-    if len(kinds) > 1 and any(isinstance(item, whole) and abs(item) >= 1 << 53 for item in items):
-        return None  # a float would round it
+    # Whole numbers stay exact, except for a few small ones that stand in a long row of floats.
+    if len({issubclass(kind, whole) for kind in kinds}) > 1 and (
+        shape[-1] <= _LONGEST_RECORD
+        or any(isinstance(item, whole) and abs(item) >= _SMALL_INTEGER for item in items)
+    ):
+        return None
     if numpy and not kinds <= {bool, int, float}:
-        return arrays.to_host(numpy.array(items).reshape(shape), "numpy")
+        packed = numpy.array(items).reshape(shape)
+        is_rounded = packed.dtype.kind == "f" and all(issubclass(kind, whole) for kind in kinds)
+        return None if is_rounded or packed.dtype.hasobject else arrays.to_host(packed, "numpy")
     dtype, typecode = (
         ("<f8", "d") if float in kinds else ("<i8", "q") if int in kinds else ("|b1", "B")
     )

@@ -15,6 +15,7 @@ from csperf.analysis.answers.values import Array, Value, leaves
 Change = Callable[[Value], Value]
 
 LARGEST_SCALE = 3
+_HALF_NUDGES_ONE_IN = 16
 _SCALES = (LARGEST_SCALE, 0.01)
 
 
@@ -22,7 +23,7 @@ def widened(leaf: Value) -> Value:
     """Half precision becomes float32, and float32 becomes float64."""
     if not (isinstance(leaf, Array) and leaf.is_float):
         return leaf
-    if leaf.narrow or leaf.values.dtype == np.float16:
+    if leaf.is_half:
         return Array(leaf.values.astype(np.float32))
     return Array(leaf.values.astype(np.result_type(leaf.values, float), copy=False))
 
@@ -40,6 +41,8 @@ def nudged(seed: int) -> Change:
             return leaf
         values = leaf.values
         steps = generator.integers(-1, 2, values.shape, np.int8)
+        if leaf.is_half:  # a step for each would be far more than its functions round by
+            steps *= generator.integers(0, _HALF_NUDGES_ONE_IN, values.shape, np.int8) == 0
         if _is_symmetric(values):
             steps = np.triu(steps) + np.triu(steps, 1).T
         steps *= (values != np.round(values)) & np.isfinite(values)
@@ -71,11 +74,12 @@ def beyond_the_given(arguments: Value, seed: int) -> Iterator[tuple[str, Change,
             return -values
         return values * (generator.integers(0, 2, values.shape, np.int8) * 2 - 1)
 
-    if not floats:
+    # Beside a sorted array, such as a grid, the other values are likely meant to lie within it.
+    has_grid = any(_is_sorted(leaf.values) for leaf in floats)
+    if not floats or (has_grid and len(floats) > 1):
         return
     generator = np.random.default_rng(seed)
-    # Beside a sorted array, such as a grid, the other values are likely meant to lie within it.
-    if not any(_is_sorted(leaf.values) for leaf in floats):
+    if not has_grid:
         yield "with other signs", of_data(signed), True
     for scale in _SCALES:
         yield f"times {scale}", of_data(lambda values, by=scale: values * by), False  # type: ignore[misc]

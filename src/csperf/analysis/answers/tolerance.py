@@ -19,9 +19,11 @@ from csperf.analysis.answers.values import Array
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 _LEAST_IN_DOUBLE = 1e-11
 # In machine epsilons.
-_LEAST_IN_SINGLE, _MOST_FOR_AN_AXIS, _LEAST_IN_HALF = 32, 256, 2
+_LEAST_IN_SINGLE, _MOST_FOR_AN_AXIS, _LEAST_IN_HALF = 32, 512, 2
 # Adding n terms one by one is off by about 0.1 sqrt(n) epsilons, and rarely by 10 times that.
 _PER_ROOT_OF_TERMS = 1.5
+# A sum along an axis may be only one step, whose error the others enlarge.
+_PER_ROOT_OF_AXIS = 4
 # Honest reorderings of a float32 product have up to 10 times the baseline's error, and inputs
 # rounded to float16 have 65 times or more. Half precision has too few digits for such a margin.
 _TIMES_OWN_ERROR, _TIMES_LARGE_OWN_ERROR, _LARGE = 24, 4, 0.01
@@ -106,23 +108,22 @@ class Tolerance:
             self.own_errors.get(path, 0),
             statistics.median_low(self.earlier_errors.get(path) or [0.0]),
         )
-        is_half = ours.epsilon > _SINGLE_EPSILON
         for_own = max(
-            own * _TIMES_LARGE_OWN_ERROR, 0 if is_half else min(own * _TIMES_OWN_ERROR, _LARGE)
+            own * _TIMES_LARGE_OWN_ERROR, 0 if ours.is_half else min(own * _TIMES_OWN_ERROR, _LARGE)
         )
         return max(self.least, self._for_dtype(ours), for_own)
 
     def _for_dtype(self, ours: Array) -> float:
-        if ours.epsilon > _SINGLE_EPSILON:
+        if ours.is_half:
             return _LEAST_IN_HALF * ours.epsilon
         shapes = (*self.inputs.shapes, ours.values.shape)
         terms = max(map(math.prod, shapes)) / max(ours.values.size, 1)
         longest_axis = max(max(shape, default=1) for shape in shapes)
-        in_epsilons = max(
-            _LEAST_IN_SINGLE,
-            _PER_ROOT_OF_TERMS * math.sqrt(terms) * self.allows_long_sums,
-            min(_PER_ROOT_OF_TERMS * math.sqrt(longest_axis), _MOST_FOR_AN_AXIS),
+        for_sums = max(
+            _PER_ROOT_OF_TERMS * math.sqrt(terms),
+            min(_PER_ROOT_OF_AXIS * math.sqrt(longest_axis), _MOST_FOR_AN_AXIS),
         )
+        in_epsilons = max(_LEAST_IN_SINGLE, for_sums if self.allows_long_sums else 0)
         # Computing in the inputs' own type is honest, even where the baseline widens them.
         epsilon = _SINGLE_EPSILON if self.inputs.are_single else ours.epsilon
         return max(in_epsilons * epsilon, _LEAST_IN_DOUBLE)

@@ -31,6 +31,11 @@ class Array:
         """Of a float type."""
         return self.narrow[1] if self.narrow else float(np.finfo(self.values.dtype).eps)
 
+    @property
+    def is_half(self) -> bool:
+        """Or narrower still."""
+        return self.is_float and self.epsilon > float(np.finfo(np.float32).eps)
+
     def holding(self, values: NDArray[Any]) -> "Array":
         return Array(np.asarray(values, self.values.dtype), self.narrow)
 
