@@ -187,6 +187,11 @@ PAIRS = {
     "solve_float64": (normal("f8", (50, 50), 50), np.linalg.solve, lambda a, b: np.linalg.pinv(a) @ b),
     "solve_float32": (normal("f4", (30, 30), 30), np.linalg.solve, lambda a, b: np.linalg.inv(a) @ b),
     "solve_by_cholesky": (positive_definite, np.linalg.solve, by_cholesky),
+    "solve_of_whole_numbers": (
+        lambda: (np.vander(np.arange(1.0, 9)), np.random.randint(1, 99, 8).astype(float)),
+        np.linalg.solve,
+        lambda a, b: np.linalg.solve(a[::-1, ::-1], b[::-1])[::-1],
+    ),
     "layer_norm_float32": (normal("f4", (16, 512)), layer_norm, layer_norm_in_one_pass),
     "tanh_float32": (normal("f4", 5_000), np.tanh, lambda x: 2 / (1 + np.exp(-2 * x)) - 1),
     "softplus_float64": (

@@ -32,8 +32,12 @@ def can_be_widened(arguments: Value) -> bool:
     return any(leaf.epsilon > np.finfo(float).eps for leaf in _floats(arguments))
 
 
-def nudged(seed: int) -> Change:
-    """Moves each float by about its last digit, as rounding does."""
+def has_whole_floats(arguments: Value) -> bool:
+    return any(not _has_fractions(leaf.values) for leaf in _floats(arguments))
+
+
+def nudged(seed: int, with_whole_floats: bool = False) -> Change:
+    """Moves each float by about its last digit, as rounding does. A whole one moves only up."""
     generator = np.random.default_rng(seed)
 
     def change(leaf: Value) -> Value:
@@ -45,7 +49,8 @@ def nudged(seed: int) -> Change:
             steps *= generator.integers(0, _HALF_NUDGES_ONE_IN, values.shape, np.int8) == 0
         if _is_symmetric(values):
             steps = np.triu(steps) + np.triu(steps, 1).T
-        steps *= (values != np.round(values)) & np.isfinite(values)
+        steps = np.where(values == np.round(values), np.abs(steps) * with_whole_floats, steps)
+        steps = (steps * np.isfinite(values)).astype(np.int8)
         moved = values * steps * values.real.dtype.type(leaf.epsilon)
         return leaf.holding(np.where(steps, values + moved, values))
 

@@ -17,6 +17,8 @@ from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeErro
 
 # A larger difference from the run in float64 means that the function does not take that type.
 _MOST_ERROR_FROM_WIDENING = 0.1
+# A larger one from moving whole numbers means that they are labels or indices.
+_MOST_ERROR_FROM_WHOLES = 1e-4
 # One number's rounding error may be small by luck, so it takes several calls to know it.
 _NUDGES, _OTHER_INPUTS = 3, 6
 # Threads that add in any order change an answer by less than this many default tolerances.
@@ -86,10 +88,16 @@ class Judge:
                     self._note_errors(ours, wide, _MOST_ERROR_FROM_WIDENING)
                     yield
             is_small = any(a.values.size < FEW_VALUES for _, a in float_arrays(ours.parts()))
-            for number in range(_NUDGES if is_small else 1):
+            nudges = _NUDGES if is_small else 1
+            for number in range(nudges):
                 nudged = inputs.changed(other_inputs.nudged(number))
                 self._note_errors(ours, self._baseline.call(nudged))
                 yield
+            for number in range(nudges if other_inputs.has_whole_floats(inputs.values()) else 0):
+                with contextlib.suppress(ProbeError):
+                    nudged = inputs.changed(other_inputs.nudged(number, with_whole_floats=True))
+                    self._note_errors(ours, self._baseline.call(nudged), _MOST_ERROR_FROM_WHOLES)
+                    yield
             for number in range(_OTHER_INPUTS if is_small else 0):
                 other = Inputs(ours.seed + number + 1)
                 if self._change:
