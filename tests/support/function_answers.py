@@ -23,11 +23,11 @@ def sent(header, blobs):
 
 
 class Side:
-    def __init__(self, name, function, make_args):
+    def __init__(self, name, function, make_args, backend="cpu"):
         self.warnings = {}
         self._function, self._make_args = function, make_args
         self._recorder = Recorder(self._make, lambda arguments: function(*arguments), function)
-        plan = SimpleNamespace(name=name, timeout_s=None)
+        plan = SimpleNamespace(name=name, backend=backend, timeout_s=None)
         job = SimpleNamespace(plan=plan, output=SimpleNamespace(), warn=self.warnings.setdefault)
         self.check = AnswerCheck(job, self._ask)
 
@@ -48,13 +48,16 @@ class Side:
 
 def checked(make_args, baseline, candidate, *, own_args=None, rounds=6, seed=0, **options):
     """The outcome, its detail and the candidate's warnings. `own_args` is its make_args."""
-    same_work = options.pop("is_same_work", True)
+    same_work, backend = options.pop("is_same_work", True), options.pop("backend", "cpu")
     rules = OutputRules(**options, rtol_given="rtol" in options, atol_given="atol" in options)
-    sides = Side("baseline", baseline, make_args), Side("rival", candidate, own_args or make_args)
+    rival = Side("rival", candidate, own_args or make_args, backend)
+    sides = Side("baseline", baseline, make_args), rival
     pair = PairCheck(sides[0].check, sides[1].check, rules, same_work)
     for number in range(rounds):
         for side in sides[:: 1 if number % 2 else -1]:
             side.call(1_000_003 * seed + 1_000 * number)
+        if backend != "cpu":
+            rival.call(1_000 * number + 500)  # as a traced call, which the baseline lacks
     pair.finish()
     parity = pair.parity()
     return SimpleNamespace(

@@ -333,6 +333,23 @@ def test_other_values_are_a_mismatch_that_is_an_error_only_for_the_same_work():
         assert found.detail.endswith("make_args gave the two different values")
 
 
+def test_a_device_with_a_generator_of_its_own_gets_the_baselines_values():
+    on_device = {"own_args": uniform("f8", 100), "backend": "cuda"}
+    found = checked(VECTOR, twice, lambda x: x + x, **on_device)
+    assert (found.outcome, found.parity.launches) == ("match", 22)
+    smaller = {"own_args": uniform("f8", 4), "backend": "cuda"}
+    assert checked(VECTOR, twice, twice, **smaller).outcome == "mismatch"
+
+
+def test_a_traced_call_is_checked_though_the_baseline_has_none():
+    calls = iter(range(100))
+
+    def wrong_when_traced(x):
+        return x if next(calls) == 3 else 2 * x
+
+    assert checked(VECTOR, twice, wrong_when_traced, backend="cuda").outcome == "mismatch"
+
+
 def total(n):
     return sum(range(n))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import itertools
+import os
 import random
 import sys
 import zlib
@@ -82,10 +83,19 @@ def _seed_libraries(seed: int, undo: contextlib.ExitStack) -> None:
             generator.manual_seed(seed)
         if not on_gpus and torch.backends.cuda.is_built():
             torch.cuda.manual_seed_all(seed)  # takes effect when CUDA starts
-    if cupy := sys.modules.get("cupy"):
-        with contextlib.suppress(RuntimeError, ImportError):  # it needs a GPU, and cuRAND
-            undo.callback(cupy.random.set_random_state, cupy.random.get_random_state())
-            cupy.random.set_random_state(cupy.random.RandomState(seed % (1 << 32)))
+    # Seeding CuPy would start the GPU. It makes a missing generator from this variable.
+    if (cupy := sys.modules.get("cupy.random._generator")) and hasattr(cupy, "_random_states"):
+        undo.callback(setattr, cupy, "_random_states", cupy._random_states)
+        undo.callback(_set_variable, "CUPY_SEED", os.environ.get("CUPY_SEED"))
+        vars(cupy)["_random_states"] = {}
+        _set_variable("CUPY_SEED", str(seed % (1 << 32)))
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
 
 
 def _names_used(function: Any) -> dict[str, Any]:

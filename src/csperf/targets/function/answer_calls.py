@@ -31,6 +31,7 @@ class Call:
 
     seed: int
     seconds: float
+    size_bytes: int
     result: Value
     changed: dict[int, tuple[int, Value]]
     fingerprints: tuple[int, ...]
@@ -49,6 +50,7 @@ class Call:
         return cls(
             seed=seed,
             seconds=seconds,
+            size_bytes=sum(map(len, blobs)),
             result=decode(header["result"], blobs),
             changed={order: (at, decode(tree, blobs)) for order, at, tree in header["changed"]},
             fingerprints=tuple(header["inputs"]),

@@ -1,6 +1,8 @@
 """Checks one function's answers against its baseline's, call by call while they are timed."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from statistics import median
 
 from csperf.analysis.answers.comparing import Compared, Mismatch
@@ -11,7 +13,7 @@ from csperf.model.text import counted, printable, size
 from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeError, Prober
 from csperf.targets.function.answer_judge import Judge
 from csperf.targets.function.answer_probes import ExtraCalls
-from csperf.targets.function.answers import MOST_HELD, AnswerCheck
+from csperf.targets.function.answers import AnswerCheck, is_too_much_to_hold
 
 # A match within more than this says too little.
 _LOOSEST = 0.1
@@ -48,11 +50,12 @@ class PairCheck:
 
     def finish(self) -> None:
         """Makes the untimed calls. Both variants' workers must still be there."""
-        if self._last and not self._is_settled:
-            try:
+        with self._probing():
+            while self._waiting[1] and not self._is_settled:
+                self._stop_waiting(1)
+            self._waiting[0].clear()
+            if self._last and not self._is_settled:
                 self._finish(self._last)
-            except ProbeError as error:
-                self._withhold(f"the baseline failed when it was called again: {error}")
         self._is_finished = True
 
     def parity(self) -> Parity:
@@ -92,14 +95,28 @@ class PairCheck:
         if self._is_settled:
             return
         own, others = self._waiting[side], self._waiting[1 - side]
-        if call.seed not in others:
-            own[call.seed] = call
-            if len(own) > MOST_HELD:
-                del own[next(iter(own))]
-            return
-        other = others.pop(call.seed)
+        with self._probing():
+            if other := others.pop(call.seed, None):
+                self._compare(*((other, call) if side else (call, other)))
+            else:
+                own[call.seed] = call
+                if is_too_much_to_hold([held.size_bytes for held in own.values()]):
+                    self._stop_waiting(side)
+
+    def _stop_waiting(self, side: int) -> None:
+        """For its oldest call. A baseline on the CPU has none that goes with a traced call."""
+        call = self._waiting[side].pop(next(iter(self._waiting[side])))
+        sent = self._sides[1].values_sent(call.seed)
+        if side == 1 and not call.was_sent_values:
+            self._compare(self._baseline.call(Inputs(call.seed)), call)
+        elif side == 1 and sent:
+            inputs = Inputs(call.seed, sent[0].get("values"), sent[1])
+            self._compare(self._baseline.call(inputs), call)
+
+    @contextlib.contextmanager
+    def _probing(self) -> Iterator[None]:
         try:
-            self._compare(*((other, call) if side else (call, other)))
+            yield
         except ProbeError as error:
             self._withhold(f"the baseline failed when it was called again: {error}")
 
@@ -124,14 +141,17 @@ class PairCheck:
     def _starts_sending_values(self, ours: Call, theirs: Call) -> bool:
         """Whether the values differ because no seed decides them, as with os.urandom.
 
-        Then the baseline makes them, and both get copies.
+        Each device also has a generator of its own. The baseline then makes them for both.
         """
         baseline, candidate = self._sides
         if ours.was_sent_values and theirs.was_sent_values:
             return False
         if baseline.source is None:
+            is_by_device = baseline.job.plan.backend != candidate.job.plan.backend
             is_known_to_repeat = not self._had_equal_values
-            if is_known_to_repeat or self._repeats_its_values(ours):
+            if not (is_by_device and ours.floats.shapes and ours.floats == theirs.floats) and (
+                is_known_to_repeat or self._repeats_its_values(ours)
+            ):
                 return False
             baseline.source = baseline
         candidate.source = baseline.source

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+from csperf.model.limits import MIB
 from csperf.targets.job import Job
 
 Header = dict[str, Any]
@@ -11,8 +12,12 @@ Blobs = Sequence[bytes | bytearray | memoryview]
 if TYPE_CHECKING:
     from csperf.targets.function.answer_calls import Call
 
-# Variants are never further apart than this many seeds.
-MOST_HELD = 4
+# One variant may be this many calls ahead of another, as after a traced process.
+_MOST_HELD, _MOST_HELD_BYTES = 16, 256 * MIB
+
+
+def is_too_much_to_hold(sizes: Sequence[int]) -> bool:
+    return len(sizes) > _MOST_HELD or (len(sizes) > 2 and sum(sizes) > _MOST_HELD_BYTES)
 
 
 class Ask(Protocol):
@@ -50,10 +55,14 @@ class AnswerCheck:
         for listener in self.listeners:
             listener(call)
 
+    def values_sent(self, seed: int) -> tuple[Header, Blobs] | None:
+        """Those of its source, unless they are no longer held."""
+        return self.source and self.source._exported.get(seed)
+
     def _values(self, seed: int) -> tuple[Header, Blobs]:
         if seed not in self._exported:
             header, blobs = self.ask({"seed": seed, "export": True}, (), self.job.plan.timeout_s)
             self._exported[seed] = {key: header[key] for key in header.keys() & {"values"}}, blobs
-            if len(self._exported) > MOST_HELD:
+            if is_too_much_to_hold([sum(map(len, kept)) for _, kept in self._exported.values()]):
                 del self._exported[next(iter(self._exported))]
         return self._exported[seed]
