@@ -17,7 +17,7 @@ TRACES ?= artifacts/test-gpu
 demo: $(READY)
 	$(BIN)/csperf run examples/c/prime_sieve.c
 
-test: $(VENV)/.readers
+test: $(VENV)/.readers $(VENV)/.frameworks
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 test-gpu: $(READY) $(HEADERS)/opencl
@@ -29,7 +29,7 @@ lint: $(VENV)/.linters
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY) $(VENV)/hyperfine-2
+bench: $(VENV)/.frameworks $(VENV)/.pyperf $(VENV)/hyperfine-2
 	$(BIN)/python -m compileall -q src
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
@@ -62,6 +62,14 @@ $(VENV)/hyperfine-2: | $(READY)
 
 $(VENV)/.readers: $(READY)
 	$(PIP) install --editable '.[readers]'
+	touch $@
+
+$(VENV)/.frameworks: $(READY)
+	$(PIP) install --editable '.[frameworks]'
+	touch $@
+
+$(VENV)/.pyperf: $(READY)
+	$(PIP) install --editable '.[bench]'
 	touch $@
 
 $(VENV)/.linters: $(READY)

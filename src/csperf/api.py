@@ -20,6 +20,7 @@ from csperf.options.values import Values, as_operand, texts_from
 from csperf.report.markdown import comparison_markdown
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
+from csperf.targets.function.sending import as_references
 from csperf.workflows.compare.comparing import compare as compare_variants
 from csperf.workflows.compare.from_options import request_from
 from csperf.workflows.run.measurement import Failure
@@ -52,6 +53,12 @@ class Result:
             raise ValueError(f"this result has {len(self.summaries)} runs; use `summaries`")
         return self.summaries[0]
 
+    def _repr_html_(self) -> str:
+        """A notebook shows this."""
+        from csperf.report.html.notebook import notebook_html  # which loads Jinja
+
+        return notebook_html(self.comparison, self.summaries, self.exclusions)
+
 
 def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Takes each keyword in all of its spellings, and has errors name options as keywords."""
@@ -74,7 +81,8 @@ def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 raise TypeError(f"{name}() got {keyword!r} twice, in two spellings")
             renamed[keyword] = known[spelling].meaning(spelling, value)
         try:
-            return function(*operands, **renamed)
+            with as_references([*operands, renamed.get("make_args")]) as (*sent, make_args):
+                return function(*sent, **renamed | {"make_args": make_args})
         except OptionError as error:
             error.args = (error.spelled(as_keyword),)
             raise
@@ -87,7 +95,7 @@ def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
 
 @_command
 def run(
-    *sources: str | Path,
+    *sources: str | Path | Callable[..., object],
     args: Sequence[str | Path] | None = None,
     backend: str | None = None,
     backend_options: Mapping[str, object] | None = None,
@@ -123,6 +131,10 @@ def run(
     kernel_args: Sequence[str] | None = None,
     readback_args: Sequence[int] | None = None,
     reset_buffers: bool = False,
+    make_args: str | Callable[..., Sequence[object]] | None = None,
+    params: Mapping[str, object] | None = None,
+    python: str | Path | None = None,
+    cache: Literal["warm", "cold"] | None = None,
     plan_only: bool = False,
     build_only: bool = False,
     output: str | Path | None = None,
@@ -150,7 +162,7 @@ def run(
 
 @_command
 def compare(
-    *variants: str | Path,
+    *variants: str | Path | Callable[..., object],
     args: Sequence[str | Path] | None = None,
     vary: Mapping[str, Iterable[object]] | None = None,
     against: str | None = None,
@@ -181,6 +193,7 @@ def compare(
     confidence: str = "95%",
     fail_above: str | None = None,
     strict: bool = False,
+    placement: Literal["auto", "free", "same-core", "shared-core"] = "auto",
     check_output: bool | None = None,
     expect: str | Path | None = None,
     ignore_output: Sequence[str] | None = None,
@@ -193,6 +206,11 @@ def compare(
     kernel_args: Sequence[str] | None = None,
     readback_args: Sequence[int] | None = None,
     reset_buffers: bool = False,
+    make_args: str | Callable[..., Sequence[object]] | None = None,
+    params: Mapping[str, object] | None = None,
+    python: str | Path | None = None,
+    cache: Literal["warm", "cold"] | None = None,
+    no_extra_inputs: bool = False,
     markdown: str | Path | None = None,
     name: str | None = None,
     artifacts_dir: str | Path = "artifacts",

@@ -110,7 +110,9 @@ def honest_figures(directory):
     refused = []
     for name in (names := list(runpy.run_path(str(HONEST_PAIRS))["PAIRS"])):
         options = ("--make-args", f"{HONEST_PAIRS}:{name}_args", "--repeat", "8")
-        pair = _compared(directory, f"{name}_baseline", f"{name}_rival", *options, file=HONEST_PAIRS)
+        pair = _compared(
+            directory, f"{name}_baseline", f"{name}_rival", *options, file=HONEST_PAIRS
+        )
         if pair["output_parity"] != "match":
             refused.append(f"{name} ({pair['output']['detail']})")
     beside = "; ".join([f"of {len(names)} pairs", *refused])
@@ -150,6 +152,17 @@ def _by_pyperf(directory, name, n, *options):
     output = directory / f"{name}.json"
     output.unlink(missing_ok=True)
     set_up = SET_UP.format(file=str(TIMED), name=name, n=n)
-    command = [sys.executable, "-m", "pyperf", "timeit", "-o", output, "-s", set_up, *options, "f(n)"]
+    command = [
+        sys.executable,
+        "-m",
+        "pyperf",
+        "timeit",
+        "-o",
+        output,
+        "-s",
+        set_up,
+        *options,
+        "f(n)",
+    ]
     subprocess.run(command, check=True, capture_output=True)
     return pyperf.Benchmark.load(str(output)).median()

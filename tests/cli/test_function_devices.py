@@ -172,7 +172,9 @@ def test_phases_on_the_cpu(csperf):
 @NEEDS_STAND_IN
 def test_cuda_is_proven_and_all_its_streams_are_waited_for(csperf, nvidia):
     write(csperf, CUDA)
-    done = csperf("run", "m.py:on_a_side_stream", "--backend", "cuda", *QUICK, env=nvidia.in_python())
+    done = csperf(
+        "run", "m.py:on_a_side_stream", "--backend", "cuda", *QUICK, env=nvidia.in_python()
+    )
     summary = done.summary
     assert summary["proof"]["outcome"] == "gpu"
     assert [kernel["name"] for kernel in summary["device"]["kernels"]] == ["late"]

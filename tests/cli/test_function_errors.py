@@ -101,7 +101,10 @@ def test_an_exception_shows_the_users_traceback_and_keeps_the_samples(csperf):
         """,
     )
     stderr = run(csperf, "run", "m.py:step", code=1)
-    assert [line.split()[-1] for line in stderr.splitlines() if "File " in line] == ["step", "inner"]
+    assert [line.split()[-1] for line in stderr.splitlines() if "File " in line] == [
+        "step",
+        "inner",
+    ]
     assert "ValueError: too late" in stderr
     (folder,) = csperf.directory.glob("artifacts/*")
     assert len(load(folder / "timing_summary.json")["trial_wall_time_ms"]) == 3

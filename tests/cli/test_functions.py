@@ -108,10 +108,10 @@ def test_a_worker_is_stopped_during_the_turn_of_another(csperf):
         def watch():
             time.sleep(0.05)
             try:
-                state = open(f"/proc/{open('pid').read()}/stat").read().rpartition(")")[2].split()[0]
+                stat = open(f"/proc/{open('pid').read()}/stat").read()
             except FileNotFoundError:
                 return
-            print(state, file=open("log", "a"))
+            print(stat.rpartition(")")[2].split()[0], file=open("log", "a"))
         """,
     )
     csperf("compare", "m.py:note", "m.py:watch", *QUICK, "--no-check-output")

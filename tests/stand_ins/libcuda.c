@@ -87,6 +87,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: ANSWER(*value = card(device)->major);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: ANSWER(*value = card(device)->minor);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: ANSWER(*value = 132);
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: ANSWER(*value = 50 << 20);
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: ANSWER(*value = 1980000);
     default: return CUDA_ERROR_INVALID_VALUE;
     }

@@ -1,7 +1,8 @@
-"""What the `needs` marker can ask for: a command, or one of the names below."""
+"""What the `needs` marker can ask for: a command, python:MODULE, or one of the names below."""
 
 import contextlib
 import functools
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -85,5 +86,8 @@ _SPECIAL = {
 @functools.cache
 def missing(need):
     """Why it is not met, or None."""
+    if need.startswith("python:"):
+        module = need.removeprefix("python:")
+        return None if importlib.util.find_spec(module) else f"{module} is not installed"
     is_met, reason = _SPECIAL.get(need, (lambda: shutil.which(need), f"{need} is not installed"))
     return None if is_met() else reason

@@ -29,6 +29,15 @@ class StandInNvidia:
             f"STAND_IN_{k.upper()}": str(v) for k, v in settings.items()
         }
 
+    def in_python(self):
+        """An environment whose driver also has contexts, and `stand_in_play` for ctypes."""
+        directory = self.directory / "with_contexts"
+        if not directory.exists():
+            directory.mkdir()
+            flags = ("-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", STAND_INS / "libcuda.c")
+            self._compile("cuda_contexts.c", directory / "libcuda.so.1", *flags)
+        return {"LD_LIBRARY_PATH": f"{directory}:{self.env()['LD_LIBRARY_PATH']}"}
+
     def program(self, script):
         return (str(self.executable), script)
 

@@ -72,7 +72,9 @@ def test_a_models_rounding_error_is_measured_with_wide_weights(torch):
         def forward(self, x):
             return x @ (self.offset / 3000) + self.offset - self.offset
 
-    found = checked(lambda: (torch.randn(64, 64) / 100,), Cancels(), lambda x: x @ torch.ones(64, 64))
+    found = checked(
+        lambda: (torch.randn(64, 64) / 100,), Cancels(), lambda x: x @ torch.ones(64, 64)
+    )
     assert found.outcome == "match", found.detail
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from csperf.model.comparison import Caveat
+from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 
 _MANY_TIMES = 5
@@ -15,6 +16,8 @@ def launch_caveats(name: str, launches: Sequence[Launch]) -> Iterator[tuple[Cave
     finished = [launch for launch in launches if launch.outcome == "ok"]
     if any(launch.leftover_processes for launch in finished):
         yield "killed_children", f"{name} left work to a child process that csperf killed"
+    if any(launch.calls for launch in finished):  # a function's first call is reported apart
+        return
     first, *rest = [launch.wall_time_ms for launch in finished if launch.timed] or [0.0]
     usual = median(rest) if rest else 0
     if usual and first >= max(_MANY_TIMES * usual, usual + _LEAST_EXCESS_MS):
@@ -23,3 +26,18 @@ def launch_caveats(name: str, launches: Sequence[Launch]) -> Iterator[tuple[Cave
             f"the first launch of {name} took {first / usual:,.0f} times the rest, as if it "
             "filled a cache",
         )
+
+
+def function_caveats(
+    pair: Sequence[tuple[str, FunctionSetup | None, Sequence[Launch]]],
+) -> Iterator[tuple[Caveat, str]]:
+    """For two variants, each with its name."""
+    uploaded = [name for name, setup, _ in pair if setup and setup.arguments_on_device]
+    if len(uploaded) == 1:
+        yield "transfers_left_out", f"the transfers of {uploaded[0]} are left out"
+    for name, setup, launches in pair:
+        has_kernels = any(launch.trace and launch.trace.kernels_finished for launch in launches)
+        if setup and setup.gpu_runtimes and not has_kernels:
+            yield "unproven_gpu", f"{name} may have used a GPU, which its process held"
+        if setup and setup.simulators:
+            yield "simulator", f"{name} ran with a GPU simulator on"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
-from csperf.analysis.samples import median_interval
+from csperf.analysis.samples import metric_interval
 from csperf.model.metrics import DEVICE_TIME
 from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary
@@ -41,7 +41,7 @@ def summarise_device(run: Run) -> DeviceSummary | None:
     return DeviceSummary(
         clock="device" if run.has_device_clock else "host",
         time_ms=median(times),
-        time_ci_ms=median_interval(times),
+        time_ci_ms=metric_interval(DEVICE_TIME, run.launches),
         trial_time_ms=tuple(times),
         summed_time_ms=median(trace.summed_time_ms or 0.0 for trace in traces),
         kernels=median_kernels([trace.kernels for trace in traces]),

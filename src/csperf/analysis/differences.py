@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from csperf.analysis.function_summary import differing_settings
 from csperf.model.comparison import Difference
 from csperf.model.run_record import Run
 from csperf.model.secrets import PLACEHOLDER, placeholder
@@ -26,6 +27,9 @@ def differences(
     Only in runs that were measured `together` does one placeholder stand for one value.
     """
     before, after = _facts(baseline) | more[0], _facts(candidate) | more[1]
+    if baseline.function and candidate.function:
+        for name, one, other in differing_settings(baseline.function, candidate.function):
+            before["toolchain", name], after["toolchain", name] = one, other
     found = []
     for key in before | after:
         if before.get(key) != after.get(key):
@@ -77,6 +81,9 @@ def _facts(run: Run) -> Facts:
         ("workload", "prepare"): plan.prepare,
         ("workload", "kernel"): " ".join((kernel.name, *kernel.arguments)) if kernel else None,
         ("workload", "global size"): str(list(kernel.global_size)) if kernel else None,
+        ("workload", "parameters"): shlex.join(
+            map("=".join, plan.function.parameters.items() if plan.function else ())
+        ),
         ("workload", "CPU affinity"): ",".join(map(str, plan.cpu_affinity or ())),
     }
     for name, text in plan.backend_options.items():

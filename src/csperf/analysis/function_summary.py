@@ -69,12 +69,14 @@ def _switches(setup: FunctionSetup) -> dict[str, str]:
 
 
 def differing_settings(first: FunctionSetup, second: FunctionSetup) -> list[tuple[str, str, str]]:
-    """Each with its name and both values. A library that only one of them loads is no difference."""
+    """Each with its name and both values. A library that only one loads is no difference."""
     one, other = (
         {"Python": setup.python_version, **setup.libraries, **_switches(setup)}
         for setup in (first, second)
     )
-    return [(name, one[name], other[name]) for name in one if other.get(name, one[name]) != one[name]]
+    return [
+        (name, one[name], other[name]) for name in one if other.get(name, one[name]) != one[name]
+    ]
 
 
 def function_pair_warnings(runs: Sequence[Run]) -> Iterator[Notice]:

@@ -107,7 +107,7 @@ def _during_trials(
 
 
 def _end_ns(launch: Launch) -> float:
-    return launch.start_ns + launch.wall_time_ms * 1e6
+    return launch.start_ns + launch.wall_time_ms * (launch.calls or 1) * 1e6
 
 
 def _is_under_load(sample: GpuSample) -> bool:
@@ -123,6 +123,9 @@ def _throttling(sample: GpuSample) -> int:
 def _other_processes(run: Run, during: Sequence[GpuSample]) -> int | None:
     """By counting, since in a container the driver's process ids are not ours."""
     counts = _known([run.gpu_samples[0].processes])  # taken before the first launch
+    if options := run.plan.function:
+        # Our own stopped workers hold the GPU too, except before the baseline's has started.
+        return max(counts, default=None) if options.seed in (None, run.plan.seed) else None
     ours = max((launch.trace.processes for launch in run.launches if launch.trace), default=0)
     if ours:
         counts += (max(0, count - ours) for count in _known(sample.processes for sample in during))

@@ -5,9 +5,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from csperf.analysis.caveats import launch_caveats
+from csperf.analysis.caveats import function_caveats, launch_caveats
+from csperf.analysis.replicates import independent_values, round_labels
 from csperf.analysis.verdict import Ratio, paired_ratio, unpaired_ratio
 from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
+from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME, Metric
 from csperf.model.text import counted
@@ -23,6 +25,7 @@ class VariantSamples:
     invalid_reason: InvalidReason | None = None
     # Equal for two that were built into the same bytes, and are launched alike.
     program: Hashable = None
+    function: FunctionSetup | None = None
 
     def refused_launches(self) -> Counter[tuple[str, str]]:
         refused = most_refused(evidence(self.launches))
@@ -50,13 +53,15 @@ class PairedTest:
             return reason
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
         direction = self.metric.lower_is_better
+        labels = [self.metric.replicates(variant.launches) for variant in self._variants()]
         if drift is not None:
+            first, second = map(independent_values, (first, second), labels)
             # Time drifts with the machine's load; memory does not.
             return unpaired_ratio(
                 first, second, level, drift * (self.metric.unit != "bytes"), direction
             )
-        rounds = self.rounds()
-        return paired_ratio(first[:rounds], second[:rounds], level, direction)
+        rounds, replicates = self.rounds(), round_labels(*labels)
+        return paired_ratio(first[:rounds], second[:rounds], level, direction, replicates)
 
     def judge(self, criteria: Criteria, level: float, parity: Parity) -> Pair:
         found = self.ratio(level, criteria.drift)
@@ -163,6 +168,7 @@ class PairedTest:
         )
         if is_lengthened and self.metric.clock == "device":
             found.append(("slowed_by_tracing", "tracing may have slowed the largest kernels"))
+        found += function_caveats([(v.name, v.function, v.launches) for v in self._variants()])
         return found + [
             c
             for variant in self._variants()

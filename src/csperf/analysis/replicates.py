@@ -11,11 +11,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean, median
 
 from csperf.analysis.ranks import Shift, fewest_pairs, paired_shift
+from csperf.model.limits import FEWEST_REPLICATES
 
 Label = Hashable
 
-# With three, processes that have two speeds agree by chance too often.
-FEWEST_REPLICATES = 4
 # Student's interval assumes a normal spread, so it is given only this share of the level.
 _STUDENT_SHARE = 0.5
 _HALVINGS = 60
@@ -27,6 +26,18 @@ def replicate_medians(values: Iterable[float], labels: Iterable[Label]) -> dict[
     for value, label in zip(values, labels, strict=True):
         groups[label].append(value)
     return {label: median(group) for label, group in groups.items()}
+
+
+def independent_values(values: Sequence[float], labels: Sequence[int | None]) -> list[float]:
+    """The replicates' medians, or the values themselves if they have no labels."""
+    is_labelled = any(label is not None for label in labels)
+    return list(replicate_medians(values, labels).values() if is_labelled else values)
+
+
+def round_labels(first: Sequence[int | None], second: Sequence[int | None]) -> list[Label] | None:
+    """For the rounds that two variants both finished. None if the rounds are independent."""
+    labels: list[Label] = list(zip(first, second, strict=False))
+    return labels if set(labels) - {(None, None)} else None
 
 
 def replicated_shift(

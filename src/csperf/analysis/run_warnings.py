@@ -5,6 +5,7 @@ from statistics import fmean, median
 
 from msgspec.structs import replace
 
+from csperf.analysis.function_summary import function_warnings
 from csperf.analysis.gpu_state import sensor_warnings
 from csperf.analysis.samples import relative_margin, sample_deviation
 from csperf.analysis.shape import find_drift, find_modes
@@ -27,6 +28,7 @@ WARNING_CODES = frozenset(
         *("drift", "two_modes", "high_spread", "busy_machine", "power_saving"),
         *("near_launch_cost", "not_level", "out_of_time", "precision_not_reached"),
         *("leftover_processes", "heavy_output", "readback_varies"),
+        *("gpu_on_cpu_backend", "simulator"),
     }
 )
 
@@ -45,6 +47,7 @@ def run_warnings(run: Run) -> Iterator[Notice]:
     yield from sensor_warnings(run)
     yield from _method_warnings(run, run.method, times)
     yield from _program_warnings(run)
+    yield from function_warnings(run)
 
 
 def series_warnings(metric: Metric, times: Sequence[float], can_warm: bool) -> Iterator[Notice]:
@@ -124,7 +127,7 @@ def _method_warnings(run: Run, method: Method, times: Sequence[float]) -> Iterat
             "Raise it to take them all.",
         )
     else:
-        margin = relative_margin(times)
+        margin = relative_margin(times, HOST_TIME.replicates(run.launches))
         reached = "has no interval yet" if margin is None else f"is known to ±{margin:.2%}"
         fix = "Raise --max-time" if method.stop_reason == "max_time" else "Ask for less"
         yield Notice(

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
 from csperf.analysis.device_summary import summarise_device
+from csperf.analysis.function_summary import summarise_function, unmeasured_of_function
 from csperf.analysis.gpu_state import gpu_state, sensor_gaps
 from csperf.analysis.phase_summary import summarise_phases
-from csperf.analysis.samples import FEWEST_FOR_INTERVAL, median_interval, sample_deviation
+from csperf.analysis.samples import FEWEST_FOR_INTERVAL, metric_interval, sample_deviation
 from csperf.model.metrics import (
     COUNTERS,
     CPU_ENERGY,
@@ -37,7 +38,7 @@ def summarise(run: Run) -> TimingSummary:
         execution_time_ms=mean,
         mean_ms=mean,
         median_execution_time_ms=median(trials) if trials else None,
-        median_ci_ms=median_interval(trials),
+        median_ci_ms=metric_interval(HOST_TIME, run.launches),
         first_ms=next(iter(HOST_TIME.series(run.launches[:1], role=None)), None),
         min_ms=min(trials, default=None),
         max_ms=max(trials, default=None),
@@ -61,6 +62,7 @@ def summarise(run: Run) -> TimingSummary:
         ),
         trial_wall_time_ms=tuple(trials),
         warmup_wall_time_ms=tuple(HOST_TIME.series(run.launches, "warmup")),
+        function=summarise_function(run),
     )
 
 
@@ -90,7 +92,7 @@ def _chosen(run: Run, metric: Metric) -> MetricSummary:
         self_reported=metric.self_reported,
         higher_is_better=not metric.lower_is_better,
         median=median(values) if values else None,
-        median_ci=median_interval(values),
+        median_ci=metric_interval(metric, run.launches) if values else None,
         trial_values=tuple(values),
     )
 
@@ -113,11 +115,13 @@ def _unmeasured(
         yield from (
             Unmeasured(name, "A kernel is not a process.") for name in ("counters", "cpu_energy_j")
         )
-    if len(trials) < FEWEST_FOR_INTERVAL:
+    if run.function:
+        yield from unmeasured_of_function(run)
+    elif len(trials) < FEWEST_FOR_INTERVAL:
         yield Unmeasured("median_ci_ms", f"An interval needs {FEWEST_FOR_INTERVAL} trials.")
     if len(trials) < 2:
         yield Unmeasured("stdev_ms", "A deviation needs 2 trials.")
-    if not has_peak:
+    if not (has_peak or run.function):
         reason = "Without the C launcher, Python's own memory would be counted."
         reason = reason if run.method else "The tool that measured it gave none to be trusted."
         yield Unmeasured("peak_rss_bytes", "A kernel is not a process." if run.kernel else reason)

@@ -21,7 +21,8 @@ def samples_of(name: str, run: Run) -> VariantSamples:
         reason = "failed", f"{name} {'was not measured' if is_unmeasured else 'failed'}"
     elif run.status == "unverified" or (has_trials and run.proof.outcome not in enough):
         reason = "unproven", f"{name} has no proof that it ran on a device"
-    return VariantSamples(name, run.launches, reason, run.plan.program(run.executable))
+    program = run.plan.program(run.executable)
+    return VariantSamples(name, run.launches, reason, program, run.function)
 
 
 def unexpected_answer(name: str) -> InvalidReason:

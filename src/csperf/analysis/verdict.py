@@ -1,12 +1,13 @@
 """From two series of samples to a ratio, a verdict and a gate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from csperf.analysis.ranks import Shift, paired_shift, unpaired_shift
+from csperf.analysis.replicates import replicated_shift
 from csperf.model.comparison import Criteria, GateOutcome, Interval, Verdict
 
 
@@ -52,9 +53,16 @@ def paired_ratio(
     candidate: Sequence[float],
     level: float,
     lower_is_better: bool = True,
+    replicates: Sequence[Hashable] | None = None,
 ) -> Ratio:
-    """The samples at one position come from one round. All must be positive."""
-    return _ratio(paired_shift(np.log(candidate) - np.log(baseline), level), 0, lower_is_better)
+    """The samples at one position come from one round. All must be positive.
+
+    `replicates` label the rounds, if they are not independent.
+    """
+    differences = np.log(candidate) - np.log(baseline)
+    if replicates is None:
+        return _ratio(paired_shift(differences, level), 0, lower_is_better)
+    return _ratio(replicated_shift(differences.tolist(), replicates, level), 0, lower_is_better)
 
 
 def unpaired_ratio(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from csperf.build.recipe import Recipe
 
 COMMAND = "command"
+FUNCTION = "function"
 UNKNOWN = "unknown"
 
 
@@ -59,6 +60,8 @@ def input_type(path: str) -> str:
 
 
 def plan_input_type(plan: Settings, declared: Sequence[SourceType] = ()) -> str:
+    if plan.function:
+        return FUNCTION
     leading = _leading_type(plan, declared)
     return leading.name if leading else UNKNOWN if plan.sources else COMMAND
 

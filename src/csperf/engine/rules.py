@@ -1,6 +1,6 @@
 """When to stop warming up and when to stop repeating. The rules see only numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from csperf.analysis.samples import relative_margin
@@ -10,6 +10,8 @@ from csperf.model.run_record import StopReason, WarmupEnd
 
 # One series of host times for each Target.
 Series = Sequence[Sequence[float]]
+# Gives the replicate of each trial so far.
+Replicates = Callable[[], Sequence[int | None]]
 
 _MOST_AUTO_WARMUPS = 100
 _MOST_AUTO_WARMUP_S = 60.0
@@ -87,7 +89,8 @@ class FixedRepeat:
 class Precision:
     """Stops once every median's interval lies within ± `precision` of it."""
 
-    def __init__(self, precision: float, least: int) -> None:
+    def __init__(self, precision: float, least: int, replicates: Replicates = tuple) -> None:
+        self._replicates = replicates
         self._precision = precision
         self._least = least
         self._last_look = 0
@@ -98,7 +101,7 @@ class Precision:
         if count < self._least or self._last_look < count < self._last_look * _LOOK_GROWTH:
             return None
         self._last_look = count
-        margins = [relative_margin(times) for times in trials]
+        margins = [relative_margin(times, self._replicates()) for times in trials]
         if None in margins:
             return None
         margin = max(margin or 0.0 for margin in margins)
@@ -116,7 +119,7 @@ def warmup_rule(schedule: Schedule) -> WarmupRule:
     return FixedWarmup(schedule.warmup)
 
 
-def stopping_rule(schedule: Schedule) -> StoppingRule:
+def stopping_rule(schedule: Schedule, replicates: Replicates = tuple) -> StoppingRule:
     if schedule.precision is None:
         return FixedRepeat(schedule.repeat)
-    return Precision(schedule.precision, schedule.repeat)
+    return Precision(schedule.precision, schedule.repeat, replicates)

@@ -50,7 +50,7 @@ def require_fit(
     """`source` says where the arguments come from."""
     signature = signature_of(function)
     # A decorator may supply arguments of its own.
-    if signature is None or hasattr(function, "__wrapped__") and inspect.isfunction(function):
+    if signature is None or (hasattr(function, "__wrapped__") and inspect.isfunction(function)):
         return
     try:
         signature.bind(*[None] * count, **keywords)

@@ -40,7 +40,9 @@ class Devices:
     def must_keep(self, result: Any) -> bool:
         """JAX can wait only for the arrays that are still held."""
         jax = self._jax
-        return bool(jax) and any(isinstance(it, jax.Array) for it in jax.tree_util.tree_leaves(result))
+        return bool(jax) and any(
+            isinstance(it, jax.Array) for it in jax.tree_util.tree_leaves(result)
+        )
 
     def wait(self) -> None:
         for wait in self._waits:

@@ -109,5 +109,5 @@ def _native_threads() -> dict[str, int]:
                     import ctypes
 
                     library = ctypes.CDLL(file, mode=os.RTLD_NOLOAD)
-                    found[pool] = next(filter(None, (getattr(library, f, 0) for f in functions)))()
+                    found[pool] = next(library[f] for f in functions if hasattr(library, f))()
     return found

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections.abc import Callable, Sequence
-
-# Bound before the user's code runs, so that patching `time` changes nothing. csperf and the
-# collectors read the same clock.
 from resource import RUSAGE_SELF, getrusage
-from time import monotonic_ns as now_ns
 from typing import Any, NamedTuple
 
 from .devices import Devices
 
+# Bound before the user's code runs, so that patching `time` changes nothing. csperf and the
+# collectors read the same clock.
+now_ns = time.monotonic_ns
 # The loop is compiled for the number of arguments, since `function(*arguments)` costs more.
 _LOOP = """
 def timed(batch, function, wait, now_ns, keep, keywords):

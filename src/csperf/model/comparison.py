@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from csperf.model.function import CacheState
+from csperf.model.placement import Placement, PlacementChoice, ToSettle
 from csperf.model.record import Count, Notice, Record
 from csperf.model.run_record import Status, StopReason
 from csperf.model.trace import ProofOutcome
@@ -27,6 +29,9 @@ Caveat = Literal[
     "killed_children",
     "slow_first_launch",
     "slowed_by_tracing",
+    "transfers_left_out",
+    "unproven_gpu",
+    "simulator",
 ]
 # Why a verdict is invalid: the pair's `flaw`, and the start of its statement.
 InvalidReason = tuple[Flaw, str]
@@ -42,6 +47,7 @@ class Criteria(Record, frozen=True, kw_only=True):
     fail_above: float | None = None
     strict: bool = False
     drift: float | None = None
+    placement: PlacementChoice = "auto"
 
 
 class OutputRules(Record, frozen=True, kw_only=True):
@@ -57,6 +63,7 @@ class OutputRules(Record, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()
     rtol_given: bool = False
     atol_given: bool = False
+    extra_inputs: bool = True
 
     @classmethod
     def of(cls, rtol: float | None, atol: float | None, ignore: tuple[str, ...]) -> "OutputRules":
@@ -178,6 +185,9 @@ class Variant(Record, frozen=True, kw_only=True):
     axes: dict[str, str]
     medians: dict[str, float]
     error: Notice | None
+    # Of a function, with any JIT.
+    first_call_ms: float | None = None
+    cache: CacheState | None = None
 
 
 class SweepPoint(Record, frozen=True):
@@ -254,6 +264,10 @@ class Comparison(Record, frozen=True, kw_only=True):
     settle_with: str | None = None
     # Only where `diff` matched several benchmarks.
     geomeans: tuple[Geomean, ...] = ()
+    # As resolved. Null from `diff`, and in a folder that did not record it.
+    placement: Placement | None = None
+    # Only if a verdict or the gate is open.
+    to_settle: ToSettle | None = None
     # Present in what is printed, not in what is stored.
     folder: str | None = None
 

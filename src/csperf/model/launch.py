@@ -74,3 +74,7 @@ class Launch(Record, frozen=True, kw_only=True, gc=False):
     reported: dict[str, float] | None = None
     # The unit of each of those, or "" for none. Null in folders that kept no units.
     reported_units: dict[str, str] | None = None
+    # Launches with one number share their luck, as those from one process do.
+    replicate: Count | None = None
+    # For a function, how many calls were timed. The times are per call.
+    calls: Count | None = None

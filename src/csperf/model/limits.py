@@ -42,3 +42,5 @@ MAX_CHECK_FILE_BYTES = 256 * MIB
 
 MAX_SUITE_FILE_BYTES = 16 * MIB
 MAX_BUILD_CACHE_BYTES = 2048 * MIB
+# For an interval. With three, processes that have two speeds agree by chance too often.
+FEWEST_REPLICATES = 4

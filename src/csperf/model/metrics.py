@@ -69,6 +69,11 @@ class Metric(Record, frozen=True):
             if (value := read(launch)) is not None
         ]
 
+    def replicates(self, launches: Iterable[Launch]) -> list[int | None]:
+        """The replicate of each value in its series of trials."""
+        trials = (x for x in launches if x.outcome == "ok" and x.role == "trial")
+        return [launch.replicate for launch in trials if self.read(launch) is not None]
+
 
 def _host_time(launch: Launch) -> float | None:
     return launch.wall_time_ms if launch.timed else None

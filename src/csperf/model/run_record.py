@@ -4,6 +4,7 @@ from typing import Literal
 
 from csperf.model.build import Build, Executable, InputFile, KernelSetup
 from csperf.model.device import Device
+from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch, Output
 from csperf.model.machine import GitState, Machine
 from csperf.model.plan import StoredPlan
@@ -72,6 +73,7 @@ class Run(Record, frozen=True, kw_only=True):
     in_checkout: bool = False
     # Files that were taken out of the folder, because they held a secret.
     withheld_files: tuple[str, ...] = ()
+    function: FunctionSetup | None = None
 
     @property
     def used_device(self) -> Device | None:

@@ -41,6 +41,11 @@ def with_texts(plan: Form, change: Callable[[str], str]) -> Form:
         prepare=plan.prepare and change(plan.prepare),
         env={name: value and change(value) for name, value in plan.env.items()},
         backend_options={name: change(value) for name, value in plan.backend_options.items()},
+        function=plan.function
+        and msgspec.structs.replace(
+            plan.function,
+            parameters={name: change(value) for name, value in plan.function.parameters.items()},
+        ),
     )
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from csperf.model.function import FunctionSummary
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
 from csperf.model.run_record import Status, StopReason
 from csperf.model.sensors import GpuState
@@ -93,3 +94,5 @@ class TimingSummary(Record, frozen=True, kw_only=True):
     unmeasured: tuple[Unmeasured, ...]
     trial_wall_time_ms: tuple[Milliseconds, ...]
     warmup_wall_time_ms: tuple[Milliseconds, ...]
+    # Null unless the workload is a function. Older folders lack the key.
+    function: FunctionSummary | None = None

@@ -14,12 +14,14 @@ T = TypeVar("T")
 Group = Literal[
     "general",  # suits everything
     "process",  # how a program is launched
+    "directory",  # where it runs
     "build",  # how sources are built
     "compiler",  # which compiler builds them
     "architecture",  # which GPU they are built for
     "device",  # which of a backend's devices is used
     "tracing",  # the traced launches between trials
     "kernel",  # how a bare kernel is launched
+    "function",  # how a Python function is called
     "files",  # the files that a program writes
     "answer",  # how answers are compared; suits everything
     "verdict",  # how variants are judged; suits everything

@@ -7,6 +7,7 @@ import msgspec
 
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import UsageError
+from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, Expectation, KernelOptions, Schedule
 from csperf.options import table
 from csperf.options.errors import OptionError
@@ -19,11 +20,13 @@ def draft_from(values: Values, sources: Sequence[str] = ()) -> Draft:
     if any(isinstance(values[size], str) for size in (table.GLOBAL_SIZE, table.LOCAL_SIZE)):
         raise UsageError("only `compare --vary param.NAME` fills a {NAME}; give the size itself")
     _check_patterns(values)
+    function = values.fields("plan.function")
     return Draft(
         **{"seed": int.from_bytes(os.urandom(4)), **values.fields("plan")},
         sources=tuple(sources),
         schedule=Schedule(**values.fields("plan.schedule")),
         kernel=KernelOptions(**kernel) if kernel else None,
+        function=FunctionOptions(**function) if function else None,
         expect=Expectation(**expect) if "file" in expect else None,
         metrics=metric_choices(values[table.METRIC], values[table.HIGHER_IS_BETTER]),
     )

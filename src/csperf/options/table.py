@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING, Any, get_args
 
-from csperf.model import comparison, plan
+from csperf.model import comparison, placement, plan
 from csperf.options import value_types as types
 from csperf.options.metric_choice import metric_texts
 from csperf.options.option import Defaulted, Flag, FrontEnd, Option, Repeated, Single, Switch
@@ -40,7 +40,7 @@ VARY = Repeated(
     "vary",
     types.AXES,
     help="Make a variant for each value. AXIS is compiler, flags, device, define.NAME, env.NAME, "
-    "or param.NAME, which fills {NAME}. Several axes multiply.",
+    "or param.NAME, which fills {NAME} and goes to a function's make_args. Several axes multiply.",
     commands=("compare",),
 )
 FILTER = Repeated(
@@ -321,6 +321,16 @@ STRICT = Flag(
     group="verdict",
     stored=("criteria.strict",),
 )
+PLACEMENT = Defaulted(
+    "placement",
+    types.choice(get_args(placement.PlacementChoice)),
+    "auto",
+    help="Where a round's launches run. same-core: in turn, on one core. shared-core: at once on "
+    "one core, judged by CPU time. auto starts them on one core if each uses only one.",
+    commands=("compare",),
+    group="verdict",
+    stored=("criteria.placement",),
+)
 
 # Answers
 
@@ -418,6 +428,49 @@ RESET_BUFFERS = Flag(
     help=".cl: upload the buffers again before each launch.",
     group="kernel",
     stored=("plan.kernel.reset_buffers",),
+)
+
+# Python functions
+
+MAKE_ARGS = Single(
+    "make_args",
+    types.text("FILE.py:NAME", in_python="str | Callable[..., Sequence[object]]"),
+    help="Returns a function's arguments, anew for each call.  [default: the baseline's make_args]",
+    help_in={"run": "Returns a function's arguments, anew for each call.  [default: make_args]"},
+    group="function",
+    stored=("plan.function.make_args",),
+)
+PARAM = Repeated(
+    "param",
+    types.VARIABLES,
+    help="A keyword for make_args, or for the function; repeatable.",
+    group="function",
+    plural="params",
+    stored=("plan.function.parameters",),
+    gather=dict,
+)
+PYTHON = Single(
+    "python",
+    types.text("EXE", in_python="str | Path"),
+    help="Calls the function.  [default: the active environment's, else csperf's]",
+    group="function",
+    stored=("plan.function.python",),
+)
+CACHE = Single(
+    "cache",
+    types.choice(("warm", "cold")),
+    help="cold empties the CPU's and GPU's caches before each call.  [default: warm]",
+    group="function",
+    stored=("plan.function.cache",),
+)
+
+NO_EXTRA_INPUTS = Flag(
+    "no_extra_inputs",
+    help="Check a function only on the values of make_args, not also scaled or with other signs.",
+    commands=("compare",),
+    group="function",
+    stored=("rules.extra_inputs",),
+    sets=False,
 )
 
 # How far to go, and where

@@ -8,6 +8,7 @@ from csperf.report.comparison_words import (
     DIFFERENT_ANSWER,
     crossover_text,
     ending_text,
+    first_calls_text,
     gate_text,
     geomean_text,
     interval_text,
@@ -130,6 +131,8 @@ def _statements(comparison: Comparison, sweep: Sweep | None) -> Iterator[str]:
 def _facts(comparison: Comparison) -> Iterator[str]:
     if times := kernel_only_times(comparison):
         yield from labelled("kernels only", f"{times}, by the device clock")
+    if first_calls := first_calls_text(comparison):
+        yield from labelled("first call", first_calls)
     for mean in comparison.geomeans:
         yield from labelled("geomean", geomean_text(mean))
     yield from labelled("outputs", output_text(comparison))

@@ -13,6 +13,9 @@ CAVEAT_WORDS: dict[Caveat, str] = {
     "killed_children": "work was left to a child process that csperf killed",
     "slow_first_launch": "a first launch took many times the rest",
     "slowed_by_tracing": "tracing may have slowed the largest kernels",
+    "transfers_left_out": "transfers to the device were left out",
+    "unproven_gpu": "a process held a GPU on the cpu backend",
+    "simulator": "a GPU simulator was on",
 }
 _MOST_LAUNCH_COUNTS, _MOST_MASKED = 6, 3
 _ENDINGS = {
@@ -78,7 +81,7 @@ def output_text(comparison: Comparison) -> str:
     if not matching:
         return f"unchecked; {(unchecked or pairs)[-1].output.detail}"
     most = max(matching, key=lambda output: (output.masked_tokens, output.tolerated_numbers))
-    text = ", ".join(filter(None, ("match", compared_text(most))))
+    text = ", ".join(filter(None, ("match", most.detail or compared_text(most))))
     if unchecked:
         names = first_few(pair.candidate for pair in unchecked)
         return f"unchecked for {names} ({unchecked[0].output.detail}); the others {text}"
@@ -159,6 +162,14 @@ def kernel_only_times(comparison: Comparison) -> str:
         if variant.status in ("ok", "interrupted")
     )
     return "; ".join(f"{v.name} {duration(v.medians[DEVICE_TIME.name])}" for v in timed)
+
+
+def first_calls_text(comparison: Comparison) -> str:
+    """For functions, whose times are per call."""
+    called = [variant for variant in comparison.variants if variant.first_call_ms is not None]
+    times = first_few(f"{v.name} {duration(v.first_call_ms or 0)}" for v in called)
+    caches = " and ".join(sorted({variant.cache or "" for variant in called}))
+    return times and f"{times}; the times above are of later calls, with {caches} caches"
 
 
 def crossover_text(crossover: Crossover, axis: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from csperf.analysis.samples import median_interval, sample_deviation
+from csperf.analysis.samples import metric_interval, sample_deviation
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, Metric, metric_for
 from csperf.model.plan import MetricChoice
 from csperf.model.units import base_unit, usual_spelling
@@ -58,7 +58,7 @@ def figures_of(saved: SavedRun, in_fixed_units: bool = False) -> Iterator[Metric
                 metric=metric,
                 count=len(values),
                 median=median(values),
-                interval=median_interval(values),
+                interval=metric_interval(metric, launches),
                 mean=fmean(values),
                 stdev=sample_deviation(values),
                 least=min(values),

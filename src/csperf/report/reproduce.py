@@ -7,7 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from csperf.model.comparison import Comparison
+from csperf.model.function import is_sent
 from csperf.model.plan import AnyPlan, Draft, MetricChoice, StoredPlan
 from csperf.options import table
 from csperf.options.option import Option
@@ -26,6 +29,8 @@ def reproducing_commands(saved: SavedRun) -> list[str]:
     if saved.run.in_checkout or (saved.imported and not saved.run.plan.sources):
         return []
     rerun = [shell_command(["csperf", "rerun", _path(saved.folder)])] if saved.folder else []
+    if any(map(is_sent, saved.run.plan.sources)):
+        return rerun
     return [*rerun, shell_command(["csperf", "run", *_words(saved)])]
 
 
@@ -62,6 +67,9 @@ def _words(saved: SavedRun) -> Iterator[str]:
     plan = without_secrets(saved.run.plan)  # an older folder may hold some
     if saved.imported:
         plan = plan.converted(StoredPlan, requested_backend=plan.requested_backend or plan.backend)
+    if plan.function and plan.function.baseline and saved.run.function:
+        options = replace(plan.function, make_args=saved.run.function.make_args)
+        plan = plan.converted(StoredPlan, function=options)
     yield from map(as_operand, plan.sources)
     yield from option_words("run", [table.SEED] if saved.imported else [], plan=plan)
     yield from _arguments(plan)

@@ -6,6 +6,7 @@ from csperf.model.run_record import Run
 from csperf.model.sensors import GpuState
 from csperf.model.summary import TimingSummary
 from csperf.model.text import shown_value, size
+from csperf.report.function_facts import function_facts
 from csperf.store.saved import SavedRun
 
 _COUNTS = {
@@ -50,6 +51,8 @@ def machine_facts(run: Run) -> list[tuple[str, str]]:
 def host_clock_covers(saved: SavedRun) -> str:
     if saved.imported:
         return f"Host time {saved.imported.covers}, as {saved.imported.origin} measured it."
+    if saved.run.function:
+        return "Times are per call, until all its work has ended. The first call includes any JIT."
     if saved.run.kernel:
         return "Host time runs from the enqueue until the kernel has finished."
     if saved.run.proof.outcome == "not_applicable":
@@ -64,6 +67,7 @@ def host_clock_covers(saved: SavedRun) -> str:
 
 def other_figures(summary: TimingSummary) -> Iterator[tuple[str, str]]:
     """Those beside the two clocks that were measured, each with a label."""
+    yield from function_facts(summary)
     for metric in summary.metrics:
         if metric.median is not None:
             bounds = " - ".join(shown_value(bound, metric.unit) for bound in metric.median_ci or ())

@@ -7,7 +7,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from csperf.analysis.samples import median_interval
+from csperf.analysis.samples import metric_interval
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary
@@ -73,7 +73,7 @@ def _clock_table(run: Run, clocks: Sequence[Metric]) -> list[str]:
     for metric in clocks:
         times = metric.series(run.launches)
         unit, length = time_unit(median(times))
-        interval = median_interval(times)
+        interval = metric_interval(metric, run.launches)
         bounds = " - ".join(four_digits(bound / length) for bound in interval or ())
         rows.append(
             [

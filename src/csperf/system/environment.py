@@ -43,7 +43,12 @@ def secrets_of(
     """With those of this process's environment, which a program can print as well."""
     given = ((name, value) for plan in plans for name, value in plan.env.items() if value)
     own = (w for plan in plans for w in (plan.arguments, plan.compiler_flags, [plan.prepare or ""]))
-    options = ([f"--{key}={text}"] for plan in plans for key, text in plan.backend_options.items())
+    tables = (
+        table
+        for plan in plans
+        for table in (plan.backend_options, plan.function.parameters if plan.function else {})
+    )
+    options = ([f"--{key}={text}"] for table in tables for key, text in table.items())
     return Secrets((*variables, *given), (*own, *options, *commands), os.environ)
 
 

@@ -78,7 +78,7 @@ class Helper:
     def pid(self) -> int:
         return self._process.pid
 
-    def send(self, data: bytes) -> None:
+    def send(self, data: bytes | memoryview) -> None:
         try:
             while data:
                 data = data[os.write(self._requests, data) :]

@@ -5,6 +5,7 @@ from msgspec import field
 
 from csperf.model.build import Build, Executable, InputFile, KernelSetup
 from csperf.model.device import Device
+from csperf.model.function import FunctionSetup
 from csperf.model.record import Notice, Unmeasured
 from csperf.model.run_record import LauncherKind
 from csperf.model.sensors import GpuSample
@@ -27,6 +28,7 @@ class Findings(msgspec.Struct):
     executable: Executable | None = None
     command: tuple[str, ...] | None = None
     kernel: KernelSetup | None = None
+    function: FunctionSetup | None = None
     launcher: LauncherKind = "native"
     launch_cost_ms: float | None = None
 

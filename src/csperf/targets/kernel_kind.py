@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from csperf.build.sources import OPENCL, plan_input_type, require_sources
+from csperf.build.sources import OPENCL, require_sources, source_type
 from csperf.engine.target import Target
 from csperf.model.errors import BuildError, UsageError
 from csperf.model.plan import DEFAULT_GLOBAL_SIZE, Draft, KernelOptions, Plan, Settings
@@ -24,9 +24,9 @@ class BareKernel(Kind):
     suits_own_prepare = True
 
     def recognises(self, settings: Settings) -> bool:
-        return plan_input_type(settings) == OPENCL.name
+        return OPENCL in map(source_type, settings.sources)
 
-    def completed(self, draft: Draft) -> Draft:
+    def completed(self, draft: Draft, directory: str) -> Draft:
         return draft.converted(Draft, kernel=draft.kernel or KernelOptions())
 
     def refusal(self, option: Option[Any]) -> UsageError:

@@ -61,6 +61,8 @@ class Kind(ABC):
     suits_own_prepare = False
     # Whether a param.NAME reaches it without a {NAME} to fill.
     takes_parameters = False
+    # The rounds that an interval needs, if its samples are not independent.
+    fewest_rounds = 1
 
     @abstractmethod
     def recognises(self, settings: Settings) -> bool: ...
@@ -77,7 +79,7 @@ class Kind(ABC):
         """What a VARIANT is called in the results."""
         return text
 
-    def completed(self, draft: Draft) -> Draft:
+    def completed(self, draft: Draft, directory: str) -> Draft:
         """Fills in its own defaults."""
         return draft
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from csperf.model.device import Device
+from csperf.model.function import FunctionSetup
 from csperf.model.kernel_names import short_names
 from csperf.model.plan import AnyPlan
 from csperf.model.text import counted
 from csperf.model.trace import Proof, ProofOutcome, RefusedLaunch, TraceDigest
 from csperf.model.traced import median_count, most_refused
 
-NOT_APPLICABLE = Proof(
+_NOT_APPLICABLE = Proof(
     "not_applicable", "The program ran on the host CPU; no device is claimed.", None, None, None
 )
 _DEVICE_TYPES = {
@@ -37,6 +38,13 @@ def advice_for(proof: Proof, plan: AnyPlan, untraced_because: str | None) -> str
         advice = f"Nothing could be traced: {untraced_because}"
     unchecked = " --device was not checked either." if plan.device is not None else ""
     return f"There is no proof of a device run, so only host times are given.{unchecked} {advice}."
+
+
+def not_applicable(function: FunctionSetup | None) -> Proof:
+    if function is None or not function.gpu_runtimes:
+        return _NOT_APPLICABLE
+    statement = "The function's process held a GPU, of which the cpu backend proves nothing."
+    return Proof("not_applicable", statement, None, None, None)
 
 
 def untraced(statement: str) -> Proof:

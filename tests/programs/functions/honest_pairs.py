@@ -184,8 +184,16 @@ PAIRS = {
         lambda z: z * z + 2 * z + 1,
     ),
     "distances_float32": (normal("f4", (100, 8)), distances, distances_by_product),
-    "solve_float64": (normal("f8", (50, 50), 50), np.linalg.solve, lambda a, b: np.linalg.pinv(a) @ b),
-    "solve_float32": (normal("f4", (30, 30), 30), np.linalg.solve, lambda a, b: np.linalg.inv(a) @ b),
+    "solve_float64": (
+        normal("f8", (50, 50), 50),
+        np.linalg.solve,
+        lambda a, b: np.linalg.pinv(a) @ b,
+    ),
+    "solve_float32": (
+        normal("f4", (30, 30), 30),
+        np.linalg.solve,
+        lambda a, b: np.linalg.inv(a) @ b,
+    ),
     "solve_by_cholesky": (positive_definite, np.linalg.solve, by_cholesky),
     "solve_of_whole_numbers": (
         lambda: (np.vander(np.arange(1.0, 9)), np.random.randint(1, 99, 8).astype(float)),
@@ -237,7 +245,7 @@ PAIRS = {
         lambda n: math.prod(range(1, n + 1)),
     ),
     "words": (
-        lambda: (" ".join(random.choices("a bb ccc dd e ff".split(), k=500)),),
+        lambda: (" ".join(random.choices(["a", "bb", "ccc", "dd", "e", "ff"], k=500)),),
         count_words,
         lambda text: collections.Counter(text.split()),
     ),

@@ -94,8 +94,8 @@ def slightly_changed(arguments: Value, step: int) -> Change:
     """For a make_args that gives the same values every time. Each step gives different ones."""
     every: Sequence[Value] = list(leaves(arguments))
     has_bulk = any(
-        isinstance(leaf, str | bytes) and len(leaf) > 16
-        or isinstance(leaf, Array) and leaf.values.size > 1
+        (isinstance(leaf, str | bytes) and len(leaf) > 16)
+        or (isinstance(leaf, Array) and leaf.values.size > 1)
         for leaf in every
     )  # fmt: skip
 

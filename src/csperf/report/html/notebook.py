@@ -27,7 +27,9 @@ def notebook_html(
     if comparison:
         title = f"{comparison.name} ({comparison_words.ending_text(comparison)})"
         rows, left = comparison_table(comparison), 4
-        statements = map(comparison_words.statement_text, comparison_words.leading_pairs(comparison))
+        statements = map(
+            comparison_words.statement_text, comparison_words.leading_pairs(comparison)
+        )
         notes = list(dict.fromkeys((*statements, *comparison_notes(comparison))))
         drawn += comparison_charts(comparison)
     else:
@@ -59,7 +61,10 @@ def _rows(summary: TimingSummary, exclusion: Exclusion | None) -> Iterator[Seque
     if summary.device:
         clocks.append((DEVICE_TIME, summary.device.time_ms, summary.device.time_ci_ms))
     for metric, middle, interval in clocks:
-        shown = "" if middle is None else duration(middle), " to ".join(map(duration, interval or ()))
+        shown = (
+            "" if middle is None else duration(middle),
+            " to ".join(map(duration, interval or ())),
+        )
         yield summary.name, status, metric.label, *shown, f"{len(_trials(summary, metric)):,}"
 
 

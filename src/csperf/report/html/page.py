@@ -7,7 +7,7 @@ from statistics import median
 import jinja2
 
 from csperf.analysis.differences import differences
-from csperf.analysis.samples import median_interval
+from csperf.analysis.samples import metric_interval
 from csperf.model import text
 from csperf.model.comparison import Comparison, Difference
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
@@ -53,6 +53,18 @@ class _ComparisonView:
     command: str | None
 
 
+def template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("csperf.report.html", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: text.printable(value) if type(value) is str else value,
+    )
+    return environment.get_template(name)
+
+
 def render(results: Sequence[Loaded]) -> str:
     named = list(named_runs(results))
     runs = [
@@ -64,20 +76,12 @@ def render(results: Sequence[Loaded]) -> str:
     named = [(view.name, view.saved) for view in apart]
     suites = [suite_view(result.suite) for result in results if result.suite]
     comparisons = [_comparison_view(r.comparison, r.runs) for r in results if r.comparison]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("csperf.report.html", "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: text.printable(value) if type(value) is str else value,
-    )
     names = (
         [*(view.suite.name for view in suites), *(view.comparison.name for view in comparisons)]
         or [name for name, _ in named]
         or ["Is a GPU worth it?"]
     )
-    return environment.get_template("report.html.jinja").render(
+    return template("report.html.jinja").render(
         title=", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else ""),
         comparisons=comparisons,
         runs=runs,
@@ -132,7 +136,8 @@ def _run_view(name: str, saved: SavedRun, with_charts: bool) -> _RunView:
     drawn: list[Plot | Rows] = []
     for metric in _clocks(saved):
         times = metric.series(launches)
-        interval = " to ".join(map(text.duration, median_interval(times) or ())) or "too few trials"
+        bounds = metric_interval(metric, launches) or ()
+        interval = " to ".join(map(text.duration, bounds)) or "too few trials"
         first, *others = map(
             text.duration, (median(times), metric.series(launches, None)[0], min(times), max(times))
         )
@@ -155,13 +160,15 @@ def _run_view(name: str, saved: SavedRun, with_charts: bool) -> _RunView:
 
 
 def _comparison_view(comparison: Comparison, runs: Sequence[SavedRun]) -> _ComparisonView:
+    command = comparing_command(comparison, runs) or comparison.settle_with
+    return _ComparisonView(comparison, comparison_charts(comparison), command)
+
+
+def comparison_charts(comparison: Comparison) -> list[Plot | Rows]:
     pairs, criteria = comparison_words.leading_pairs(comparison), comparison.criteria
     labelled = [(charts.pair_label(pair), pair) for pair in pairs]
     ratios = charts.ratios(labelled, criteria.threshold, criteria.confidence)
-    command = comparing_command(comparison, runs) or comparison.settle_with
-    return _ComparisonView(
-        comparison, [*filter(None, [ratios]), *charts.sweep_curves(comparison)], command
-    )
+    return [*filter(None, [ratios]), *charts.sweep_curves(comparison)]
 
 
 def _overview(named: Sequence[tuple[str, SavedRun]]) -> list[Rows]:

@@ -14,6 +14,7 @@ from csperf.model.plan import Draft, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Option
 from csperf.targets.function import references
+from csperf.targets.function.pace import FEWEST_ROUNDS
 from csperf.targets.function.references import PROBLEM, SOLUTION, is_reference
 from csperf.targets.job import Job
 from csperf.targets.workload import DeviceProvider, Kind
@@ -25,6 +26,7 @@ class PythonFunction(Kind):
     noun = "a function"
     groups = frozenset(("function", "directory", "device", "tracing"))
     takes_parameters = True
+    fewest_rounds = FEWEST_ROUNDS
 
     def recognises(self, settings: Settings) -> bool:
         return any(is_reference(text) or text.endswith(".py") for text in settings.sources[:1])
@@ -52,25 +54,40 @@ class PythonFunction(Kind):
         parameters = {**options.parameters, **values}
         return draft.converted(Draft, function=replace(options, parameters=parameters))
 
-    def beside(self, draft: Draft, baseline: Draft, baseline_in: str | None, directory: str) -> Draft:
+    def beside(
+        self, draft: Draft, baseline: Draft, baseline_in: str | None, directory: str
+    ) -> Draft:
         """Every variant gets the baseline's arguments, so that none can shrink its own problem."""
-        options, theirs = draft.function or FunctionOptions(), baseline.function or FunctionOptions()
+        options, theirs = (
+            draft.function or FunctionOptions(),
+            baseline.function or FunctionOptions(),
+        )
         (reference, *_) = baseline.sources if self.recognises(baseline) else draft.sources
         if not is_reference(reference):
             reference = references.model_in(reference, directory, (PROBLEM, SOLUTION)) or reference
         sources = (reference,) if draft is baseline else draft.sources
         if options.baseline is None and options.make_args is None:
-            given = replace(options, baseline=theirs.baseline or reference, make_args=theirs.make_args)
+            given = replace(
+                options, baseline=theirs.baseline or reference, make_args=theirs.make_args
+            )
             is_elsewhere = baseline_in is not None and draft is not baseline
-            options = given.moved(lambda file: os.path.join(baseline_in or "", file)) if is_elsewhere else given
-        return draft.converted(Draft, sources=sources, function=replace(options, seed=baseline.seed))
+            options = (
+                given.moved(lambda file: os.path.join(baseline_in or "", file))
+                if is_elsewhere
+                else given
+            )
+        return draft.converted(
+            Draft, sources=sources, function=replace(options, seed=baseline.seed)
+        )
 
     def default_name(self, draft: Draft) -> str:
         return references.name_of(draft.sources[0])
 
     def refusal(self, option: Option[Any]) -> UsageError:
         if option.name == "args":
-            return OptionError("a function takes no words after --; give it arguments with {make_args}")
+            return OptionError(
+                "a function takes no words after --; give it arguments with {make_args}"
+            )
         return super().refusal(option)
 
     def check(self, plan: Plan) -> None:

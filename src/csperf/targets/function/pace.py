@@ -1,6 +1,6 @@
 """How many calls make one sample, and how many samples one process gives."""
 
-from csperf.analysis.replicates import FEWEST_REPLICATES
+from csperf.model.limits import FEWEST_REPLICATES
 from csperf.model.record import Record
 
 _SAMPLE_NS = 5e6
@@ -13,6 +13,7 @@ _BATCH_BYTES = 256 << 10
 _GPU_BATCH_BYTES = 8 << 20
 _USUAL_TRIALS_PER_PROCESS = 3
 _PROCESSES_OF_ONE_LENGTH = 20
+FEWEST_ROUNDS = FEWEST_REPLICATES * _USUAL_TRIALS_PER_PROCESS
 
 
 class Pace(Record, frozen=True):

@@ -57,7 +57,9 @@ def _repository_and_copy(job: Job) -> tuple[str, str] | None:
     if job.work_dirs.build_in is None:
         return None
     try:
-        repository, copy = (Repository.at(at).top for at in (job.base_directory, job.build_directory))
+        repository, copy = (
+            Repository.at(at).top for at in (job.base_directory, job.build_directory)
+        )
     except MissingError:
         return None
     return None if repository == copy else (repository, copy)
@@ -97,7 +99,7 @@ def require_used_parameters(jobs: Sequence[Job]) -> None:
     for name in first.unused_parameters if first else ():
         is_unused = all(setup and name in setup.unused_parameters for setup in setups)
         if is_unused and len({(job.plan.prepare, *job.plan.env.values()) for job in jobs}) == 1:
-            takers = filter(None, (first and first.make_args, *plan.sources))
+            takers = filter(None, (first.make_args if first else None, *plan.sources))
             raise UsageError(
                 f"{name} is no parameter of {' or '.join(map(name_of, takers))}; add one of that "
                 "name, or leave it out"

@@ -116,9 +116,10 @@ class FunctionTarget:
         if role == "warmup":
             self._adjust_pace(sample)
         elif self._tracer and self._traced and self._tracer.next_invocation():
-            if traced := self._tracer.attach(self._traced.popleft()):
-                yield traced
-                self._tracer.check(traced)
+            traced = self._tracer.attach(self._traced.popleft())
+            assert traced is not None  # any repeat was of the whole process
+            yield traced
+            self._tracer.check(traced)
 
     def _very_first_call(self) -> Iterator[Launch]:
         """It is the first warm-up, and is kept apart even if none was asked for."""

@@ -159,7 +159,9 @@ class WorkerProcess(Helper):
         self._last_output = self.take_output()
         # Python lists the frames from the inside out, so ours come last.
         own, _, ours = self._last_output[1].kept.partition(b'  File "<csperf')
-        own = own if ours else own.partition(f'  File "{os.path.dirname(WORKER_SCRIPT)}'.encode())[0]
+        own = (
+            own if ours else own.partition(f'  File "{os.path.dirname(WORKER_SCRIPT)}'.encode())[0]
+        )
         return excerpt(own, _TRACEBACK_LINES // 2)
 
     def _hung(self, subject: str, timeout_s: float) -> CsperfError:

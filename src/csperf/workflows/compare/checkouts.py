@@ -54,6 +54,7 @@ class Checkouts:
             sources=moved(plan.sources),
             compiler=plan.compiler and absolute_if_local(plan.compiler, self.directory),
             compiler_flags=moved(plan.compiler_flags),
+            function=plan.function and plan.function.moved(lambda file: moved([file])[0]),
         )
         return plan, WorkDirs(checkout, None, self.build_cache, self.directory)
 

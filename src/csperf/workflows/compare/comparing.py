@@ -10,6 +10,7 @@ from statistics import median
 import msgspec
 
 from csperf.analysis.differences import differences
+from csperf.analysis.function_summary import function_pair_warnings
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
 from csperf.engine.verdict_rule import VerdictRule
@@ -34,10 +35,12 @@ from csperf.store.saved import SavedRun
 from csperf.system import interrupts
 from csperf.system.launcher import Launchers
 from csperf.targets.job import WorkDirs
+from csperf.targets.kinds import kind_of
 from csperf.targets.output_recorder import OutputRecorder
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.evaluator import ComparisonEvaluator
+from csperf.workflows.compare.function_answers import FunctionAnswers
 from csperf.workflows.compare.interleaving import measure_variants
 from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
 from csperf.workflows.compare.request import Request
@@ -89,9 +92,9 @@ class _ComparisonRun:
         self._display = display
         self._started = datetime.datetime.now(datetime.UTC)
         first = matrix.secrets.in_plan(matrix.variants[0].plan)
+        leading = (first.sources or first.arguments[0].split() or ["compare"])[0]
         self._name = matrix.secrets.in_command(
-            request.name
-            or Path((first.sources or first.arguments[0].split() or ["compare"])[0]).stem
+            request.name or Path(kind_of(first).label(leading)).stem
         )
         self._folder_name = dated_name(self._name, "compare", self._started)
         self._folder = Folder(parent, self._folder_name)
@@ -112,12 +115,15 @@ class _ComparisonRun:
             self._failure = failure
         self._measurements = [self._measurement(plan, work_dirs) for plan, work_dirs in placed]
         self._start_journal()
-        self._evaluator = ComparisonEvaluator(self._matrix, self._measurements)
+        functions = FunctionAnswers(self._matrix, self._measurements, request.output_rules)
+        self._evaluator = ComparisonEvaluator(self._matrix, self._measurements, functions)
         repeat = self._request.shared.schedule.repeat
         self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
         try:
             if self._failure is None:
-                measure_variants(self._measurements, self._matrix.all_pairs(), self._rule)
+                measure_variants(
+                    self._measurements, self._matrix.all_pairs(), self._rule, functions
+                )
         except Interrupted as interruption:
             self._failure = interruption
         finally:
@@ -269,6 +275,8 @@ def variant_of(
         axes=axes,
         medians={name: float(median(values)) for name, values in series.items() if values},
         error=run.error,
+        first_call_ms=saved.summary.first_ms if run.function else None,
+        cache=run.function.cache if run.function else None,
     )
 
 
@@ -287,6 +295,7 @@ def variant_warnings(runs: Sequence[Run], is_fixed: bool) -> Iterator[Notice]:
             if warning.code not in seen:
                 seen.add(warning.code)
                 yield Notice(warning.code, f"{run.plan.name}: {warning.message}")
+    yield from function_pair_warnings(runs)
     if len({run.plan.kernel is None for run in runs}) > 1:
         yield Notice(
             "unlike_host_times",

@@ -14,12 +14,16 @@ from csperf.model.errors import CsperfError, WrongAnswerError
 from csperf.model.metrics import Metric, metrics_to_judge
 from csperf.system.output_spool import OutputSpool
 from csperf.targets.job import Job
+from csperf.workflows.compare.function_answers import FunctionAnswers
 from csperf.workflows.compare.matrix import VariantMatrix, VariantPair
 from csperf.workflows.run.measurement import Measurement
 
 
 class ComparisonEvaluator:
-    def __init__(self, matrix: VariantMatrix, measurements: Sequence[Measurement]) -> None:
+    def __init__(
+        self, matrix: VariantMatrix, measurements: Sequence[Measurement], functions: FunctionAnswers
+    ) -> None:
+        self._functions = functions
         self._matrix = matrix
         self._measurements = measurements
         on_devices = all(measurement.needs_proof for measurement in measurements)
@@ -77,6 +81,8 @@ class ComparisonEvaluator:
             return Parity(outcome="unchecked", detail="--no-check-output was given")
         if not (planned.like_for_like or rules.check):
             return Parity(outcome="unchecked", detail="they are at different points of the sweep")
+        if parity := self._functions.parity(planned):
+            return parity
         parity = output_parity(
             first.answers,
             second.answers,
@@ -114,7 +120,11 @@ def _samples_of(measurement: Measurement) -> VariantSamples:
     job = measurement.job
     built = job.plan.program(job.findings.executable)
     samples = VariantSamples(
-        job.plan.name, measurement.samples.launches, measurement.invalid_reason(), built
+        job.plan.name,
+        measurement.samples.launches,
+        measurement.invalid_reason(),
+        built,
+        job.findings.function,
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)
     return replace(samples, invalid_reason=unexpected_answer(samples.name)) if is_wrong else samples

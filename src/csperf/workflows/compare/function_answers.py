@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from csperf.model.comparison import OutputRules, Parity
 from csperf.model.plan import Plan
 from csperf.workflows.compare.matrix import VariantMatrix, VariantPair
-from csperf.workflows.measurement import Measurement
+from csperf.workflows.run.measurement import Measurement
 
 if TYPE_CHECKING:
     from csperf.targets.function.answer_pair import PairCheck

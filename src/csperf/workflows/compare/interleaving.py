@@ -9,6 +9,8 @@ from csperf.engine.verdict_rule import VerdictRule
 from csperf.model.errors import CsperfError
 from csperf.system import interrupts
 from csperf.targets.check_files import CheckedFiles
+from csperf.targets.kinds import kind_of
+from csperf.workflows.compare.function_answers import FunctionAnswers
 from csperf.workflows.compare.matrix import VariantPair
 from csperf.workflows.run.expecting import wrong_answer
 from csperf.workflows.run.measurement import Measurement
@@ -16,7 +18,10 @@ from csperf.workflows.run.measuring import measure
 
 
 def measure_variants(
-    measurements: Sequence[Measurement], pairs: Sequence[VariantPair], rule: VerdictRule
+    measurements: Sequence[Measurement],
+    pairs: Sequence[VariantPair],
+    rule: VerdictRule,
+    functions: FunctionAnswers,
 ) -> None:
     """A variant that fails drops out, and the rest go on while any pair is left to decide."""
     files = CheckedFiles()
@@ -24,7 +29,7 @@ def measure_variants(
         if measurement.job.output.answers:
             measurement.job.output.answers.share_files(files)
     try:
-        _prepare_and_measure(measurements, pairs, rule)
+        _prepare_and_measure(measurements, pairs, rule, functions)
     finally:
         with interrupts.held():
             _restore(files, measurements[0])
@@ -41,7 +46,10 @@ def _restore(files: CheckedFiles, baseline: Measurement) -> None:
 
 
 def _prepare_and_measure(
-    measurements: Sequence[Measurement], pairs: Sequence[VariantPair], rule: VerdictRule
+    measurements: Sequence[Measurement],
+    pairs: Sequence[VariantPair],
+    rule: VerdictRule,
+    functions: FunctionAnswers,
 ) -> None:
     def has_pair_left() -> bool:
         both = ((measurements[pair.baseline], measurements[pair.candidate]) for pair in pairs)
@@ -56,6 +64,14 @@ def _prepare_and_measure(
             measurement.failure = failure
     if not has_pair_left():
         return
+    jobs = [measurement.job for measurement, _ in prepared]
+    kinds = dict.fromkeys(kind_of(job.plan) for job in jobs)
+    try:
+        for kind in kinds:
+            kind.check_together(jobs)
+    except CsperfError as failure:
+        prepared[0][0].failure = failure
+        return
     _share_identical_programs([measurement for measurement, _ in prepared])
 
     def drop_out(position: int, failure: CsperfError) -> bool:
@@ -63,7 +79,10 @@ def _prepare_and_measure(
         return has_pair_left()
 
     running, targets = zip(*prepared, strict=True)
-    measure(running, targets, rule, rule.fewest_rounds, drop_out)
+    fewest_rounds = max(rule.fewest_rounds, *(kind.fewest_rounds for kind in kinds))
+    functions.begin()
+    measure(running, targets, rule, fewest_rounds, drop_out)
+    functions.finish()
 
 
 def _share_identical_programs(measurements: Sequence[Measurement]) -> None:

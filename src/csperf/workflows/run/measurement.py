@@ -36,7 +36,7 @@ from csperf.system.environment import recorded_environment, secrets_of
 from csperf.system.launcher import Launchers
 from csperf.system.machine import machine_and_git_state
 from csperf.targets.job import Job, WorkDirs
-from csperf.tracing.proof import NOT_APPLICABLE, advice_for, prove, untraced
+from csperf.tracing.proof import advice_for, not_applicable, prove, untraced
 from csperf.workflows.run.withholding import concealed_run
 
 TRACING_OFF = untraced("Tracing was off, so nothing shows that a device was used.")
@@ -132,7 +132,7 @@ class Measurement:
         """What a launch can change of the description."""
         found = self.job.findings
         counts = len(found.warnings), len(found.devices)
-        return counts, found.device, found.untraced_because, found.kernel
+        return counts, found.device, found.untraced_because, found.kernel, found.function
 
     def invalid_reason(self) -> InvalidReason | None:
         """Why its samples so far may not be judged."""
@@ -183,6 +183,7 @@ class Measurement:
             executable=job.findings.executable,
             command=job.findings.command,
             kernel=job.findings.kernel,
+            function=job.findings.function,
             method=method,
             proof=proof,
             warnings=tuple(job.findings.warnings),
@@ -204,7 +205,7 @@ class Measurement:
     def _fixed_proof(self) -> Proof | None:
         """None if it follows from the traces."""
         if not self.needs_proof:
-            return NOT_APPLICABLE
+            return not_applicable(self.job.findings.function)
         if self.job.plan.trace == "off":
             return TRACING_OFF
         if self.job.findings.untraced_because:

@@ -32,7 +32,7 @@ def complete_plan(
     if not (draft.shell or verbatim):
         arguments = command_words(arguments, not draft.sources, directory)
     conceal = secrets_of(draft, commands=[arguments]).in_command
-    draft = kind.completed(draft.converted(Draft, arguments=arguments))
+    draft = kind.completed(draft.converted(Draft, arguments=arguments), directory)
     if name is None:
         name = kind.default_name(draft.converted(Draft, arguments=tuple(map(conceal, arguments))))
     plan = draft.converted(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from csperf.engine.rules import stopping_rule
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, NoMetricError, WrongAnswerError
-from csperf.model.metrics import metric_for
+from csperf.model.metrics import HOST_TIME, metric_for
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
 from csperf.model.record import Record
@@ -61,7 +61,10 @@ def run_plan(
         }
         try:
             if (target := measurement.prepare()) is not None:
-                measure([measurement], [target], stopping_rule(plan.schedule))
+                rule = stopping_rule(
+                    plan.schedule, lambda: HOST_TIME.replicates(measurement.samples.launches)
+                )
+                measure([measurement], [target], rule)
                 _require_metrics(measurement)
                 if wrong := wrong_answer(measurement.job):
                     raise wrong

@@ -24,7 +24,7 @@ from csperf.targets.devices import position_of
 from csperf.tracing.archive import UNREADABLE, unpack
 from csperf.tracing.chrome_trace import Timeline
 from csperf.tracing.digest import digest
-from csperf.tracing.proof import NOT_APPLICABLE, prove
+from csperf.tracing.proof import not_applicable, prove
 from csperf.workflows.run.measurement import TRACING_OFF, UNTRACEABLE
 from csperf.workflows.run.recovering import open_any_run
 from csperf.workflows.verify.faults import Fault, mismatches, read_noting_faults
@@ -121,7 +121,7 @@ def _proof_faults(run: Run) -> Iterator[Fault]:
     with contextlib.suppress(CsperfError):  # a backend of another package may not be installed here
         needs_proof = registry.backend(run.plan.backend).needs_proof
     traces = evidence(run.launches)
-    derived = prove(traces, run.devices) if needs_proof else NOT_APPLICABLE
+    derived = prove(traces, run.devices) if needs_proof else not_applicable(run.function)
     if needs_proof and run.plan.trace == "off":
         derived = TRACING_OFF
     # A collector that refused to start leaves the whole run untraced. Why is in no raw record.
