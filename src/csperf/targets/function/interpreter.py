@@ -11,7 +11,7 @@ from csperf.system.paths import which
 def find_interpreter(given: str | None, directory: str, environment: Mapping[str, str]) -> str:
     """By default the active environment's, and else csperf's own. Links are not followed."""
     if given is not None:
-        candidates = (given, os.path.join(given, "bin", "python"))
+        candidates = (os.path.join(given, "bin", "python"), given)
         if found := next(filter(None, (which(c, directory, environment) for c in candidates)), ""):
             return os.path.abspath(found)
         raise MissingError(f"--python {given} is no program; give the path of an interpreter")
