@@ -8,6 +8,7 @@ from csperf.model.text import printable, shown_value
 from csperf.report.comparison_words import (
     crossover_text,
     ending_text,
+    first_calls_text,
     gate_text,
     geomean_text,
     interval_text,
@@ -38,7 +39,21 @@ def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]], left: 
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    pairs, sweep = comparison.all_pairs(), comparison.sweep
+    heading, *rows = comparison_table(comparison)
+    return "\n".join(
+        [
+            f"### csperf: {escaped(comparison.name)} ({ending_text(comparison)})",
+            "",
+            *markdown_table(heading, rows, left=4),
+            "",
+            *(f"- {escaped(note)}" for note in comparison_notes(comparison)),
+            "",
+        ]
+    )
+
+
+def comparison_table(comparison: Comparison) -> list[Sequence[str]]:
+    """The heading comes first. The first four columns hold words."""
     confidence = f"{comparison.criteria.confidence * 100:g}% interval"
     heading = ("Baseline", "Candidate", "Metric", "Verdict", "Before", "After", "Ratio", confidence)
     rows = (
@@ -52,11 +67,16 @@ def comparison_markdown(comparison: Comparison) -> str:
             ),
             *(ratio_text(pair), interval_text(pair)),
         )
-        for pair in pairs
+        for pair in comparison.all_pairs()
     )
+    return [heading, *rows]
+
+
+def comparison_notes(comparison: Comparison) -> list[str]:
+    pairs, sweep = comparison.all_pairs(), comparison.sweep
     gate, kernels = gate_text(comparison), kernel_only_times(comparison)
     masked, launches = masked_text(comparison), launch_counts_text(leading_pairs(comparison))
-    drift = comparison.criteria.drift
+    drift, first_calls = comparison.criteria.drift, first_calls_text(comparison)
     notes = [
         gate and f"Gate {gate}.",
         *(f"Geometric mean {geomean_text(mean)}." for mean in comparison.geomeans),
@@ -65,6 +85,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         ),
         *([crossover_text(found, sweep.axis) for found in sweep.crossovers] if sweep else []),
         kernels and f"Kernels only, by the device clock: {kernels}.",
+        first_calls and f"First call: {first_calls}.",
         f"Outputs: {output_text(comparison)}.",
         masked and f"Masked: {masked}.",
         launches and f"Kernel launches per trial, {launches}.",
@@ -73,13 +94,4 @@ def comparison_markdown(comparison: Comparison) -> str:
         comparison.error and f"Error: {comparison.error.message.splitlines()[0]}",
         *(f"Warning: {warning.message}" for warning in comparison.warnings),
     ]
-    return "\n".join(
-        [
-            f"### csperf: {escaped(comparison.name)} ({ending_text(comparison)})",
-            "",
-            *markdown_table(heading, rows, left=4),
-            "",
-            *(f"- {escaped(note)}" for note in notes if isinstance(note, str) and note),
-            "",
-        ]
-    )
+    return [note for note in notes if isinstance(note, str) and note]
