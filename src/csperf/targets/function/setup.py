@@ -118,13 +118,16 @@ def note_devices(job: Job, reply: Sampled) -> None:
 
 
 def _save_imported_files(job: Job, files: tuple[str, ...]) -> None:
-    """They are named as the function's file is, so that `rerun` puts them back beside it."""
+    """Each is named as the nearest named file is, so that `rerun` puts them back together."""
     root, inputs = job.build_directory, job.findings.inputs
-    saved = {os.path.normpath(os.path.join(root, file.path)) for file in inputs}
-    is_absolute = os.path.isabs(job.plan.sources[0])
+    named = [file.path for file in inputs if file.role == "source" and file.path.endswith(".py")]
+    places = {os.path.normpath(os.path.join(root, path)): path for path in (*named, ".")}
+
+    def as_named(file: str) -> str:
+        nearest = max(places, key=lambda place: len(os.path.commonpath((place, file))))
+        return file if os.path.isabs(places[nearest]) else os.path.relpath(file, root)
+
     imported: list[tuple[InputRole, str]] = [
-        ("header", file if is_absolute else os.path.relpath(file, root))
-        for file in files
-        if file not in saved and os.path.isfile(file)
+        ("header", as_named(file)) for file in files if file not in places and os.path.isfile(file)
     ]
     inputs += save_inputs(job.folder, "build/imported", imported, root)
