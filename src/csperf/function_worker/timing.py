@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import time
 from collections.abc import Callable, Sequence
 from resource import RUSAGE_SELF, getrusage
@@ -13,13 +12,16 @@ from .devices import Devices
 # Bound before the user's code runs, so that patching `time` changes nothing. csperf and the
 # collectors read the same clock.
 now_ns = time.monotonic_ns
-# The loop is compiled for the number of arguments, since `function(*arguments)` costs more.
+# The loop is compiled for the number of arguments, since `function(*arguments)` costs more. Only
+# the last result is held, so that the others are freed as they would be in the user's own loop.
 _LOOP = """
-def timed(batch, function, wait, now_ns, keep, keywords):
+def timed(others, last, function, wait, now_ns, keep, keywords):
     ({keywords}) = keywords
     start_ns = now_ns()
-    for {names} in batch:
+    for {names} in others:
         {statement}
+    {names} = last
+    result = {call}
     wait()
     return start_ns, now_ns(), result
 """
@@ -58,13 +60,13 @@ class Timer:
         loop = self._loops[shape]
         kept: list[Any] = []
         fixed = self._function, self._devices.wait, now_ns, kept.append, self._keywords.values()
-        early, calls = batch[:untimed], batch[untimed:]
-        timed = itertools.repeat(None, len(calls)) if count == 0 else calls
+        calls = [arguments[0] for arguments in batch] if count == 1 else batch
+        others, last = calls[untimed:-1], calls[-1]
         self._devices.wait()
-        if early:
-            loop(early, *fixed)
+        if untimed:
+            loop(calls[: untimed - 1], calls[untimed - 1], *fixed)
         before = getrusage(RUSAGE_SELF)
-        start_ns, end_ns, result = loop(timed, *fixed)
+        start_ns, end_ns, result = loop(others, last, *fixed)
         after = getrusage(RUSAGE_SELF)
         spent = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
         return Timed(start_ns, end_ns, result, *spent)
@@ -74,12 +76,12 @@ class Timer:
         keywords = [f"keyword_{at}" for at in range(len(self._keywords))]
         passed = ["*arguments"] if count is None else list(names)
         passed += (f"{name}={keywords[at]}" for at, name in enumerate(self._keywords))
-        call = f"result = function({', '.join(passed)})"
+        call = f"function({', '.join(passed)})"
         source = _LOOP.format(
             keywords="".join(f"{keyword}, " for keyword in keywords),
-            names="".join(f"{name}, " for name in names) or "arguments",
-            # A result is freed before the next call, as it would be by a caller that used it up.
-            statement=f"{call}; keep(result)" if keeps_results else f"result = None; {call}",
+            names=", ".join(names) or "arguments",
+            statement=f"keep({call})" if keeps_results else call,
+            call=call,
         )
         namespace: dict[str, Any] = {}
         exec(compile(source, LOOP_FILE, "exec"), namespace)

@@ -10,7 +10,7 @@ from csperf.model.text import counted
 from csperf.model.trace import Proof, ProofOutcome, RefusedLaunch, TraceDigest
 from csperf.model.traced import median_count, most_refused
 
-_NOT_APPLICABLE = Proof(
+NOT_APPLICABLE = Proof(
     "not_applicable", "The program ran on the host CPU; no device is claimed.", None, None, None
 )
 _DEVICE_TYPES = {
@@ -42,7 +42,7 @@ def advice_for(proof: Proof, plan: AnyPlan, untraced_because: str | None) -> str
 
 def not_applicable(function: FunctionSetup | None) -> Proof:
     if function is None or not function.gpu_runtimes:
-        return _NOT_APPLICABLE
+        return NOT_APPLICABLE
     statement = "The function's process held a GPU, of which the cpu backend proves nothing."
     return Proof("not_applicable", statement, None, None, None)
 

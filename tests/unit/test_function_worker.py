@@ -1,0 +1,109 @@
+"""The parts of timing a function that need no process."""
+
+import ast
+import io
+import sys
+
+import numpy as np
+import pytest
+
+from csperf.analysis.samples import median_interval
+from csperf.function_worker.arguments import ArgumentMaker
+from csperf.function_worker.channel import pieces, read_message
+from csperf.function_worker.devices import Devices
+from csperf.function_worker.timing import Timer
+from csperf.targets.function.pace import Pace, pace_for, trials_in_process
+from csperf.targets.function.references import is_reference
+
+from support import ROOT
+
+
+@pytest.fixture
+def devices(monkeypatch):
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+    return Devices()
+
+
+@pytest.mark.parametrize(
+    "batch", [[()] * 4, [(1,), (2,), (3,)], [(1, 2), (3, 4)], [(1,), (), (2, 3)]]
+)
+def test_each_tuple_is_passed_once_and_in_order(devices, batch):
+    seen = []
+
+    def function(*arguments, size):
+        seen.append(arguments)
+        return len(seen), size
+
+    assert Timer(function, {"size": 7}, devices).time(batch, untimed=1).result == (len(batch), 7)
+    assert seen == batch
+
+
+def test_what_make_args_hands_out_again_is_copied():
+    data, table, lock = np.zeros(9), np.ones(3), sys.stdin
+    table.flags.writeable = False
+    maker = ArgumentMaker(lambda: (data[:4], {"all": data}, table, lock, [1]), "make_args", {})
+    count, maker.shared = maker.try_out()
+    assert (count, maker.shared) == (5, [0, 1, 3])
+    ((view, held, same_table, _, _),) = maker.make(seed=1, count=1)
+    view += 1
+    held["all"] += 1
+    assert not data.any()
+    assert same_table is table
+
+
+def test_a_message_carries_blobs_of_any_layout():
+    blobs = [b"", np.arange(6.0).reshape(2, 3), np.arange(6)[::2], np.zeros((0, 2))]
+    sent = io.BytesIO(b"".join(pieces({"text": "\udceb"}, blobs)))
+    header, received = read_message(lambda size: sent.read(min(size, 5)))
+    assert header == {"text": "\udceb"}
+    assert received == [memoryview(blob).tobytes() for blob in blobs]
+    with pytest.raises(EOFError):
+        read_message(sent.read)
+
+
+@pytest.mark.parametrize(
+    ("call_ns", "making_ns", "size", "is_cold", "pace"),
+    [
+        (100, 0, 0, False, Pace(50_000, 50_000, 10_000, 1)),
+        (100, 2_000, 128, False, Pace(10_000, 2_048, 2_000, 1)),
+        (1e4, 1e8, 1 << 30, False, Pace(1, 1, 0, 1)),
+        (1e9, 1e3, 8, False, Pace(1, 1, 0, 0)),
+        (100, 5e6, 8, True, Pace(4, 1, 0, 0)),
+    ],
+)
+def test_the_pace(call_ns, making_ns, size, is_cold, pace):
+    assert pace_for(call_ns, making_ns, size, on_gpu=False, is_cold=is_cold) == pace
+
+
+@pytest.mark.parametrize("repeat", range(4, 30))
+def test_four_trials_or_more_have_an_interval(repeat):
+    labels = [at for at in range(repeat) for _ in range(trials_in_process(at, repeat))][:repeat]
+    assert median_interval([1 + at / 100 for at in range(repeat)], labels) is not None
+
+
+def test_the_interval_of_a_run_allows_for_its_processes():
+    times, labels = [10.0] * 9 + [8.0] * 3 + [12.0] * 3, [at // 3 for at in range(15)]
+    assert median_interval(times) == (10, 10)
+    low, high = median_interval(times, labels)
+    assert low < 9
+    assert high > 11
+
+
+@pytest.mark.parametrize(
+    ("text", "is_one"),
+    [
+        *((text, True) for text in ("a.py:f", "my dir/1-a.py:A.f", "pack.module:größe")),
+        *((text, False) for text in ("a.py", "a.py:", "a.c:12", "./tool:f", "host:8080", "a b:f")),
+    ],
+)
+def test_references(text, is_one):
+    assert is_reference(text) == is_one
+
+
+def test_the_worker_imports_only_the_standard_library():
+    for file in (ROOT / "src/csperf/function_worker").glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(), feature_version=(3, 8))):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            if isinstance(node, ast.ImportFrom) and not node.level:
+                names = [node.module]
+            assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names, file
