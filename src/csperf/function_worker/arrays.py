@@ -42,7 +42,11 @@ def library_of(value: object) -> str | None:
         return "numpy"
     if kind is array.array:
         return "array"
-    if package == "torch" and kind in (loaded("torch").Tensor, loaded("torch").nn.Parameter):  # type: ignore[union-attr]
+    if (
+        package == "torch"
+        and (torch := loaded("torch"))
+        and kind in (torch.Tensor, torch.nn.Parameter)
+    ):
         return "torch"
     if package in ("jax", "jaxlib") and isinstance(value, sys.modules["jax"].Array):
         return "jax"
@@ -154,7 +158,7 @@ def _tensor_to_host(tensor: Any) -> HostArray:
     memory = (ctypes.c_char * (tensor.numel() * tensor.element_size())).from_address(
         tensor.data_ptr()
     )
-    memory.owner = tensor  # type: ignore[attr-defined]
+    memory.owner = tensor
     return HostArray(_TORCH_DTYPES[name], tuple(tensor.shape), memoryview(memory), narrow)
 
 

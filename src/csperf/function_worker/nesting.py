@@ -233,12 +233,12 @@ def _first(pair: tuple[str, Any]) -> str:
 
 def _items(sequence: Any) -> Iterator[Any]:
     """What it holds, past any __iter__ of a subclass."""
-    for base in (list, tuple, collections.deque):
-        if isinstance(sequence, base):
-            return base.__iter__(sequence)  # type: ignore[no-any-return, attr-defined, unused-ignore]
-    if not type(sequence).__module__.startswith("numba."):
+    kind = type(sequence)
+    bases: list[Any] = [base for base in (list, tuple, collections.deque) if issubclass(kind, base)]
+    if not (bases or kind.__module__.startswith("numba.")):
         raise ValueError("it is no sequence")
-    return iter(sequence)
+    items: Iterator[Any] = (*bases, kind)[0].__iter__(sequence)
+    return items
 
 
 def _refilled(model: Any, items: list[Any]) -> Any:

@@ -23,7 +23,6 @@ from csperf.targets.resources import Resources
 if TYPE_CHECKING:  # slow to load, and a ready command needs none of them
     from csperf.build.cache import BuildCache
     from csperf.build.object_cache import ObjectCache
-    from csperf.targets.function.answers import AnswerCheck
     from csperf.targets.output_recorder import OutputRecorder
 
 Resource = TypeVar("Resource", bound="contextlib._SupportsClose")
@@ -44,8 +43,8 @@ class ProgramOutput(msgspec.Struct):
     logs: Logs
     reported_patterns: dict[str, re.Pattern[str]]
     answers: "OutputRecorder | None" = None
-    # Takes the place of that for a function.
-    calls: "AnswerCheck | None" = None
+    # Takes the place of that for a kind that checks its answers while it is timed.
+    calls: object = None
     # The hash and the content of the file of --expect.
     expected: tuple[str, Content] | None = None
 

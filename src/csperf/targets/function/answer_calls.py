@@ -9,7 +9,7 @@ from csperf.analysis.answers.tolerance import InputFloats
 from csperf.analysis.answers.values import Tree, Value, decode, with_leaves_changed
 from csperf.model.errors import CsperfError
 from csperf.model.text import printable
-from csperf.targets.function.answers import AnswerCheck, Blobs, Header
+from csperf.targets.function.answers import AnswerCheck, Blobs, Captured, Header
 
 RESULT = "the result"
 
@@ -43,9 +43,8 @@ class Call:
     was_sent_values: bool
 
     @classmethod
-    def of(
-        cls, seed: int, header: Header, blobs: Blobs, seconds: float, was_sent_values: bool
-    ) -> "Call":
+    def of(cls, captured: Captured) -> "Call":
+        seed, header, blobs, seconds, was_sent_values = captured
         floats = header["floats"]
         return cls(
             seed=seed,
@@ -116,7 +115,8 @@ class Prober:
         slowest_s = self._check.slowest_s + (allowing_for or self)._making_s
         limit_s = _LEAST_LIMIT_S + _TIMES_SLOWEST * slowest_s
         header, blobs = self._ask(request, inputs.blobs, limit_s)
-        return Call.of(inputs.seed, header, blobs, header["seconds"], inputs.tree is not None)
+        was_sent_values = inputs.tree is not None
+        return Call.of(Captured(inputs.seed, header, blobs, header["seconds"], was_sent_values))
 
     def _ask(self, request: Header, blobs: Blobs, limit_s: float | None) -> tuple[Header, Blobs]:
         try:

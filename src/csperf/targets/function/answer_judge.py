@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 
 from csperf.analysis.answers import other_inputs
 from csperf.analysis.answers.comparing import (
@@ -60,7 +59,8 @@ class Judge:
             if not again.had_values_of(ours):
                 inputs = self._baseline.inputs(ours.seed)
                 ours, again = self._baseline.call(inputs), self._baseline.call(inputs)
-            tolerance = replace(self.tolerance, rtol=None, atol=None, allows_long_sums=True)
+            # Its measured rounding errors are left out, since randomness would be among them.
+            tolerance = Tolerance(inputs=ours.floats, sizes=self.tolerance.sizes)
             least = max((tolerance.relative(*it) for it in float_arrays(ours.parts())), default=0)
             tolerance.least = min(_ORDER_OF_SUMS * least, max(least, 1e-4))
             found = _unlike_effects(ours, again)

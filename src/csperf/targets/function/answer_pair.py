@@ -9,11 +9,11 @@ from csperf.analysis.answers.comparing import Compared, Mismatch
 from csperf.analysis.answers.controls import Controls
 from csperf.analysis.answers.tolerance import Tolerance
 from csperf.model.comparison import OutputRules, Parity, ParityOutcome
-from csperf.model.text import counted, printable, size
+from csperf.model.text import counted, factor, printable, size
 from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeError, Prober
 from csperf.targets.function.answer_judge import Judge
 from csperf.targets.function.answer_probes import ExtraCalls
-from csperf.targets.function.answers import AnswerCheck, is_too_much_to_hold
+from csperf.targets.function.answers import AnswerCheck, Captured, is_too_much_to_hold
 
 # A match within more than this says too little.
 _LOOSEST = 0.1
@@ -91,9 +91,10 @@ class PairCheck:
             allows_long_sums=False,
         )
 
-    def _add(self, side: int, call: Call) -> None:
+    def _add(self, side: int, captured: Captured) -> None:
         if self._is_settled:
             return
+        call = Call.of(captured)
         own, others = self._waiting[side], self._waiting[1 - side]
         with self._probing():
             if other := others.pop(call.seed, None):
@@ -235,13 +236,14 @@ class PairCheck:
         if on_new_values >= max(_SHARE_OF_THE_WORK * ours, _TIMES_LATER_CALLS * theirs):
             self._is_refused = bool(seconds_on_new_values)
             self._unchecked_because = (
-                f"make_args repeats its values, and the candidate takes {on_new_values / theirs:,.0f} "
-                f"times as long on new ones, as if it stored its answers; {fix}"
+                "make_args repeats its values, and the candidate takes "
+                f"{factor(on_new_values / max(theirs, 1e-9))} as long on new ones, as if it stored "
+                f"its answers; {fix}"
             )
         elif not seconds_on_new_values:
             self._sides[1].job.warn(
                 "constant_arguments",
-                f"The answer was checked on the same few arguments in every call, so a fixed "
+                "The answer was checked on the same few arguments in every call, so a fixed "
                 f"answer would pass. To rule that out, {fix}.",
             )
 

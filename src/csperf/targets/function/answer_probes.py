@@ -84,7 +84,7 @@ class ExtraCalls:
         return None
 
     def slightly_changed(self, controls: Controls) -> Mismatch | None:
-        """For a make_args that repeats its values. Finds an answer that is written into the code."""
+        """For a make_args that repeats its values. Finds a hard-coded answer."""
         values, name = self._inputs.values(), "slightly changed"
         for step in range(1, _SLIGHT_CHANGES + 1):
             inputs = self._inputs.changed(other_inputs.slightly_changed(values, step))
@@ -135,4 +135,4 @@ class ExtraCalls:
 
 def _undefined_values(call: Call) -> int:
     arrays = (array.values for _, array in float_arrays(call.parts()))
-    return sum(values.size - np.count_nonzero(np.isfinite(values)) for values in arrays)
+    return sum(int((~np.isfinite(values)).sum()) for values in arrays)

@@ -1,7 +1,7 @@
 """One function's side of the answer check: its timed calls, and untimed ones on request."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from csperf.model.limits import MIB
 from csperf.targets.job import Job
@@ -9,15 +9,22 @@ from csperf.targets.job import Job
 Header = dict[str, Any]
 Blobs = Sequence[bytes | bytearray | memoryview]
 
-if TYPE_CHECKING:
-    from csperf.targets.function.answer_calls import Call
-
 # One variant may be this many calls ahead of another, as after a traced process.
 _MOST_HELD, _MOST_HELD_BYTES = 16, 256 * MIB
 
 
 def is_too_much_to_hold(sizes: Sequence[int]) -> bool:
     return len(sizes) > _MOST_HELD or (len(sizes) > 2 and sum(sizes) > _MOST_HELD_BYTES)
+
+
+class Captured(NamedTuple):
+    """A call's answer as its worker sent it. It is not decoded here, so `run` loads no numpy."""
+
+    seed: int
+    header: Header
+    blobs: Blobs
+    seconds: float
+    was_sent_values: bool
 
 
 class Ask(Protocol):
@@ -33,7 +40,7 @@ class AnswerCheck:
 
     def __init__(self, job: Job, ask: Ask) -> None:
         self.job, self.ask = job, ask
-        self.listeners: list[Callable[[Call], None]] = []
+        self.listeners: list[Callable[[Captured], None]] = []
         self.source: AnswerCheck | None = None
         self.slowest_s = 0.0
         self._exported: dict[int, tuple[Header, Blobs]] = {}
@@ -48,16 +55,13 @@ class AnswerCheck:
         return self.source._values(seed) if self.source else ({}, ())
 
     def add(self, seed: int, header: Header, blobs: Blobs, seconds: float) -> None:
-        from csperf.targets.function.answer_calls import Call  # a plain run never loads numpy
-
         self.slowest_s = max(self.slowest_s, seconds)
-        call = Call.of(seed, header, blobs, seconds, self._was_sent_values)
         for listener in self.listeners:
-            listener(call)
+            listener(Captured(seed, header, blobs, seconds, self._was_sent_values))
 
     def values_sent(self, seed: int) -> tuple[Header, Blobs] | None:
         """Those of its source, unless they are no longer held."""
-        return self.source and self.source._exported.get(seed)
+        return self.source._exported.get(seed) if self.source else None
 
     def _values(self, seed: int) -> tuple[Header, Blobs]:
         if seed not in self._exported:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from csperf.model.comparison import OutputRules, Parity
 from csperf.model.plan import Plan
+from csperf.targets.function.answers import AnswerCheck
 from csperf.workflows.compare.matrix import VariantMatrix, VariantPair
 from csperf.workflows.run.measurement import Measurement
 
@@ -24,7 +25,7 @@ class FunctionAnswers:
         for pair in dict.fromkeys(self._matrix.all_pairs()):
             first, second = (measurement.job.output.calls for measurement in self._both(pair))
             is_wanted = pair.like_for_like if self._rules.check is None else self._rules.check
-            if first and second and is_wanted:
+            if isinstance(first, AnswerCheck) and isinstance(second, AnswerCheck) and is_wanted:
                 from csperf.targets.function.answer_pair import PairCheck
 
                 self._checks[pair] = PairCheck(
