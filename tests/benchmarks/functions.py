@@ -1,4 +1,4 @@
-"""Python functions: their times beside timeit's and pyperf's, their verdicts, and the answer check."""
+"""Functions: their times beside timeit's and pyperf's, their verdicts, and the answer check."""
 
 import json
 import runpy
@@ -25,8 +25,8 @@ print(statistics.median(timer.repeat(15, number)) / number)
 
 
 def figures(directory):
+    """All but `identical_figures`, which take far longer."""
     yield from time_figures(directory)
-    yield from identical_figures(directory)
     yield from slowdown_figures(directory)
     yield from honest_figures(directory)
 
@@ -45,13 +45,13 @@ def time_figures(directory):
             pyperf=lambda name=name, n=n: _by_pyperf(directory, name, n, "--processes", "3"),
         )
         for tool in ("timeit", "pyperf"):
-            theirs = median(found[tool])
+            ours, theirs = median(found["csperf"]), median(found[tool])
             ratio = paired_ratio(found["csperf"], found[tool])
             yield Figure(
                 f"a call of {label}: share by which it differs from {tool}",
                 abs(ratio - 1),
                 at_most=max(0.05, round(20e-9 / theirs, 3)),
-                beside=f"csperf {median(found['csperf']) * 1e9:,.0f} ns, {tool} {theirs * 1e9:,.0f}",
+                beside=f"csperf {ours * 1e9:,.0f} ns, {tool} {theirs * 1e9:,.0f}",
             )
 
 

@@ -1,10 +1,8 @@
 """Python's GPU frameworks, from GPU_PYTHON."""
 
-import subprocess
-
 import pytest
 
-from support.gpu import SINGLE, gpu_python
+from support.gpu import SINGLE, gpu_python, has
 
 # Each doubles a million ones seven times, and reads them back.
 SCRIPTS = {
@@ -43,11 +41,6 @@ with torch.cuda.graph(graph): x.mul_(2)
 torch.cuda.synchronize()
 """
 PROFILER = "with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]): pass\n"
-
-
-def has(library):
-    probe = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec({library!r}))"
-    return bool(gpu_python()) and subprocess.run([gpu_python(), "-c", probe]).returncode == 0
 
 
 def multiplications(done):

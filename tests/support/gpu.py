@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import shutil
+import subprocess
 from statistics import median
 
 from csperf.backends import registry
@@ -21,6 +22,12 @@ def gpus(backend):
 def gpu_python():
     """The Python that has the frameworks."""
     return shutil.which(os.environ.get("GPU_PYTHON") or "python3")
+
+
+@functools.cache
+def has(library):
+    probe = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec({library!r}))"
+    return bool(gpu_python()) and subprocess.run([gpu_python(), "-c", probe]).returncode == 0
 
 
 def printed(done, timed):

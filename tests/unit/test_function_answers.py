@@ -279,6 +279,7 @@ def counter():
         (lambda x: (x, object()), lambda x: (x, object()), {}, "the result[1] is an object of"),
         (lambda x: x + np.random.random(), twice, {}, "the baseline is itself random"),
         (lambda x: x + 1e-3 * random.random(), np.copy, {"rtol": 0.1}, "itself random"),
+        (lambda x: x + 1e-3 * np.random.random(100), np.copy, {}, "itself random"),
         (counter(), counter(), {}, "itself random or keeps state"),
         (lambda x: np.sin(1e17 * x), lambda x: np.sin(1e16 * x * 10), {}, "rounding alone"),
     ],

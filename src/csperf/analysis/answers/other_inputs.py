@@ -4,7 +4,7 @@ Each function changes one leaf. They keep what a function may fairly rely on: sh
 symmetry, and whole numbers, which may be counts or indices.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ Change = Callable[[Value], Value]
 
 LARGEST_SCALE = 3
 _HALF_NUDGES_ONE_IN = 16
+# A slight change is by one of this many parts.
+_PARTS = 16
 _SCALES = (LARGEST_SCALE, 0.01)
 
 
@@ -77,7 +79,7 @@ def beyond_the_given(arguments: Value, seed: int) -> Iterator[tuple[str, Change,
             return values
         if values.size == 1 or (values.real < 0).any():
             return -values
-        return values * (generator.integers(0, 2, values.shape, np.int8) * 2 - 1)
+        return np.where(generator.integers(0, 2, values.shape, bool), values, -values)
 
     # Beside a sorted array, such as a grid, the other values are likely meant to lie within it.
     has_grid = any(_is_sorted(leaf.values) for leaf in floats)
@@ -92,31 +94,33 @@ def beyond_the_given(arguments: Value, seed: int) -> Iterator[tuple[str, Change,
 
 def slightly_changed(arguments: Value, step: int) -> Change:
     """For a make_args that gives the same values every time. Each step gives different ones."""
-    every: Sequence[Value] = list(leaves(arguments))
-    has_bulk = any(
-        (isinstance(leaf, str | bytes) and len(leaf) > 16)
-        or (isinstance(leaf, Array) and leaf.values.size > 1)
-        for leaf in every
-    )  # fmt: skip
+    # A single number beside an array or a text is likely its length, or an index into it.
+    has_bulk = any(map(_is_bulk, leaves(arguments)))
 
     def change(leaf: Value) -> Value:
         if isinstance(leaf, Array) and leaf.is_float and _has_fractions(leaf.values):
-            return leaf.holding(leaf.values * (1 - step / 16))
+            return leaf.holding(leaf.values * (1 - step / _PARTS))
         if isinstance(leaf, Array) and leaf.values.size > 1:
             values = leaf.values.reshape(-1)
             if leaf.is_float and (values == values[0]).all():
                 return leaf.holding(leaf.values * (step + 1))
             repeated = values[np.arange(values.size) // (step + 1) * (step + 1)]
             return leaf.holding(repeated.reshape(leaf.values.shape))
-        if isinstance(leaf, str | bytes) and len(leaf) > 16:
-            return leaf[step * (len(leaf) // 16) :]
+        if isinstance(leaf, str | bytes) and _is_bulk(leaf):
+            return leaf[step * (len(leaf) // _PARTS) :]
         if type(leaf) is int and leaf > 2 * step and not has_bulk:
-            return leaf - step * max(1, leaf // 16)
+            return leaf - step * max(1, leaf // _PARTS)
         if isinstance(leaf, Array) and leaf.is_float and not has_bulk:
-            return leaf.holding(leaf.values * (1 - step / 16))
+            return leaf.holding(leaf.values * (1 - step / _PARTS))
         return leaf
 
     return change
+
+
+def _is_bulk(leaf: Value) -> bool:
+    if isinstance(leaf, Array):
+        return leaf.values.size > 1
+    return isinstance(leaf, str | bytes) and len(leaf) > _PARTS
 
 
 def _floats(arguments: Value) -> Iterator[Array]:
