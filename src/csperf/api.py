@@ -194,6 +194,7 @@ def compare(
     fail_above: str | None = None,
     strict: bool = False,
     placement: Literal["auto", "free", "same-core", "shared-core"] = "auto",
+    layouts: int | Literal["auto"] = "auto",
     check_output: bool | None = None,
     expect: str | Path | None = None,
     ignore_output: Sequence[str] | None = None,

@@ -55,7 +55,9 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
             continue
         compiler, object_file = compilers[language], in_folder(f"{stem}.o")
         compile_only = step("compile", (*start(compiler), "-c", *operand), f"{stem}.o")
-        units.append(TranslationUnit(compile_only, (*start(compiler), "-MM", "-MG", *operand)))
+        headers = (*start(compiler), "-MM", "-MG", *operand)
+        assembly = step("compile", (*start(compiler), "-S", *operand), f"{stem}.s")
+        units.append(TranslationUnit(compile_only, headers, assembly))
         listings.append(_listing(compiler, start(compiler), operand, stem))
         if compiler is not linker:
             objects.append(compile_only)
@@ -64,14 +66,17 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
     link = step("compile", (*start(linker), *operands, *flags.linking), stems[0])
     # The compiling flags are there for -fopenmp and its like; the rest must not fail under -Werror.
     quiet = ("-Qunused-arguments",) if linker.family == "llvm" else ()
-    only_link = (*start(linker), *quiet, "-x", "none", *separate_operands, *flags.linking)
+    # Only where it is needed: g++ leaves out libstdc++ if its one input follows `-x none`.
+    by_extension = ("-x", "none") if any(flag.startswith("-x") for flag in flags.compiling) else ()
+    link_start = (*start(linker), *quiet, *by_extension)
+    only_link = step("compile", (*link_start, *separate_operands, *flags.linking), stems[0])
     return Recipe(
         compilers=(linker, *(other for other in compilers.values() if other is not linker)),
         steps=(*objects, link, *listings),
         program=stems[0],
         header_commands=tuple(unit.header_command for unit in units),
         advise=lambda said: _advice(plan, said),
-        separately=SeparateBuild(tuple(units), step("compile", only_link, stems[0])),
+        separately=SeparateBuild(tuple(units), only_link, len(link_start)),
     )
 
 

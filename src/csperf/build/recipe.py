@@ -15,17 +15,22 @@ SOURCES = "build/sources"
 
 
 class TranslationUnit(Record, frozen=True):
-    """`header_command` prints a Makefile rule of the source and its local headers."""
+    """`header_command` prints a Makefile rule of the source and its local headers.
+
+    `assembly` stops short of the object.
+    """
 
     step: BuildStep
     header_command: tuple[str, ...]
+    assembly: BuildStep
 
 
 class SeparateBuild(Record, frozen=True):
-    """A build with one object for each source."""
+    """A build with one object for each source. The link's inputs start at `first_input`."""
 
     units: tuple[TranslationUnit, ...]
     link: BuildStep
+    first_input: int
 
 
 @dataclass(frozen=True)

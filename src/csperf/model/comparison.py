@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from csperf.model.function import CacheState
+from csperf.model.layouts import PairLayouts
 from csperf.model.placement import Placement, PlacementChoice, ToSettle
 from csperf.model.record import Count, Notice, Record
 from csperf.model.run_record import Status, StopReason
@@ -48,6 +49,7 @@ class Criteria(Record, frozen=True, kw_only=True):
     strict: bool = False
     drift: float | None = None
     placement: PlacementChoice = "auto"
+    layouts: Count | Literal["auto"] = "auto"
 
 
 class OutputRules(Record, frozen=True, kw_only=True):
@@ -152,6 +154,8 @@ class Pair(Record, frozen=True, kw_only=True):
     kernel_launches: tuple[float, float] | None = None
     # The most in any one trial, likewise. Null if neither had any.
     refused_launches: tuple[Count, Count] | None = None
+    # Null from `diff`, and in a folder that did not record it.
+    layouts: PairLayouts | None = None
 
     @property
     def has_different_answer(self) -> bool:

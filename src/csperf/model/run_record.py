@@ -6,6 +6,7 @@ from csperf.model.build import Build, Executable, InputFile, KernelSetup
 from csperf.model.device import Device
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch, Output
+from csperf.model.layouts import RunLayouts
 from csperf.model.machine import GitState, Machine
 from csperf.model.plan import StoredPlan
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
@@ -74,6 +75,7 @@ class Run(Record, frozen=True, kw_only=True):
     # Files that were taken out of the folder, because they held a secret.
     withheld_files: tuple[str, ...] = ()
     function: FunctionSetup | None = None
+    layouts: RunLayouts | None = None
 
     @property
     def used_device(self) -> Device | None:

@@ -23,6 +23,7 @@ Group = Literal[
     "kernel",  # how a bare kernel is launched
     "function",  # how a Python function is called
     "files",  # the files that a program writes
+    "placement",  # on which cores a round's launches run
     "answer",  # how answers are compared; suits everything
     "verdict",  # how variants are judged; suits everything
 ]

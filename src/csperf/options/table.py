@@ -328,8 +328,20 @@ PLACEMENT = Defaulted(
     help="Where a round's launches run. same-core: in turn, on one core. shared-core: at once on "
     "one core, judged by CPU time. auto starts them on one core if each uses only one.",
     commands=("compare",),
-    group="verdict",
+    group="placement",
+    suits_all=("auto", "free"),
     stored=("criteria.placement",),
+)
+LAYOUTS = Defaulted(
+    "layouts",
+    types.LAYOUTS,
+    "auto",
+    help="How many code layouts a verdict must hold over. auto relinks while the answer is open; "
+    "1 judges the programs as linked.",
+    commands=("compare",),
+    group="build",
+    suits_all=("auto", "1"),
+    stored=("criteria.layouts",),
 )
 
 # Answers

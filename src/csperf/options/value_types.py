@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 
 from csperf.model import quantities
+from csperf.model.layouts import MAX_LAYOUTS
 from csperf.model.limits import MAX_TRIALS, MAX_WARMUPS
 from csperf.model.record import Count
 from csperf.model.secrets import placeholder
@@ -78,11 +79,14 @@ def _percentage(parse: Any) -> ValueType[float]:
     )
 
 
-def _warmup(given: str) -> int | Literal["auto"]:
-    try:
-        return "auto" if given == "auto" else quantities.parse_count(given, 0, MAX_WARMUPS)
-    except ValueError as error:
-        raise ValueError(f"{error} (give a count, or auto)") from None
+def _count_or_auto(least: int, most: int) -> ValueType[int | Literal["auto"]]:
+    def parse(given: str) -> int | Literal["auto"]:
+        try:
+            return "auto" if given == "auto" else quantities.parse_count(given, least, most)
+        except ValueError as error:
+            raise ValueError(f"{error} (give a count, or auto)") from None
+
+    return ValueType("N|AUTO", parse, in_suites=Count | str, in_python="int | Literal['auto']")
 
 
 def _confidence(given: str) -> float:
@@ -152,7 +156,8 @@ def _axes(data: Any) -> list[str]:
 FILE = text("FILE", in_python="str | Path")
 TRIALS = count(1, MAX_TRIALS)
 INDEX = count(0, in_suites=Count)
-WARMUP = ValueType("N|AUTO", _warmup, in_suites=Count | str, in_python="int | Literal['auto']")
+WARMUP = _count_or_auto(0, MAX_WARMUPS)
+LAYOUTS = _count_or_auto(1, MAX_LAYOUTS)
 SECONDS = ValueType("SECONDS", quantities.parse_seconds, in_suites=Word, in_python="float | str")
 MILLISECONDS = ValueType("TIME", lambda given: quantities.parse_seconds(given) * 1e3)
 PERCENTAGE = _percentage(quantities.parse_percentage)

@@ -20,7 +20,7 @@ def build(job: Job, recipe: Recipe) -> str:
     else:
         job.display.stage("Building")
         result = builder.run(job.work_dirs.build_cache)
-    findings.build = result.build
+    findings.build, findings.separate_build = result.build, recipe.separately
     findings.inputs += result.inputs
     for warning in result.warnings:
         job.warn(warning.code, warning.message)

@@ -1,14 +1,20 @@
 """What is found out about a benchmark before and between its launches."""
 
+from typing import TYPE_CHECKING
+
 import msgspec
 from msgspec import field
 
 from csperf.model.build import Build, Executable, InputFile, KernelSetup
 from csperf.model.device import Device
 from csperf.model.function import FunctionSetup
+from csperf.model.layouts import RunLayouts
 from csperf.model.record import Notice, Unmeasured
 from csperf.model.run_record import LauncherKind
 from csperf.model.sensors import GpuSample
+
+if TYPE_CHECKING:  # a ready command does not load it
+    from csperf.build.recipe import SeparateBuild
 
 
 class Findings(msgspec.Struct):
@@ -25,6 +31,9 @@ class Findings(msgspec.Struct):
 
     inputs: list[InputFile] = field(default_factory=list)
     build: Build | None = None
+    # How to link the program again, if that is known.
+    separate_build: "SeparateBuild | None" = None
+    layouts: RunLayouts | None = None
     executable: Executable | None = None
     command: tuple[str, ...] | None = None
     kernel: KernelSetup | None = None

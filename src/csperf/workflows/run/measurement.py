@@ -132,7 +132,8 @@ class Measurement:
         """What a launch can change of the description."""
         found = self.job.findings
         counts = len(found.warnings), len(found.devices)
-        return counts, found.device, found.untraced_because, found.kernel, found.function
+        setups = found.kernel, found.function, found.layouts
+        return counts, found.device, found.untraced_because, setups
 
     def invalid_reason(self) -> InvalidReason | None:
         """Why its samples so far may not be judged."""
@@ -184,6 +185,7 @@ class Measurement:
             command=job.findings.command,
             kernel=job.findings.kernel,
             function=job.findings.function,
+            layouts=job.findings.layouts,
             method=method,
             proof=proof,
             warnings=tuple(job.findings.warnings),
