@@ -84,6 +84,18 @@ def test_a_parameter_that_no_variant_takes(csperf):
     assert "n is no parameter of fine" in done.stderr
 
 
+def test_options_for_what_programs_print(csperf):
+    write(csperf, FAULTY)
+    for option in ("--ignore-output", "--check-file"):
+        done = csperf("compare", "m.py:fine", "m.py:fine", option, "x", code=2)
+        assert f"{option} cannot apply to a function" in done.stderr
+
+
+def test_a_file_that_changes_during_the_run(csperf):
+    write(csperf, "def step(): open(__file__, 'a').write('#')")
+    assert "m.py changed while it was being timed" in csperf("run", "m.py:step", code=1).stderr
+
+
 def test_an_exception_shows_the_users_traceback_and_keeps_the_samples(csperf):
     write(
         csperf,

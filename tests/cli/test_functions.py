@@ -68,6 +68,24 @@ def test_quick_calls_are_batched_and_each_gets_new_private_values(csperf):
     assert summary["median_execution_time_ms"] < 0.5
 
 
+def test_work_that_every_second_call_does_is_not_skipped(csperf):
+    write(
+        csperf,
+        """
+        import itertools, time
+        calls = itertools.count()
+
+        def make_args():
+            return (bytes(1 << 20),)
+
+        def step(data):
+            time.sleep(0.02 if next(calls) % 2 else 0.004)
+        """,
+    )
+    times = csperf("run", "m.py:step", "--repeat", "24").summary["trial_wall_time_ms"]
+    assert min(times) < 20 <= max(times)
+
+
 def test_the_worker_is_as_the_user_has_python(csperf):
     """In an environment without csperf, which is the default while it is active."""
     environment = csperf.directory / "env"
@@ -134,7 +152,8 @@ def test_a_comparison_gates_and_verifies_and_its_runs_can_be_measured_again(cspe
         (csperf.directory / file).unlink()
     assert csperf("rerun", second, "--repeat", "1").summary["min_ms"] >= 60
     assert csperf("compare", first, second, *QUICK).pair["output_parity"] == "match"
-    assert csperf("diff", first, second, "--json").json["comparisons"][0]["verdict"] == "slower"
+    (saved,) = csperf("diff", first, second, "--json").json["comparisons"]
+    assert (saved["verdict"], saved["output_parity"]) == ("slower", "unchecked")
 
 
 def page_of(csperf, folder):

@@ -12,6 +12,7 @@ NAPS = """
         return ([random.random() for _ in range(n)],)
 
     def slow(values):
+        print("done")
         time.sleep(0.06)
         return sorted(values)
 

@@ -64,11 +64,12 @@ def test_a_message_carries_blobs_of_any_layout():
 @pytest.mark.parametrize(
     ("call_ns", "making_ns", "size", "is_cold", "pace"),
     [
-        (100, 0, 0, False, Pace(50_000, 50_000, 10_000, 1)),
-        (100, 2_000, 128, False, Pace(10_000, 2_048, 2_000, 1)),
-        (1e4, 1e8, 1 << 30, False, Pace(1, 1, 0, 1)),
-        (1e9, 1e3, 8, False, Pace(1, 1, 0, 0)),
-        (100, 5e6, 8, True, Pace(4, 1, 0, 0)),
+        (100, 0, 0, False, Pace(50_000, 50_000, 10_000, True)),
+        (100, 2_000, 128, False, Pace(10_000, 2_048, 2_000, True)),
+        (1e4, 1e8, 1 << 20, False, Pace(1, 1, 0, True)),
+        (1e4, 1e8, 1 << 30, False, Pace()),
+        (1e9, 1e3, 8, False, Pace()),
+        (100, 5e6, 8, True, Pace(4)),
     ],
 )
 def test_the_pace(call_ns, making_ns, size, is_cold, pace):

@@ -10,6 +10,8 @@ _PACKAGE = "_csperf_worker"
 
 
 def _main() -> None:
+    if sys.version_info < (3, 8):  # noqa: UP036 (this file still runs there)
+        sys.exit("This is Python " + sys.version.split()[0])
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != os.path.realpath(folder)]
     spec = importlib.util.spec_from_file_location(_PACKAGE, os.path.join(folder, "__init__.py"))

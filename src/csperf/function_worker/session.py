@@ -7,6 +7,7 @@ import contextlib
 import faulthandler
 import itertools
 import os
+import random
 import signal
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ class Session:
         self.blobs: list[Any] = []
         self._devices = Devices()
         self._has_called = False
+        self._random = random.SystemRandom()
         # What the sample has spent on getting ready for its calls.
         self._making_ns = 0
 
@@ -60,8 +62,7 @@ class Session:
     def sample(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
         """Times `calls` calls, in batches. That at `checked_call` ends one, and gets `seed`."""
         _move_to(request["core"])
-        untimed = request["untimed"]
-        other_seeds = itertools.count(request["other_seed"], request["batch"] + untimed)
+        other_seeds = itertools.count(request["other_seed"], request["batch"] + 2)
         for count in _batches(request["lead_in"], request["batch"]):
             self._time(self._make(next(other_seeds), count))
         self._making_ns = 0
@@ -73,9 +74,11 @@ class Session:
             *_batches(request["calls"] - checked, request["batch"]),
         ):
             done += count
+            # A fixed number could always skip, or always hit, work that every nth call does.
+            untimed = self._random.choice((1, 2)) if request["leads_batches"] else 0
             if done == checked:
                 batch = self._make(next(other_seeds), untimed + count - 1)
-                timed = self._time_and_capture(batch, request, blobs, reply)
+                timed = self._time_and_capture(batch, untimed, request, blobs, reply)
                 del batch
             else:
                 timed = self._time(self._make(next(other_seeds), untimed + count), untimed)
@@ -106,6 +109,7 @@ class Session:
     def _time_and_capture(
         self,
         batch: list[tuple[Any, ...]],
+        untimed: int,
         request: dict[str, Any],
         blobs: list[bytearray],
         reply: dict[str, Any],
@@ -117,7 +121,7 @@ class Session:
             self.doing = "the answer check"
             arguments = self._recorder.before(arguments, request["check"], blobs)
         batch.append(arguments)
-        timed = self._time(batch, request["untimed"])
+        timed = self._time(batch, untimed)
         if is_first:
             timed = self._including_new_devices(timed)
             self._subject.require_finished_work(timed.result)

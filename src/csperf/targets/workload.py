@@ -61,6 +61,8 @@ class Kind(ABC):
     suits_own_prepare = False
     # Whether a param.NAME reaches it without a {NAME} to fill.
     takes_parameters = False
+    # Whether what it prints is part of its answer.
+    prints_its_answer = True
     # The rounds that an interval needs, if its samples are not independent.
     fewest_rounds = 1
 

@@ -86,7 +86,7 @@ class Caller:
             "calls": pace.calls,
             "batch": pace.batch,
             "lead_in": pace.lead_in,
-            "untimed": pace.untimed,
+            "leads_batches": pace.leads_batches,
             "checked_call": self._random.randrange(pace.calls),
             "seed": seed,
             "other_seed": self._random.getrandbits(31),

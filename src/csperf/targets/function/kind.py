@@ -15,7 +15,7 @@ from csperf.options.errors import OptionError
 from csperf.options.option import Option
 from csperf.targets.function import references
 from csperf.targets.function.pace import FEWEST_ROUNDS
-from csperf.targets.function.references import PROBLEM, SOLUTION, is_reference
+from csperf.targets.function.references import is_reference
 from csperf.targets.job import Job
 from csperf.targets.workload import DeviceProvider, Kind
 
@@ -26,6 +26,7 @@ class PythonFunction(Kind):
     noun = "a function"
     groups = frozenset(("function", "directory", "device", "tracing"))
     takes_parameters = True
+    prints_its_answer = False
     fewest_rounds = FEWEST_ROUNDS
 
     def recognises(self, settings: Settings) -> bool:
@@ -58,27 +59,16 @@ class PythonFunction(Kind):
         self, draft: Draft, baseline: Draft, baseline_in: str | None, directory: str
     ) -> Draft:
         """Every variant gets the baseline's arguments, so that none can shrink its own problem."""
-        options, theirs = (
-            draft.function or FunctionOptions(),
-            baseline.function or FunctionOptions(),
-        )
-        (reference, *_) = baseline.sources if self.recognises(baseline) else draft.sources
-        if not is_reference(reference):
-            reference = references.model_in(reference, directory, (PROBLEM, SOLUTION)) or reference
-        sources = (reference,) if draft is baseline else draft.sources
-        if options.baseline is None and options.make_args is None:
-            given = replace(
-                options, baseline=theirs.baseline or reference, make_args=theirs.make_args
-            )
-            is_elsewhere = baseline_in is not None and draft is not baseline
-            options = (
-                given.moved(lambda file: os.path.join(baseline_in or "", file))
-                if is_elsewhere
-                else given
-            )
-        return draft.converted(
-            Draft, sources=sources, function=replace(options, seed=baseline.seed)
-        )
+        options = draft.function or FunctionOptions()
+        is_other = draft is not baseline and self.recognises(baseline)
+        if is_other and options.baseline is None and options.make_args is None:
+            completed = self.completed(baseline, directory)
+            theirs = completed.function or FunctionOptions()
+            named = FunctionOptions(
+                baseline=theirs.baseline or completed.sources[0], make_args=theirs.make_args
+            ).moved(lambda file: os.path.join(baseline_in or "", file))
+            options = replace(options, baseline=named.baseline, make_args=named.make_args)
+        return draft.converted(Draft, function=replace(options, seed=baseline.seed))
 
     def default_name(self, draft: Draft) -> str:
         return references.name_of(draft.sources[0])
@@ -104,11 +94,11 @@ class PythonFunction(Kind):
                 "function that you trust",
                 name=first,
             )
-        for metric in sorted(_OF_PROCESSES & {c.name for c in plan.metrics if not c.pattern}):
+        if unusable := _OF_PROCESSES & {it.name for it in plan.metrics if not it.pattern}:
             raise OptionError(
                 "{metric} {name} is of a whole process, with the imports and the arguments; use "
                 "host_time or cpu_time for a function",
-                name=metric,
+                name=min(unusable),
             )
 
     def check_together(self, jobs: Sequence[Job]) -> None:

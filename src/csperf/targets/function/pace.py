@@ -8,6 +8,7 @@ _SAMPLE_NS = 5e6
 _MOST_MAKING_NS = 20e6
 _LEAD_IN_NS = 1e6
 _LONGEST_UNTIMED_NS = 50e6
+_MOST_UNTIMED_BYTES = 64 << 20
 # A batch's arguments are made together, and must still be in the cache when their turn comes.
 _BATCH_BYTES = 256 << 10
 _GPU_BATCH_BYTES = 8 << 20
@@ -20,13 +21,13 @@ class Pace(Record, frozen=True):
     """A sample is `calls` calls, with the clock read around each `batch` of them.
 
     `lead_in` untimed calls come first, since the worker and its threads have just been woken.
-    Each batch is led by `untimed` more.
+    With `leads_batches`, one or two more come before each batch.
     """
 
     calls: int = 1
     batch: int = 1
     lead_in: int = 0
-    untimed: int = 0
+    leads_batches: bool = False
 
     def is_close_to(self, other: "Pace") -> bool:
         return max(self.calls, other.calls) <= 2 * min(self.calls, other.calls)
@@ -43,7 +44,8 @@ def pace_for(
     room = _GPU_BATCH_BYTES if on_gpu else _BATCH_BYTES
     batch = max(1, min(calls, room // argument_bytes if argument_bytes else calls))
     lead_in = int(calls * _LEAD_IN_NS / _SAMPLE_NS)
-    return Pace(calls, batch, lead_in, untimed=int(call_ns < _LONGEST_UNTIMED_NS))
+    is_cheap = call_ns < _LONGEST_UNTIMED_NS and argument_bytes < _MOST_UNTIMED_BYTES
+    return Pace(calls, batch, lead_in, leads_batches=is_cheap)
 
 
 def trials_in_process(process: int, repeat: int) -> int:

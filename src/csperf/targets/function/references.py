@@ -1,12 +1,12 @@
 """Reads FILE.py:NAME and package.module:NAME, and recognises KernelBench's files."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?:(?P<file>.+\.(?:py|pickle))|{_DOTTED}):{_DOTTED}")
-PROBLEM, SOLUTION = "Model", "ModelNew"
+# A solution often keeps a copy of the problem's class.
+_MODELS = ("ModelNew", "Model")
 
 
 def is_reference(text: str) -> bool:
@@ -23,13 +23,13 @@ def name_of(reference: str) -> str:
     return reference.rpartition(":")[2]
 
 
-def model_in(file: str, directory: str, names: Sequence[str] = (SOLUTION, PROBLEM)) -> str | None:
-    """The reference to the first of these classes that the file defines."""
+def model_in(file: str, directory: str) -> str | None:
+    """The reference to the class of a KernelBench file."""
     if not (file.endswith(".py") and Path(directory, file).is_file()):
         return None
     try:
         text = Path(directory, file).read_text(errors="replace")
     except OSError:
         return None
-    found = (name for name in names if re.search(rf"^(?:class {name}\b|{name} *=)", text, re.M))
+    found = (name for name in _MODELS if re.search(rf"^(?:class {name}\b|{name} *=)", text, re.M))
     return next((f"{file}:{name}" for name in found), None)

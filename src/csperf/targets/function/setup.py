@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from csperf.build.sources import require_file
 from csperf.model.build import InputRole
-from csperf.model.errors import BuildError, MissingError, UsageError
+from csperf.model.errors import BuildError, LaunchError, MissingError, UsageError
 from csperf.model.function import FunctionOptions, FunctionSetup
+from csperf.store.files import file_sha256
 from csperf.store.inputs import save_inputs
 from csperf.system.checkouts import Repository
 from csperf.targets.function.references import file_of, is_reference, name_of
@@ -98,12 +100,25 @@ def require_used_parameters(jobs: Sequence[Job]) -> None:
     first, plan = setups[0], jobs[0].plan
     for name in first.unused_parameters if first else ():
         is_unused = all(setup and name in setup.unused_parameters for setup in setups)
-        if is_unused and len({(job.plan.prepare, *job.plan.env.values()) for job in jobs}) == 1:
+        if is_unused and not all(_is_filled_in(name, job) for job in jobs):
             takers = filter(None, (first.make_args if first else None, *plan.sources))
             raise UsageError(
                 f"{name} is no parameter of {' or '.join(map(name_of, takers))}; add one of that "
                 "name, or leave it out"
             )
+
+
+def _is_filled_in(name: str, job: Job) -> bool:
+    value = options_of(job).parameters[name]
+    return any(value in text for text in (job.plan.prepare or "", *job.plan.env.values()))
+
+
+def require_unchanged_files(job: Job) -> None:
+    """Each process imports them anew, and all must time the code that the folder keeps."""
+    for file in job.findings.inputs:
+        path = Path(job.build_directory, file.path)
+        if file.path.endswith(".py") and not (path.is_file() and file_sha256(path) == file.sha256):
+            raise LaunchError(f"{file.path} changed while it was being timed; run csperf again")
 
 
 def note_devices(job: Job, reply: Sampled) -> None:

@@ -141,6 +141,7 @@ class FunctionTarget:
         else:
             self._replicate += 1
             self._close_worker()
+            self._in_use = None
         self._trials_left = trials_in_process(self._replicate, self._job.plan.schedule.repeat)
         if self._nvtx_use and not self._nvtx_use.is_empty():
             collector = self._by_call(SpoolCollector(self._job, {}))
@@ -171,6 +172,7 @@ class FunctionTarget:
         return self._worker
 
     def _new_caller(self, invocation: Invocation) -> Caller:
+        setup.require_unchanged_files(self._job)
         self._started += 1
         return Caller(self._job, invocation, derived_seed(self._job.plan.seed, self._started))
 

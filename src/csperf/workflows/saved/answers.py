@@ -10,6 +10,10 @@ from csperf.model.comparison import OutputRules, Parity
 from csperf.model.errors import UsageError
 from csperf.store.saved import SavedRun
 
+_FUNCTION_UNCHECKED = Parity(
+    outcome="unchecked", detail="a folder holds no answers of a function; `compare` checks them"
+)
+
 
 def saved_parity(
     baseline: SavedRun, candidate: SavedRun, rules: OutputRules, patterns: Sequence[str] = ()
@@ -22,6 +26,8 @@ def saved_parity(
             raise UsageError("--check-output needs the outputs, which only artifact folders hold")
         return Parity(outcome="unchecked", detail="only an artifact folder holds the outputs")
     runs = (baseline.run, candidate.run)
+    if any(run.plan.function for run in runs):
+        return enforced(_FUNCTION_UNCHECKED, rules, False)
     own = [choice.pattern for run in runs for choice in run.plan.metrics if choice.pattern]
     parity = output_parity(
         _answers(baseline),
