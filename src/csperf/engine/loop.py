@@ -1,8 +1,9 @@
 """The one warm-up / repeat / sync loop."""
 
+import functools
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -14,17 +15,25 @@ from csperf.model.limits import MAX_TRIALS
 from csperf.model.progress import Display, Progress
 from csperf.model.run_record import StopReason, WarmupEnd
 
+# A Target's position, and something for it to do. That may give launches, or raise its failure.
+Step = tuple[int, Callable[[], Iterable[Launch] | None]]
+
 
 class Samples(msgspec.Struct):
-    """All that one Target gave, in order, with its host times by role."""
+    """All that one Target gave, in order, with its host times by role.
+
+    `trials` has one time for each round. If the Target `shares_core`, that is its shared launch's.
+    """
 
     launches: list[Launch] = msgspec.field(default_factory=list)
     warmups: list[float] = msgspec.field(default_factory=list)
     trials: list[float] = msgspec.field(default_factory=list)
+    shares_core: bool = False
 
     def add(self, launch: Launch) -> None:
         self.launches.append(launch)
-        if launch.timed and launch.outcome == "ok":
+        counts = launch.shared if self.shares_core and launch.role == "trial" else launch.timed
+        if counts and launch.outcome == "ok":
             (self.trials if launch.role == "trial" else self.warmups).append(launch.wall_time_ms)
 
     def demote(self, count: int) -> None:
@@ -44,12 +53,27 @@ class Samples(msgspec.Struct):
         del self.trials[:count]
 
 
+class Placer:
+    """Decides where a round's launches run. This one leaves that to the scheduler."""
+
+    shares_cores = False
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        self._sample = [target.sample for target in targets]
+
+    def steps(self, role: Role, remaining: Mapping[int, Samples]) -> Iterator[Step]:
+        """Those of one round. `remaining` is by position, in the round's order."""
+        for position in list(remaining):
+            yield position, functools.partial(self._sample[position], role)
+
+
 class Engine:
     """Samples its Targets in rounds, each in a seeded random order.
 
     `samples` holds the finished work even when `run` raises. `max_time_s` never stops it short of
     `fewest_rounds`. With `on_failure`, a Target that fails drops out, and the others go on if it
-    returns true.
+    returns true. `before_round` is told the role, and how many such rounds are done; its time
+    is not counted.
     """
 
     def __init__(
@@ -64,11 +88,14 @@ class Engine:
         display: Display | None = None,
         on_launch: Callable[[int, Launch], None] = lambda target, launch: None,
         on_failure: Callable[[int, CsperfError], bool] | None = None,
+        before_round: Callable[[Role, int], None] | None = None,
+        placer: Placer | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.samples = [Samples() for _ in targets]
+        self._placer = placer or Placer(targets)
+        self.samples = [Samples(shares_core=self._placer.shares_cores) for _ in targets]
         self.warmup_ended_by: WarmupEnd | None = None
-        self._targets = list(enumerate(targets))
+        self._order = list(range(len(targets)))
         self._watch_remaining()
         self._warmup = warmup
         self._stopping = stopping
@@ -77,6 +104,7 @@ class Engine:
         self._display = display or Display()
         self._on_launch = on_launch
         self._on_failure = on_failure
+        self._before_round = before_round
         self._fewest_rounds = fewest_rounds
         self._clock = clock
         self._start = clock()
@@ -103,8 +131,9 @@ class Engine:
                 return reason
 
     def _demote_unsettled(self) -> bool:
-        count = self._warmup.unsettled(self._trials)
-        for position, _ in self._targets if count else ():
+        # The times of shared launches say nothing of whether a program has warmed up.
+        count = 0 if self._placer.shares_cores else self._warmup.unsettled(self._trials)
+        for position in self._order if count else ():
             self.samples[position].demote(count)
         return count > 0
 
@@ -112,10 +141,15 @@ class Engine:
         """Returns whether to go on."""
         if self._display.is_due():
             self._display.progress(self._progress(role))
-        self._random.shuffle(self._targets)
-        for position, target in list(self._targets):
+        if self._before_round:
+            paused = self._clock()
+            self._before_round(role, len((self._trials if role == "trial" else self._warmups)[0]))
+            self._start += self._clock() - paused
+        self._random.shuffle(self._order)
+        remaining = {position: self.samples[position] for position in self._order}
+        for position, step in self._placer.steps(role, remaining):
             try:
-                for launch in target.sample(role):
+                for launch in step() or ():
                     self.samples[position].add(launch)
                     self._on_launch(position, launch)
             except CsperfError as failure:
@@ -123,12 +157,13 @@ class Engine:
                     raise
                 if not self._on_failure(position, failure):
                     return False
-                self._targets.remove((position, target))
+                self._order.remove(position)
+                del remaining[position]
                 self._watch_remaining()
         return True
 
     def _watch_remaining(self) -> None:
-        remaining = [self.samples[position] for position, _ in self._targets]
+        remaining = [self.samples[position] for position in self._order]
         self._warmups = [samples.warmups for samples in remaining]
         self._trials = [samples.trials for samples in remaining]
 

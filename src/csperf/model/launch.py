@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from csperf.model.placement import Activity, Core
 from csperf.model.record import Count, Milliseconds, Record, Sha256
 from csperf.model.trace import TraceDigest
 
@@ -44,6 +45,7 @@ class Launch(Record, frozen=True, kw_only=True, gc=False):
     """One start of the program or kernel.
 
     `timed` is false for a traced launch, whose host time includes tracing and is never reported.
+    It is also false for one that `shared` its core with other variants, which stretches its times.
     `stdout` and `stderr` are positions in the run's `outputs`; null means nothing was written.
     """
 
@@ -78,3 +80,10 @@ class Launch(Record, frozen=True, kw_only=True, gc=False):
     replicate: Count | None = None
     # For a function, how many calls were timed. The times are per call.
     calls: Count | None = None
+    # The code layout that it ran in; null or 0 as linked.
+    layout: Count | None = None
+    # Null if the scheduler chose.
+    core: Core | None = None
+    shared: bool = False
+    # Only of a launch that was watched, as a comparison's warm-ups are.
+    activity: Activity | None = None

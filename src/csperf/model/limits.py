@@ -31,6 +31,8 @@ MAX_INLINE_OUTPUT_BYTES = 64 * KIB
 MAX_INLINE_TOTAL_BYTES = 16 * MIB
 
 MAX_VARIANTS = 200
+# Under --placement shared-core they all run at once.
+MAX_SHARING_VARIANTS = 8
 # Of a variant's outputs, to compare answers. What repeats an earlier launch's takes no room.
 MAX_SPOOL_BYTES = 2048 * MIB
 MAX_READBACK_BYTES = 1024 * MIB

@@ -28,7 +28,8 @@ def most_refused(traces: Iterable[TraceDigest]) -> tuple[RefusedLaunch, ...]:
 def phase_launches(launches: Iterable[Launch]) -> list[Launch]:
     """The trials in which phases were looked for: the traced launches, or else the timed ones."""
     trials = [launch for launch in launches if launch.role == "trial" and launch.outcome == "ok"]
-    return [launch for launch in trials if not launch.timed] or trials
+    alone = [launch for launch in trials if not launch.shared]
+    return [launch for launch in alone if not launch.timed] or alone
 
 
 def median_count(counts: Iterable[float]) -> int | float:

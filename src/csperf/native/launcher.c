@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,9 +29,10 @@
 #define MAX_EVENTS 64 /* each is opened once for each kind of core */
 
 /* Followed by its events, then `size` bytes of strings: program, directory, input file,
- * arguments, environment. */
+ * arguments, environment. `core` is the CPU to start it on, or -1 for any. */
 struct request {
     int64_t size, argument_count, variable_count, timeout_us, keep_leftovers, event_count;
+    int64_t core, confined;
 };
 
 struct event {
@@ -42,7 +44,7 @@ struct reading {
     int64_t value, enabled_ns, running_ns;
 };
 
-enum stage { STARTED, AT_DIRECTORY, AT_INPUT, AT_FORK, AT_EXEC };
+enum stage { STARTED, AT_DIRECTORY, AT_INPUT, AT_FORK, AT_EXEC, AT_CORE };
 
 struct reply {
     int64_t failed_at, error, start_ns, wall_ns, wait_status, timed_out, leftovers;
@@ -52,6 +54,7 @@ struct reply {
 
 static volatile sig_atomic_t running_child, stop_attempts, quitting, exec_error;
 static sigset_t handled_signals, no_signals;
+static cpu_set_t usable_cores[8]; /* one holds 1,024 CPUs, and Linux allows 8,192 */
 
 static int64_t now_ns(void) {
     struct timespec now;
@@ -132,9 +135,23 @@ static int kill_leftovers(pid_t group) {
     return total ? total : 1;
 }
 
-__attribute__((noinline)) static pid_t spawn(const char *program, char **argv, char **envp) {
+/* A child starts on our core, so we go there first. */
+static int move_to(int64_t core) {
+    cpu_set_t only[sizeof usable_cores / sizeof *usable_cores];
+    CPU_ZERO_S(sizeof only, only);
+    CPU_SET_S((size_t)core, sizeof only, only);
+    if (sched_getaffinity(0, sizeof usable_cores, usable_cores) != 0) return -1;
+    return sched_setaffinity(0, sizeof only, only);
+}
+
+static void leave_core(void) { sched_setaffinity(0, sizeof usable_cores, usable_cores); }
+
+__attribute__((noinline)) static pid_t spawn(const struct request *request, const char *program,
+                                             char **argv, char **envp) {
     pid_t child = vfork();
     if (child == 0) {
+        /* Before the exec, so that the program never sees fewer cores than it has. */
+        if (request->core >= 0 && !request->confined) leave_core();
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         sigprocmask(SIG_SETMASK, &no_signals, NULL);
@@ -160,6 +177,8 @@ static struct reply launch(const struct request *request, char **strings) {
     fcntl(STDOUT_FILENO, F_SETFL, 0);
     fcntl(STDERR_FILENO, F_SETFL, 0);
     char **argv = strings + 3, **envp = argv + request->argument_count + 1;
+    if (request->core >= 0 && move_to(request->core) != 0)
+        return (struct reply){.failed_at = AT_CORE, .error = errno};
 
     stop_attempts = exec_error = 0;
     sigprocmask(SIG_BLOCK, &handled_signals, NULL);
@@ -167,7 +186,7 @@ static struct reply launch(const struct request *request, char **strings) {
     if (quitting) raise(SIGTERM); /* it came before there was a child to stop */
 
     int64_t start_ns = now_ns();
-    pid_t child = spawn(strings[0], argv, envp);
+    pid_t child = spawn(request, strings[0], argv, envp);
     int fork_error = errno, status = 0;
     struct rusage usage = {0};
     running_child = child > 0 ? child : 0;
@@ -176,6 +195,7 @@ static struct reply launch(const struct request *request, char **strings) {
     int64_t end_ns = now_ns();
 
     running_child = 0;
+    if (request->core >= 0) leave_core();
     if (request->timeout_us || stop_attempts) set_alarm(0);
     if (child < 0) return (struct reply){.failed_at = AT_FORK, .error = fork_error};
     if (exec_error) return (struct reply){.failed_at = AT_EXEC, .error = exec_error};

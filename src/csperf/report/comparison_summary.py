@@ -32,6 +32,7 @@ from csperf.report.layout import (
     table,
     wrapped,
 )
+from csperf.report.placement_words import placement_text, settle_text
 from csperf.report.shell_words import command_lines
 
 _COLOURS = {
@@ -135,6 +136,8 @@ def _facts(comparison: Comparison) -> Iterator[str]:
         yield from labelled("first call", first_calls)
     for mean in comparison.geomeans:
         yield from labelled("geomean", geomean_text(mean))
+    if placement := placement_text(comparison):
+        yield from labelled("placement", placement)
     yield from labelled("outputs", output_text(comparison))
     if masked := masked_text(comparison):
         yield from labelled("masked", masked)
@@ -148,5 +151,7 @@ def _facts(comparison: Comparison) -> Iterator[str]:
             "note",
             f"These runs were not interleaved, so times allow for a drift of {drift} (--drift).",
         )
+    if settle := settle_text(comparison):
+        yield from labelled("to settle it", settle)
     yield from command_lines("settle it", comparison.settle_with)
     yield from path_line("folder", comparison.folder)

@@ -22,6 +22,7 @@ from csperf.report.comparison_words import (
     statement_text,
     verdict_text,
 )
+from csperf.report.placement_words import placement_text, settle_text
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "@": "@&#8203;"}
 
@@ -77,6 +78,7 @@ def comparison_notes(comparison: Comparison) -> list[str]:
     gate, kernels = gate_text(comparison), kernel_only_times(comparison)
     masked, launches = masked_text(comparison), launch_counts_text(leading_pairs(comparison))
     drift, first_calls = comparison.criteria.drift, first_calls_text(comparison)
+    placement, settle = placement_text(comparison), settle_text(comparison)
     notes = [
         gate and f"Gate {gate}.",
         *(f"Geometric mean {geomean_text(mean)}." for mean in comparison.geomeans),
@@ -86,6 +88,8 @@ def comparison_notes(comparison: Comparison) -> list[str]:
         *([crossover_text(found, sweep.axis) for found in sweep.crossovers] if sweep else []),
         kernels and f"Kernels only, by the device clock: {kernels}.",
         first_calls and f"First call: {first_calls}.",
+        settle and f"To settle it: {settle}.",
+        placement and f"Placement: {placement}.",
         f"Outputs: {output_text(comparison)}.",
         masked and f"Masked: {masked}.",
         launches and f"Kernel launches per trial, {launches}.",

@@ -146,6 +146,27 @@ class Helper:
             os.close(self._descriptors.pop())
 
 
+def await_replies(helpers: Sequence[Helper], deadline: float | None = None) -> bool:
+    """Drains the output of them all until each can `receive`. False if the deadline came first."""
+    pending = {helper._replies for helper in helpers}
+    outputs = {pipe: helper for helper in helpers for pipe in (helper._stdout, helper._stderr)}
+    while pending:
+        wait_ms = interrupts.longest_wait_s() * 1e3
+        if deadline is not None:
+            wait_ms = min((deadline - time.monotonic()) * 1e3, wait_ms)
+            if wait_ms <= 0:
+                return False
+        sleep_ms = min(wait_ms, *(helper._sleep_ms for helper in helpers))
+        with interrupts.allowed():
+            ready = _watch(*pending).poll(sleep_ms)
+            ready = ready or _watch(*pending, *outputs).poll(wait_ms - sleep_ms)
+        for descriptor, _ in ready:
+            if descriptor in outputs:
+                outputs[descriptor]._drain(descriptor)
+            pending.discard(descriptor)
+    return True
+
+
 def _output_pipe() -> tuple[int, int]:
     ours, theirs = os.pipe()
     with contextlib.suppress(OSError):  # a user's pipe memory is limited

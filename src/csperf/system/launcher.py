@@ -13,13 +13,14 @@ from pathlib import Path
 
 from csperf.model.errors import LaunchError, MissingError
 from csperf.model.launch import LaunchOutcome
+from csperf.model.placement import Activity, Core
 from csperf.model.record import Record
 from csperf.model.run_record import LauncherKind
 from csperf.native.parts import LAUNCHER
 from csperf.system import python_launcher
 from csperf.system.capture import Captured
 from csperf.system.counters import Event, Reading
-from csperf.system.helper import Helper, HelperDiedError
+from csperf.system.helper import Helper, HelperDiedError, await_replies
 from csperf.system.native_cache import native_path
 
 _PADDING_VARIABLE = b"CSPERF_PADDING="
@@ -29,6 +30,10 @@ _recent_costs: dict[tuple[str, tuple[int, ...]], tuple[float, float | None]] = {
 _COST_SAMPLES = 9
 _EVENT = struct.Struct("2q")
 _READING = struct.Struct("3q")
+_KILLED = (
+    "csperf's launcher was killed; check that the program does not signal its parent and that the "
+    "machine has memory to spare"
+)
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,7 @@ class Launcher:
         self.kind: LauncherKind = "native"
         self.limitation: str | None = None
         self.counters_are_cheap: bool | None = None
+        self._is_waiting = False
         try:
             self._helper = Helper([str(native_path(LAUNCHER))])
         except (MissingError, OSError) as error:
@@ -115,6 +121,16 @@ class Launcher:
     def run(
         self, invocation: Invocation, padding_bytes: int | None = None, events: Sequence[Event] = ()
     ) -> Finished:
+        self.start(invocation, padding_bytes, events)
+        return self.finish(invocation, events)
+
+    def start(
+        self,
+        invocation: Invocation,
+        padding_bytes: int | None = None,
+        events: Sequence[Event] = (),
+        core: Core | None = None,
+    ) -> None:
         strings = invocation.encoded
         if padding_bytes is not None:
             strings += _PADDING_VARIABLE + b"x" * padding_bytes + b"\0"
@@ -125,19 +141,30 @@ class Launcher:
             max(1, round(invocation.timeout_s * 1e6)) if invocation.timeout_s else 0,
             invocation.keep_leftovers,
             len(events),
+            *((core.number, core.confined) if core else (-1, False)),
         )
         for event in events:
             header += _EVENT.pack(*event)
-        reply = python_launcher.REPLY
         self._helper.keeps_all_output = invocation.keep_all_output
         try:
             self._helper.send(header + strings)
+        except HelperDiedError:
+            raise LaunchError(_KILLED) from None
+        self._is_waiting = True
+
+    def watch(self) -> Activity | None:
+        """Waits for the started program, and reads the states of its threads meanwhile."""
+        from csperf.system.activity import watch  # only comparisons need it
+
+        return watch(self._helper)
+
+    def finish(self, invocation: Invocation, events: Sequence[Event] = ()) -> Finished:
+        """Waits for the program that was started with these."""
+        reply, self._is_waiting = python_launcher.REPLY, False
+        try:
             answer = self._helper.receive(reply.size + len(events) * _READING.size)
         except HelperDiedError:
-            raise LaunchError(
-                "csperf's launcher was killed; check that the program does not signal its parent "
-                "and that the machine has memory to spare"
-            ) from None
+            raise LaunchError(_KILLED) from None
         usage = Usage(*reply.unpack_from(answer))
         if usage.failed_at:
             raise LaunchError(_explain(invocation, usage))
@@ -179,6 +206,10 @@ class Launchers:
             self._started[purpose, cpu_affinity] = Launcher(cpu_affinity)
         return self._started[purpose, cpu_affinity]
 
+    def await_all(self) -> None:
+        """For programs that run at once: waiting for one alone would let another's pipes fill."""
+        await_replies([it._helper for it in self._started.values() if it._is_waiting])
+
     def close(self) -> None:
         while self._started:
             self._started.popitem()[1].close()
@@ -195,6 +226,8 @@ def _explain(invocation: Invocation, usage: Usage) -> str:
         return f"cannot enter {invocation.cwd}: {reason}; check --cwd"
     if usage.failed_at == python_launcher.AT_INPUT:
         return f"cannot read {invocation.stdin_file}: {reason}; check --stdin-file"
+    if usage.failed_at == python_launcher.AT_CORE:
+        return f"cannot start it on the round's core: {reason}; use --placement free"
     fix = {
         errno.ENOEXEC: "a script needs a first line like #!/bin/sh",
         errno.EACCES: "it needs `chmod +x` and a file system that allows execution",

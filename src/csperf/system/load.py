@@ -44,11 +44,11 @@ def _own_ticks() -> int:
         with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stream:
             fields = stream.read().rpartition(b")")[2].split()  # from the third field of proc(5)
             ticks += sum(map(int, fields[11:15]))
-            family += _children(pid)
+            family += children(pid)
     return ticks
 
 
-def _children(pid: int) -> Iterator[int]:
+def children(pid: int) -> Iterator[int]:
     if os.path.exists(_LISTS_CHILDREN):
         for thread in os.listdir(f"/proc/{pid}/task"):
             with contextlib.suppress(OSError):  # it has ended

@@ -1,7 +1,8 @@
 """Stands by for native/launcher.c where there is no C compiler, and speaks its protocol.
 
 It runs as a bare script, so it imports nothing from csperf. Its children inherit the
-interpreter's peak memory, so it reports none. It is never asked for counters.
+interpreter's peak memory, so it reports none. It is never asked for counters, nor to start a
+program on a core without confining it there.
 """
 
 import contextlib
@@ -12,9 +13,9 @@ import sys
 import time
 from types import FrameType
 
-REQUEST = struct.Struct("6q")
+REQUEST = struct.Struct("8q")
 REPLY = struct.Struct("14q")
-AT_DIRECTORY, AT_INPUT, AT_FORK, AT_EXEC = 1, 2, 3, 4
+AT_DIRECTORY, AT_INPUT, AT_FORK, AT_EXEC, AT_CORE = 1, 2, 3, 4, 5
 
 _GRACE_S = 0.5
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -41,7 +42,7 @@ def _kill_leftovers() -> int:
 
 
 def _launch(
-    strings: list[bytes], argument_count: int, timeout_us: int, keep_leftovers: int
+    strings: list[bytes], argument_count: int, timeout_us: int, keep_leftovers: int, core: int
 ) -> list[int]:
     program, directory, input_file, *rest = strings
     environment = dict(variable.split(b"=", 1) for variable in rest[argument_count:])
@@ -55,7 +56,7 @@ def _launch(
             stop_attempts += 1
 
     signal.signal(signal.SIGALRM, on_alarm)
-    stage = AT_DIRECTORY
+    stage, usable_cores = AT_DIRECTORY, os.sched_getaffinity(0)
     try:
         os.chdir(directory)
         stage = AT_INPUT
@@ -63,6 +64,9 @@ def _launch(
             os.dup2(stdin.fileno(), 0)
         for output in (1, 2):
             os.set_blocking(output, True)
+        if core >= 0:
+            stage = AT_CORE
+            os.sched_setaffinity(0, [core])
         stage = AT_EXEC
         signal.setitimer(signal.ITIMER_REAL, timeout_us / 1e6, _GRACE_S)
         start_ns = time.monotonic_ns()
@@ -79,6 +83,8 @@ def _launch(
         return [stage, error.errno or 0, *[0] * 12]
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+        if core >= 0:
+            os.sched_setaffinity(0, usable_cores)
     leftovers = 0 if keep_leftovers and not stop_attempts else _kill_leftovers()
     return [
         *(0, 0, start_ns, wall_ns, status, stop_attempts, leftovers),
@@ -99,9 +105,9 @@ def _serve(requests_fd: int, replies_fd: int) -> None:
     try:
         with open(requests_fd, "rb") as requests:
             while header := requests.read(REQUEST.size):
-                size, argument_count, _, timeout_us, keep_leftovers, _ = REQUEST.unpack(header)
+                size, argument_count, _, timeout_us, keeps, _, core, _ = REQUEST.unpack(header)
                 strings = requests.read(size).split(b"\0")[:-1]
-                reply = _launch(strings, argument_count, timeout_us, keep_leftovers)
+                reply = _launch(strings, argument_count, timeout_us, keeps, core)
                 os.write(replies_fd, REPLY.pack(*reply))
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

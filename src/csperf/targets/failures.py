@@ -10,7 +10,10 @@ def launch_failure(plan: Plan, launch: Launch, number: int, said: bytes) -> Cspe
     """`number` counts the launches of its role; `said` is what the program printed."""
     subject = f"{'warm-up' if launch.role == 'warmup' else 'trial'} {number}"
     fix = "fix the program, or its arguments"
-    if not launch.timed:
+    if launch.shared:
+        subject = f"{subject}, which shared a core with the other variants,"
+        fix = "if they collide on a file or a port, leave out --placement shared-core"
+    elif not launch.timed:
         subject = f"the traced launch after {subject}"
         fix = "if it fails only when traced, use --trace off"
     elif plan.kernel is not None:

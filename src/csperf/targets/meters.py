@@ -1,11 +1,13 @@
 """Reads the CPU's counters and energy around a launch, where they can be had."""
 
 import contextlib
+from collections.abc import Callable
 
 from csperf.model.errors import MissingError
 from csperf.model.health import Check
 from csperf.model.metrics import USUAL_COUNTERS
-from csperf.model.record import Unmeasured
+from csperf.model.placement import Activity, Core
+from csperf.model.record import Record, Unmeasured
 from csperf.model.text import duration
 from csperf.system import counters, rapl
 from csperf.system.counters import EVENTS, CounterSet
@@ -16,6 +18,15 @@ from csperf.targets.job import Job
 _TOLERABLE_COST = 0.01
 # RAPL moves about once a millisecond.
 _SHORTEST_FOR_ENERGY_MS = 20
+
+
+class Metered(Record, frozen=True, gc=False):
+    """A launch, its counts, and the joules that the CPUs used meanwhile."""
+
+    finished: Finished
+    counts: dict[str, int] | None
+    joules: float | None = None
+    activity: Activity | None = None
 
 
 class Meters:
@@ -41,13 +52,14 @@ class Meters:
             self._explain("cpu_energy_j", str(error))
 
     def run(
-        self, invocation: Invocation, padding: int
-    ) -> tuple[Finished, dict[str, int] | None, float | None]:
-        """The launch, its counts, and the joules that the CPUs used meanwhile."""
+        self, invocation: Invocation, padding: int, core: Core | None, watched: bool
+    ) -> Metered:
         before = self._rapl.joules() if self._rapl else None
-        finished = self._launcher.run(invocation, padding, self._counters.events)
+        self._launcher.start(invocation, padding, self._counters.events, core)
+        activity = self._launcher.watch() if watched else None
+        finished = self._launcher.finish(invocation, self._counters.events)
         after = self._rapl.joules() if self._rapl else None
-        counts = self._counts(finished) if self._counters.names else None
+        counts = self._counts(finished)
         wall_ms = finished.usage.wall_ns / 1e6
         if self._is_first and self._counters.names and not self._is_asked:
             self._drop_counters_if_costly(wall_ms)
@@ -58,9 +70,22 @@ class Meters:
                 "cpu_energy_j", "The energy counter is too coarse for such short launches."
             )
             joules = 0
-        return finished, counts or None, joules or None
+        return Metered(finished, counts, joules or None, activity)
 
-    def _counts(self, finished: Finished) -> dict[str, int]:
+    def start_shared(
+        self, launcher: Launcher, invocation: Invocation, padding: int, core: Core
+    ) -> Callable[[], Metered]:
+        """Returns what waits for it. Energy cannot be divided among programs that run at once."""
+        launcher.start(invocation, padding, self._counters.events, core)
+
+        def finish() -> Metered:
+            self._job.resources.launchers.await_all()
+            finished = launcher.finish(invocation, self._counters.events)
+            return Metered(finished, self._counts(finished))
+
+        return finish
+
+    def _counts(self, finished: Finished) -> dict[str, int] | None:
         counts = self._counters.counts(finished.readings)
         if missed := [name for name in self._counters.names if name not in counts]:
             self._explain(
@@ -68,7 +93,7 @@ class Meters:
                 f"In some launches {', '.join(missed)} could not be counted on every core that the "
                 "program used. On a CPU with several kinds, keep to one with --cpu-affinity.",
             )
-        return counts
+        return counts or None
 
     def _start_counters(self, names: list[str]) -> None:
         if not self._job.plan.counters:

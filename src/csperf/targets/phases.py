@@ -48,6 +48,11 @@ class InlinePhases:
         totals, records = keep_trace(self._job, self._spool.take(), "traces/phases.gz")
         return msgspec.structs.replace(launch, trace=totals, trace_records=records)
 
+    def discard(self) -> None:
+        if not self._spool.is_empty():
+            _load_numpy_quietly()
+            self._spool.take()
+
 
 def _load_numpy_quietly() -> None:
     """The threads that its BLAS starts would spin through the next launches."""

@@ -2,7 +2,8 @@
 
 import functools
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Protocol
 
 import msgspec
@@ -10,10 +11,11 @@ import msgspec
 from csperf.model.answers import STDERR, STDOUT
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch, Role
-from csperf.system.launcher import Finished, Invocation
+from csperf.model.placement import Core
+from csperf.system.launcher import Finished, Invocation, Launcher
 from csperf.targets.failures import launch_failure
 from csperf.targets.job import Job
-from csperf.targets.meters import Meters
+from csperf.targets.meters import Metered, Meters
 from csperf.targets.phases import InlinePhases
 from csperf.targets.preparation import Preparation
 
@@ -47,6 +49,10 @@ class ProcessTarget:
     ) -> None:
         self._job = job
         self._invocation = phases.instrument(invocation) if phases else invocation
+        self._as_built = self._invocation
+        self._layout: int | None = None
+        self._sharing: list[Launcher] = []
+        self._finish_shared: Callable[[], tuple[Launch, bytes]]
         self._phases = phases
         self._tracer = tracer
         self._random = random.Random(job.plan.seed)
@@ -70,9 +76,27 @@ class ProcessTarget:
                 "another result without it. If it is only an output, remove it first.",
             )
 
+    @property
+    def can_start_unconfined(self) -> bool:
+        return self._launcher.kind == "native"
+
+    def use_program(self, path: str, layout: int) -> None:
+        """Later launches execute this file in place of the built one, in that code layout."""
+        executable, original = self._job.findings.executable, self._as_built
+        built = self._job.resolve([executable.path] if executable else [])
+        if original.program in built:  # it keeps its name in argv[0]
+            self._invocation = replace(original, program=path)
+        else:  # a shell starts it
+            words = [path if word in built else word for word in original.arguments]
+            self._invocation = replace(original, arguments=words)
+        self._layout = layout
+
     def sample(self, role: Role) -> Iterator[Launch]:
+        return self.sample_on(role, None, watched=False)
+
+    def sample_on(self, role: Role, core: Core | None, watched: bool) -> Iterator[Launch]:
         self._counts[role] += 1
-        launch, said = self._launch(self._invocation, role)
+        launch, said = self._launch(self._invocation, role, core, watched)
         yield self._phases.attach(launch) if self._phases else launch
         self._require_success(launch, said)
         while role == "trial" and self._tracer and (traced := self._tracer.next_invocation()):
@@ -82,6 +106,31 @@ class ProcessTarget:
                 self._require_success(traced_launch, said)
                 self._tracer.check(traced_launch)
                 return
+
+    def get_ready(self, count: int) -> None:
+        """Programs that run at once need a launcher each. Those go by turn, and not by variant."""
+        launchers, cpus = self._job.resources.launchers, self._job.plan.cpu_affinity
+        self._sharing = [launchers.get(f"share {turn}", cpus) for turn in range(count)]
+        self._prepare()
+
+    def start_shared(self, core: Core, turn: int) -> None:
+        invocation, padding = self._invocation, self._random.randrange(_PADDING_RANGE)
+        if invocation.timeout_s:  # it gets only its share of the core
+            invocation = replace(invocation, timeout_s=invocation.timeout_s * len(self._sharing))
+        finish = self._meters.start_shared(self._sharing[turn], invocation, padding, core)
+        self._finish_shared = lambda: self._recorded(invocation, "trial", padding, core, finish())
+
+    def finish_shared(self) -> Iterator[Launch]:
+        self._counts["trial"] += 1
+        launch, said = self._finish_shared()
+        if self._phases:
+            self._phases.discard()
+        # What it printed of its own speed is as stretched as its host time.
+        launch = msgspec.structs.replace(
+            launch, timed=False, shared=True, reported=None, reported_units=None
+        )
+        yield launch
+        self._require_success(launch, said)
 
     def _prepare(self) -> None:
         if answers := self._job.output.answers:
@@ -106,11 +155,19 @@ class ProcessTarget:
                 answers.add_stream(STDERR, finished.stderr)
             answers.add_files()
 
-    def _launch(self, invocation: Invocation, role: Role) -> tuple[Launch, bytes]:
+    def _launch(
+        self, invocation: Invocation, role: Role, core: Core | None = None, watched: bool = False
+    ) -> tuple[Launch, bytes]:
         """Also returns what it said, for the message of a failure."""
         self._prepare()
         padding = self._random.randrange(_PADDING_RANGE)
-        finished, counts, joules = self._meters.run(invocation, padding)
+        metered = self._meters.run(invocation, padding, core, watched)
+        return self._recorded(invocation, role, padding, core, metered)
+
+    def _recorded(
+        self, invocation: Invocation, role: Role, padding: int, core: Core | None, metered: Metered
+    ) -> tuple[Launch, bytes]:
+        finished = metered.finished
         self._record_answers(invocation, finished)
         usage, outcome, returncode = finished.usage, finished.outcome, finished.returncode
         logs, patterns = self._job.output.logs, self._job.output.reported_patterns
@@ -130,8 +187,11 @@ class ProcessTarget:
             signal=-returncode if returncode < 0 else None,
             leftover_processes=usage.leftovers,
             env_padding_bytes=padding,
-            counters=counts,
-            cpu_energy_j=joules,
+            counters=metered.counts,
+            cpu_energy_j=metered.joules,
+            layout=self._layout,
+            core=core,
+            activity=metered.activity,
             stdout=logs.add("stdout", finished.stdout, outcome != "ok"),
             stderr=logs.add("stderr", finished.stderr, outcome != "ok"),
         )

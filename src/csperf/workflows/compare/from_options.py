@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from csperf.model.comparison import DEFAULT_MAX_ROUNDS, DEFAULT_MAX_TIME_S
+from csperf.model.metrics import CPU_TIME
 from csperf.options import table
 from csperf.options.errors import OptionError
 from csperf.options.records import criteria_from, draft_from, output_rules_from
@@ -21,6 +22,8 @@ def request_from(values: Values, variants: Sequence[str]) -> Request:
         values = values.changed(table.MAX_TIME, values[table.MAX_TIME] or DEFAULT_MAX_TIME_S)
     elif max_rounds:
         raise OptionError("{repeat} fixes the rounds; give it or {max_rounds}, not both")
+    if values[table.PLACEMENT] == "shared-core" and not values[table.METRIC]:
+        values = values.changed(table.METRIC, (CPU_TIME.name,))
     templates = {}
     for option in (table.GLOBAL_SIZE, table.LOCAL_SIZE):
         if isinstance(size := values[option], str):

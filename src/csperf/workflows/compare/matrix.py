@@ -24,6 +24,7 @@ from csperf.workflows.compare.axes import (
     with_values,
 )
 from csperf.workflows.compare.bases import Base, read_bases
+from csperf.workflows.compare.placement import check_placement
 from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.withholding import (
     concealed_line,
@@ -116,6 +117,7 @@ def plan_variants(
             )
             work = tuple(values[axis.name] for axis in axes if axis.changes_the_work)
             variants.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
+    check_placement(request, [variant.plan for variant in variants])
     return VariantMatrix(variants, *_pairs(request, bases, variants), secrets)
 
 

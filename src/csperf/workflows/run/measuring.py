@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from csperf.engine.loop import Engine
+from csperf.engine.loop import Engine, Placer
 from csperf.engine.rules import StoppingRule, warmup_rule
 from csperf.engine.target import Target
 from csperf.model.errors import CsperfError, Interrupted
+from csperf.model.launch import Role
 from csperf.model.run_record import Method, StopReason
 from csperf.system.load import LoadMeter
 from csperf.workflows.run.measurement import Measurement
@@ -17,6 +18,8 @@ def measure(
     stopping: StoppingRule,
     fewest_rounds: int = 1,
     on_failure: Callable[[int, CsperfError], bool] | None = None,
+    placer: Placer | None = None,
+    before_round: Callable[[Role, int], None] | None = None,
 ) -> None:
     """They share the first one's schedule. Finished launches stay with them if this raises."""
     first = measurements[0].job
@@ -29,6 +32,8 @@ def measure(
         max_time_s=first.plan.schedule.max_time_s,
         fewest_rounds=fewest_rounds,
         on_failure=on_failure,
+        before_round=before_round,
+        placer=placer,
         display=first.display,
         on_launch=lambda position, launch: measurements[position].note(launch),
     )

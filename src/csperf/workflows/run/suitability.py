@@ -29,6 +29,8 @@ def unsuited_groups(settings: Settings, backend: Backend | None) -> frozenset[Gr
     unsuited = DECLARED_GROUPS - kind_of(settings).groups
     if backend and not backend.needs_proof:
         unsuited |= _OF_DEVICES
+    if backend and backend.needs_proof:
+        unsuited |= {"placement"}
     if backend and not backend.takes_arch:
         unsuited |= {"architecture"}
     return unsuited

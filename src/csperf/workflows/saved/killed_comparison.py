@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from csperf.analysis.differences import differences
 from csperf.analysis.paired_test import PairedTest, VariantSamples
+from csperf.analysis.placement import resolved_placement
+from csperf.analysis.shared_core import for_placement, of_shared_launches
 from csperf.model.comparison import Comparison, Exclusion, Parity
 from csperf.model.errors import ExitCode, StorageError
 from csperf.model.metrics import HOST_TIME, metrics_to_judge
@@ -35,6 +37,8 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
     on_devices = all(saved.run.proof.outcome != "not_applicable" for saved in runs)
     metrics = metrics_to_judge(runs[0].run.plan.metrics, on_devices)
     samples = {s.name: VariantSamples(s.name, s.run.launches, ("failed", _NO_CLAIM)) for s in runs}
+    choice = outline.criteria.placement
+    counted = of_shared_launches(HOST_TIME) if choice == "shared-core" else HOST_TIME
     level = 1 - outline.criteria.confidence
     comparison = Comparison(
         schema_version=1,
@@ -46,7 +50,7 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
         seed=outline.seed,
         criteria=outline.criteria,
         output_rules=outline.output_rules,
-        rounds=max(len(HOST_TIME.series(saved.run.launches)) for saved in runs),
+        rounds=max(len(counted.series(saved.run.launches)) for saved in runs),
         stop_reason="interrupted",
         level=level,
         variants=tuple(
@@ -54,7 +58,7 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
             for saved in runs
         ),
         comparisons=tuple(
-            PairedTest(samples[first], samples[second], metric).judge(
+            for_placement(PairedTest(samples[first], samples[second], metric), choice).judge(
                 outline.criteria, level, _NOT_COMPARED
             )
             for first, second in outline.matches
@@ -65,6 +69,7 @@ def killed_comparison(folder: Path, outline: Outline) -> Loaded:
         if len(runs) == 2
         else (),
         warnings=(),
+        placement=resolved_placement(choice, [saved.run for saved in runs]),
         folder=str(folder),
     )
     return Loaded(runs, comparison)

@@ -1,0 +1,150 @@
+"""Judges variants that ran at once on one core, and checks that against their ordinary launches.
+
+Programs that share a core evict each other's data from its caches. That costs similar programs
+the same, and cancels in their ratio; for others it does not.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+
+import msgspec
+
+from csperf.analysis.core_use import is_parallel, mostly_waits
+from csperf.analysis.paired_test import PairedTest, VariantSamples
+from csperf.analysis.replicates import replicated_shift
+from csperf.analysis.verdict import Ratio
+from csperf.model.comparison import Criteria, InvalidReason, Pair, Parity
+from csperf.model.launch import Launch
+from csperf.model.metrics import CPU_TIME, HOST_TIME, NAMED, Metric
+from csperf.model.placement import PlacementChoice
+
+# Sharing leaves the counts as they are. It changes the CPU time, which is therefore checked.
+UNSPOILED_METRICS = (CPU_TIME.name, "peak_memory", "instruction_count", "branch_instructions")
+
+_SIMILAR_TIME = 0.04
+_SIMILAR_MEMORY = 0.1
+# Where its pages land changes these by so much from launch to launch.
+_FAULT_SLACK, _RESIDENT_SLACK_BYTES = 8, 256 << 10
+# The chance, at each test, that a clock's ordinary launches disagree by luck.
+_CHECK_LEVEL = 0.01
+# A smaller bias is no disagreement. A launch's fixed costs weigh differently on the two clocks.
+_LEAST_BIAS, _LEAST_BIAS_OF_EFFECT = 0.005, 0.1
+_INSTEAD = "so --placement shared-core gives no verdict; leave that option out"
+
+
+def for_placement(test: PairedTest, placement: PlacementChoice) -> PairedTest:
+    if placement != "shared-core":
+        return test
+    return replace(
+        SharedCoreTest(**vars(test)),
+        baseline=_whole_rounds(test.baseline),
+        candidate=_whole_rounds(test.candidate),
+        metric=of_shared_launches(test.metric),
+    )
+
+
+class SharedCoreTest(PairedTest):
+    """Its ratio is that of the shared launches. Its medians are those of the ordinary ones."""
+
+    def ratio(self, level: float, drift: float | None = None) -> Ratio | InvalidReason:
+        shared = super().ratio(level)
+        if not isinstance(shared, Ratio) or self.metric.name != CPU_TIME.name:
+            return shared
+        if reason := self._misfit() or self._disagreement(shared):
+            return "no_ratio", f"{reason}, {_INSTEAD}"
+        if are_similar(self.baseline.launches, self.candidate.launches):
+            return shared
+        ordinary = PairedTest.ratio(replace(self, metric=CPU_TIME), level)
+        if not isinstance(ordinary, Ratio):
+            return ordinary
+        if shared.interval is None or ordinary.interval is None:
+            return replace(shared, interval=None)
+        ends = (*shared.interval, *ordinary.interval)
+        return replace(shared, interval=(min(ends), max(ends)))
+
+    def judge(self, criteria: Criteria, level: float, parity: Parity) -> Pair:
+        first, second = (NAMED[self.metric.name].series(v.launches) for v in self._variants())
+        return msgspec.structs.replace(
+            super().judge(criteria, level, parity),
+            baseline_median=float(median(first)) if first else None,
+            candidate_median=float(median(second)) if second else None,
+        )
+
+    def _misfit(self) -> str | None:
+        for variant in self._variants():
+            if is_parallel(variant.launches):
+                return f"{variant.name} uses several cores at once"
+            if mostly_waits(variant.launches):
+                return f"{variant.name} mostly waits, which its CPU time does not show"
+        return None
+
+    def _disagreement(self, shared: Ratio) -> str | None:
+        """Compares the two ratios round by round, so that both are of the same code layout."""
+        both = (_checked_rounds(variant.launches) for variant in self._variants())
+        rounds = list(zip(*both, strict=False))
+        least = _LEAST_BIAS + _LEAST_BIAS_OF_EFFECT * abs(math.log(shared.estimate))
+        for metric in (CPU_TIME, HOST_TIME) if rounds else ():
+            biases = [
+                _log_ratio(self.metric, first[1], second[1])
+                - _log_ratio(metric, first[0], second[0])
+                for first, second in rounds
+            ]
+            bias = replicated_shift(biases, range(len(biases)), _CHECK_LEVEL)
+            if bias.interval and (bias.interval[0] > least or bias.interval[1] < -least):
+                alone = shared.estimate / math.exp(bias.estimate)
+                return (
+                    f"{self.candidate.name} measures {shared.estimate:.3f} times "
+                    f"{self.baseline.name} when they share a core, but {alone:.3f} times by "
+                    f"{metric.label} when each runs alone"
+                )
+        return None
+
+
+def are_similar(first: Sequence[Launch], second: Sequence[Launch]) -> bool:
+    """Whether two variants' shared launches took about the same time and memory."""
+    both = ([launch for launch in it if launch.shared] for it in (first, second))
+    shared = [
+        pair for pair in zip(*both, strict=False) if pair[0].outcome == pair[1].outcome == "ok"
+    ]
+    metric = of_shared_launches(CPU_TIME)
+    change = median([_log_ratio(metric, *pair) for pair in shared] or [0])
+    return abs(change) <= math.log1p(_SIMILAR_TIME) and use_similar_memory(first, second)
+
+
+def use_similar_memory(first: Sequence[Launch], second: Sequence[Launch]) -> bool:
+    """Huge pages hide memory from the faults, and a large program hides it from the peak."""
+    faults = ([launch.minor_faults or 0 for launch in it] for it in (first, second))
+    peaks = ([launch.peak_rss_bytes or 0 for launch in it] for it in (first, second))
+    for series, slack in ((faults, _FAULT_SLACK), (peaks, _RESIDENT_SLACK_BYTES)):
+        less, more = sorted(median(values or [0]) for values in series)
+        if more > less * (1 + _SIMILAR_MEMORY) + slack:
+            return False
+    return True
+
+
+def of_shared_launches(metric: Metric) -> Metric:
+    def read(launch: Launch) -> float | None:
+        return metric.read(msgspec.structs.replace(launch, timed=True)) if launch.shared else None
+
+    return msgspec.structs.replace(metric, label=f"{metric.label} on a shared core", read=read)
+
+
+def _whole_rounds(variant: VariantSamples) -> VariantSamples:
+    """An interruption may come between a round's ordinary launch and its shared one."""
+    ends = (at + 1 for at, launch in enumerate(variant.launches) if launch.shared)
+    return replace(variant, launches=variant.launches[: max(ends, default=0)])
+
+
+def _checked_rounds(launches: Sequence[Launch]) -> Iterator[tuple[Launch, Launch]]:
+    """The ordinary launch and the shared one, of each round that has both."""
+    for ordinary, shared in pairwise(launches):
+        if ordinary.timed and ordinary.role == "trial" and shared.shared and shared.outcome == "ok":
+            yield ordinary, shared
+
+
+def _log_ratio(metric: Metric, baseline: Launch, candidate: Launch) -> float:
+    first, second = metric.read(baseline), metric.read(candidate)
+    return math.log(second / first) if first and second else 0.0
