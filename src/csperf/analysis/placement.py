@@ -39,8 +39,8 @@ def _to_settle(comparison: Comparison, runs: Sequence[Run]) -> ToSettle | None:
     open_pairs = [pair for pair in pairs if pair.gate == "undecided"] or [
         pair for pair in pairs if pair.verdict == "inconclusive"
     ]
-    longest = max(runs, key=lambda run: len(run.launches))
-    if not open_pairs or not rounds or longest.method is None:
+    longest = max(runs, key=lambda run: len(run.launches), default=None)
+    if not (open_pairs and rounds and longest and longest.method):
         return None
     needed = max(_rounds_needed(pair, comparison.criteria) for pair in open_pairs)
     needed = min(_rounded_up(max(needed, rounds * 1.25, _FEWEST_ROUNDS)), MAX_TRIALS)

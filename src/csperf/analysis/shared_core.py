@@ -47,7 +47,11 @@ def for_placement(test: PairedTest, placement: PlacementChoice) -> PairedTest:
 
 
 class SharedCoreTest(PairedTest):
-    """Its ratio is that of the shared launches. Its medians are those of the ordinary ones."""
+    """Its medians are always those of the ordinary launches.
+
+    Only similar variants get the ratio of their shared launches. Others get the ordinary ratio,
+    with an interval that spans both, since noise may hide a bias from the check.
+    """
 
     def ratio(self, level: float, drift: float | None = None) -> Ratio | InvalidReason:
         shared = super().ratio(level)
@@ -55,23 +59,30 @@ class SharedCoreTest(PairedTest):
             return shared
         if reason := self._misfit() or self._disagreement(shared):
             return "no_ratio", f"{reason}, {_INSTEAD}"
-        if are_similar(self.baseline.launches, self.candidate.launches):
+        if self._is_trusted():
             return shared
         ordinary = PairedTest.ratio(replace(self, metric=CPU_TIME), level)
         if not isinstance(ordinary, Ratio):
             return ordinary
         if shared.interval is None or ordinary.interval is None:
-            return replace(shared, interval=None)
+            return replace(ordinary, interval=None)
         ends = (*shared.interval, *ordinary.interval)
-        return replace(shared, interval=(min(ends), max(ends)))
+        return replace(ordinary, interval=(min(ends), max(ends)))
 
     def judge(self, criteria: Criteria, level: float, parity: Parity) -> Pair:
-        first, second = (NAMED[self.metric.name].series(v.launches) for v in self._variants())
+        alone = NAMED[self.metric.name]
+        first, second = (alone.series(variant.launches) for variant in self._variants())
+        label = f"{alone.label} on a shared core" if self._is_trusted() else alone.label
+        labelled = replace(self, metric=msgspec.structs.replace(self.metric, label=label))
         return msgspec.structs.replace(
-            super().judge(criteria, level, parity),
+            PairedTest.judge(labelled, criteria, level, parity),
             baseline_median=float(median(first)) if first else None,
             candidate_median=float(median(second)) if second else None,
         )
+
+    def _is_trusted(self) -> bool:
+        launches = (variant.launches for variant in self._variants())
+        return self.metric.name != CPU_TIME.name or are_similar(*launches)
 
     def _misfit(self) -> str | None:
         for variant in self._variants():
@@ -129,7 +140,7 @@ def of_shared_launches(metric: Metric) -> Metric:
     def read(launch: Launch) -> float | None:
         return metric.read(msgspec.structs.replace(launch, timed=True)) if launch.shared else None
 
-    return msgspec.structs.replace(metric, label=f"{metric.label} on a shared core", read=read)
+    return msgspec.structs.replace(metric, read=read)
 
 
 def _whole_rounds(variant: VariantSamples) -> VariantSamples:

@@ -26,4 +26,5 @@ def without_verdicts(comparison: Comparison, because: str) -> Comparison:
         exit_code=comparison.exit_code or ExitCode.FAILED.value,
         comparisons=tuple(map(unjudged, comparison.comparisons)),
         sweep=None,
+        to_settle=None,
     )

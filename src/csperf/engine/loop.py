@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import msgspec
 
 from csperf.engine.rules import StoppingRule, WarmupRule
-from csperf.engine.target import Target
+from csperf.engine.target import GetsReady, Target
 from csperf.model.errors import CsperfError
 from csperf.model.launch import Launch, Role
 from csperf.model.limits import MAX_TRIALS
@@ -96,6 +96,7 @@ class Engine:
         self.samples = [Samples(shares_core=self._placer.shares_cores) for _ in targets]
         self.warmup_ended_by: WarmupEnd | None = None
         self._order = list(range(len(targets)))
+        self._getting_ready = {at: it for at, it in enumerate(targets) if isinstance(it, GetsReady)}
         self._watch_remaining()
         self._warmup = warmup
         self._stopping = stopping
@@ -146,6 +147,9 @@ class Engine:
             self._before_round(role, len((self._trials if role == "trial" else self._warmups)[0]))
             self._start += self._clock() - paused
         self._random.shuffle(self._order)
+        for position in self._order:
+            if position in self._getting_ready:
+                self._getting_ready[position].get_ready()
         remaining = {position: self.samples[position] for position in self._order}
         for position, step in self._placer.steps(role, remaining):
             try:

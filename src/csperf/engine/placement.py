@@ -29,7 +29,7 @@ class Placeable(Target, Protocol):
         """A `watched` launch has its `activity`."""
         ...
 
-    def get_ready(self, count: int) -> None:
+    def prepare_shared(self, count: int) -> None:
         """All that must come before `count` Targets start their shared launches."""
         ...
 
@@ -118,7 +118,10 @@ class _SharedCore(_SameCore):
     def _at_once(self, remaining: Mapping[int, Samples], core: Core) -> Iterator[Step]:
         """A Target that fails in one step has left `remaining` by the next."""
         for position in list(remaining):
-            yield position, functools.partial(self._targets[position].get_ready, len(remaining))
+            yield (
+                position,
+                functools.partial(self._targets[position].prepare_shared, len(remaining)),
+            )
         for turn, position in enumerate(self._random.sample(list(remaining), len(remaining))):
             yield position, functools.partial(self._targets[position].start_shared, core, turn)
         for position in list(remaining):

@@ -11,8 +11,8 @@ def placement_text(comparison: Comparison) -> str:
     """Empty if the scheduler chose."""
     if comparison.placement == "shared-core":
         return (
-            "shared-core; the ratio is of launches that ran at once on one core, and the medians "
-            "are of the ordinary launches that check it"
+            "shared-core; the variants ran at once on one core, and the medians are of the "
+            "ordinary launches that checked this"
         )
     if comparison.placement != "same-core":
         return ""

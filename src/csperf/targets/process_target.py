@@ -107,7 +107,7 @@ class ProcessTarget:
                 self._tracer.check(traced_launch)
                 return
 
-    def get_ready(self, count: int) -> None:
+    def prepare_shared(self, count: int) -> None:
         """Programs that run at once need a launcher each. Those go by turn, and not by variant."""
         launchers, cpus = self._job.resources.launchers, self._job.plan.cpu_affinity
         self._sharing = [launchers.get(f"share {turn}", cpus) for turn in range(count)]

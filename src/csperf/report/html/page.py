@@ -12,7 +12,7 @@ from csperf.model import text
 from csperf.model.comparison import Comparison, Difference
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.version import VERSION
-from csperf.report import comparison_words
+from csperf.report import comparison_words, placement_words
 from csperf.report.advice_summary import advice_facts, figure_text
 from csperf.report.exports import named_runs
 from csperf.report.html import charts, drawing
@@ -106,6 +106,7 @@ def render(results: Sequence[Loaded]) -> str:
         drawing=drawing,
         text=text,
         words=comparison_words,
+        placement=placement_words,
     )
 
 

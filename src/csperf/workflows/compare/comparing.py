@@ -12,6 +12,7 @@ import msgspec
 from csperf.analysis.differences import differences
 from csperf.analysis.function_summary import function_pair_warnings
 from csperf.analysis.outcome import exit_code, pair_warnings
+from csperf.analysis.placement import with_placement
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
 from csperf.engine.verdict_rule import VerdictRule
 from csperf.model.comparison import Comparison, Variant
@@ -116,13 +117,16 @@ class _ComparisonRun:
         self._measurements = [self._measurement(plan, work_dirs) for plan, work_dirs in placed]
         self._start_journal()
         functions = FunctionAnswers(self._matrix, self._measurements, request.output_rules)
-        self._evaluator = ComparisonEvaluator(self._matrix, self._measurements, functions)
+        placement = request.criteria.placement
+        self._evaluator = ComparisonEvaluator(
+            self._matrix, self._measurements, functions, placement
+        )
         repeat = self._request.shared.schedule.repeat
         self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
         try:
             if self._failure is None:
                 measure_variants(
-                    self._measurements, self._matrix.all_pairs(), self._rule, functions
+                    self._measurements, self._matrix.all_pairs(), self._rule, functions, placement
                 )
         except Interrupted as interruption:
             self._failure = interruption
@@ -234,7 +238,7 @@ class _ComparisonRun:
         )
         every = comparison.all_pairs()
         return msgspec.structs.replace(
-            comparison,
+            with_placement(comparison, [saved.run for saved in runs]),
             exit_code=worst_exit_code(
                 [*(f.exit_code for f in failures), exit_code(every, request.criteria)]
             ),

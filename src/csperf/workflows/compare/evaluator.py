@@ -7,11 +7,13 @@ from dataclasses import replace
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
 from csperf.analysis.parity import enforced, output_parity
+from csperf.analysis.shared_core import for_placement
 from csperf.analysis.sweep import crossovers
 from csperf.analysis.variant_samples import unexpected_answer
 from csperf.model.comparison import Criteria, OutputRules, Pair, Parity, Sweep, SweepPoint
 from csperf.model.errors import CsperfError, WrongAnswerError
 from csperf.model.metrics import Metric, metrics_to_judge
+from csperf.model.placement import PlacementChoice
 from csperf.system.output_spool import OutputSpool
 from csperf.targets.job import Job
 from csperf.workflows.compare.function_answers import FunctionAnswers
@@ -21,8 +23,13 @@ from csperf.workflows.run.measurement import Measurement
 
 class ComparisonEvaluator:
     def __init__(
-        self, matrix: VariantMatrix, measurements: Sequence[Measurement], functions: FunctionAnswers
+        self,
+        matrix: VariantMatrix,
+        measurements: Sequence[Measurement],
+        functions: FunctionAnswers,
+        placement: PlacementChoice,
     ) -> None:
+        self._placement = placement
         self._functions = functions
         self._matrix = matrix
         self._measurements = measurements
@@ -67,11 +74,12 @@ class ComparisonEvaluator:
 
     def _paired_tests(self) -> list[tuple[VariantPair, PairedTest]]:
         runs, metrics = list(map(_samples_of, self._measurements)), self.metrics
-        return [
+        tests = (
             (pair, PairedTest(runs[pair.baseline], runs[pair.candidate], m, pair.like_for_like))
             for pair in self._matrix.all_pairs()
             for m in metrics
-        ]
+        )
+        return [(pair, for_placement(test, self._placement)) for pair, test in tests]
 
     def _parity(self, planned: VariantPair, rules: OutputRules) -> Parity:
         both = [self._measurements[at] for at in (planned.baseline, planned.candidate)]

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from csperf.engine.target import Target
 from csperf.engine.verdict_rule import VerdictRule
 from csperf.model.errors import CsperfError
+from csperf.model.placement import PlacementChoice
 from csperf.system import interrupts
 from csperf.targets.check_files import CheckedFiles
 from csperf.targets.kinds import kind_of
 from csperf.workflows.compare.function_answers import FunctionAnswers
 from csperf.workflows.compare.matrix import VariantPair
+from csperf.workflows.compare.placement import placer_of
 from csperf.workflows.run.expecting import wrong_answer
 from csperf.workflows.run.measurement import Measurement
 from csperf.workflows.run.measuring import measure
@@ -22,6 +24,7 @@ def measure_variants(
     pairs: Sequence[VariantPair],
     rule: VerdictRule,
     functions: FunctionAnswers,
+    placement: PlacementChoice,
 ) -> None:
     """A variant that fails drops out, and the rest go on while any pair is left to decide."""
     files = CheckedFiles()
@@ -29,7 +32,7 @@ def measure_variants(
         if measurement.job.output.answers:
             measurement.job.output.answers.share_files(files)
     try:
-        _prepare_and_measure(measurements, pairs, rule, functions)
+        _prepare_and_measure(measurements, pairs, rule, functions, placement)
     finally:
         with interrupts.held():
             _restore(files, measurements[0])
@@ -50,6 +53,7 @@ def _prepare_and_measure(
     pairs: Sequence[VariantPair],
     rule: VerdictRule,
     functions: FunctionAnswers,
+    placement: PlacementChoice,
 ) -> None:
     def has_pair_left() -> bool:
         both = ((measurements[pair.baseline], measurements[pair.candidate]) for pair in pairs)
@@ -64,11 +68,13 @@ def _prepare_and_measure(
             measurement.failure = failure
     if not has_pair_left():
         return
-    jobs = [measurement.job for measurement, _ in prepared]
+    running, targets = zip(*prepared, strict=True)
+    jobs = [measurement.job for measurement in running]
     kinds = dict.fromkeys(kind_of(job.plan) for job in jobs)
     try:
         for kind in kinds:
             kind.check_together(jobs)
+        placer = placer_of(placement, running, targets)
     except CsperfError as failure:
         prepared[0][0].failure = failure
         return
@@ -78,10 +84,9 @@ def _prepare_and_measure(
         prepared[position][0].failure = failure
         return has_pair_left()
 
-    running, targets = zip(*prepared, strict=True)
     fewest_rounds = max(rule.fewest_rounds, *(kind.fewest_rounds for kind in kinds))
     functions.begin()
-    measure(running, targets, rule, fewest_rounds, drop_out)
+    measure(running, targets, rule, fewest_rounds, drop_out, placer)
     functions.finish()
 
 

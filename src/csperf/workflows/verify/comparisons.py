@@ -6,6 +6,8 @@ from pathlib import Path
 from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, judge_together
+from csperf.analysis.placement import with_placement
+from csperf.analysis.shared_core import for_placement
 from csperf.analysis.sweep import crossovers
 from csperf.analysis.variant_samples import samples_of
 from csperf.model.comparison import Comparison, Pair
@@ -55,7 +57,10 @@ def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
                 stored[f"{group}[{at}]"] = pair
             else:
                 yield Fault(COMPARISON, f"{group}[{at}]", "names a variant that is not there")
-    paired_tests = [(_paired_test(pair, runs), pair.output) for pair in stored.values()]
+    paired_tests = [
+        (for_placement(_paired_test(pair, runs), criteria.placement), pair.output)
+        for pair in stored.values()
+    ]
     is_ours = comparison.tool_version == VERSION
     derived = (
         judge_together(paired_tests, criteria, level)
@@ -87,6 +92,10 @@ def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
         *variant_warnings(list(runs.values()), is_fixed=criteria.max_rounds is None),
     )
     yield from mismatches(COMPARISON, "warnings", comparison.warnings, warnings)
+    if comparison.placement is not None or comparison.tool_version == VERSION:
+        placed = with_placement(comparison, list(runs.values()))
+        yield from mismatches(COMPARISON, "placement", comparison.placement, placed.placement)
+        yield from mismatches(COMPARISON, "to_settle", comparison.to_settle, placed.to_settle)
     if (sweep := comparison.sweep) and all(
         len(point.variants) == len(sweep.contenders) for point in sweep.points
     ):
