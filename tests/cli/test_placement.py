@@ -194,7 +194,7 @@ def test_suites_and_the_api_take_it(csperf, report, monkeypatch):
         "suite.toml",
         f'[defaults]\nplacement = "shared-core"\nrepeat = 2\n'
         f'[[benchmark]]\nname = "pair"\nvariants = {json.dumps(variants)}\n'
-        f'[[benchmark]]\nname = "plain"\ncommand = "true"\n',
+        f'[[benchmark]]\nname = "plain"\ncommand = ["true"]\n',
     )
     (pair,) = csperf("suite", "suite.toml", "--json").json["members"][0]["comparisons"]
     assert pair["metric"] == "cpu_time"
