@@ -32,6 +32,7 @@ class Devices:
         self._runtimes: dict[str, Cuda | Hip] = {}
         self._active: list[Cuda | Hip] = []
         self._jax: Any = None
+        self._jax_platforms: list[str | None] = []
         self._torch_devices: list[str] = []
         self._waits: list[Callable[[], object]] = [self._opencl.wait]
         self._found: tuple[object, ...] = (False, [], [])
@@ -57,14 +58,19 @@ class Devices:
         self._active = [runtime for runtime, count in counts if count]
         # Asking JAX for its arrays would start its backends.
         bridge = sys.modules.get("jax._src.xla_bridge")
-        self._jax = sys.modules.get("jax") if getattr(bridge, "_backends", bridge) else None
-        xpu: Any = sys.modules.get("torch.xpu")
-        self._torch_devices = ["xpu"] if xpu and xpu.is_initialized() else []
+        self._jax_platforms = list(getattr(bridge, "_backends", [None])) if bridge else []
+        self._jax = sys.modules.get("jax") if self._jax_platforms else None
+        # PyTorch waits by itself where no driver was found to do it.
+        self._torch_devices = [
+            name
+            for name in (("xpu",) if self._runtimes else ("xpu", "cuda"))
+            if getattr(sys.modules.get(f"torch.{name}"), "is_initialized", bool)()
+        ]
         # JAX goes first: it launches from threads of its own.
         self._waits = [
             *([self._wait_for_jax] if self._jax else ()),
             *(runtime.wait for runtime in self._active),
-            *([self._wait_for_xpu] if self._torch_devices else ()),
+            *([self._wait_for_torch] if self._torch_devices else ()),
             self._opencl.wait,
         ]
         before = self._found
@@ -105,14 +111,16 @@ class Devices:
                 self._runtimes[file] = Cuda(file) if is_cuda else Hip(file)
 
     def _wait_for_jax(self) -> None:
-        for array in self._jax.live_arrays():
-            if not array.is_deleted():
-                array.block_until_ready()
+        for platform in self._jax_platforms:
+            for array in self._jax.live_arrays(platform):
+                if not array.is_deleted():
+                    array.block_until_ready()
 
-    def _wait_for_xpu(self) -> None:
-        xpu = sys.modules["torch.xpu"]
-        for device in range(xpu.device_count()):
-            xpu.synchronize(device)
+    def _wait_for_torch(self) -> None:
+        for name in self._torch_devices:
+            devices = sys.modules[f"torch.{name}"]
+            for device in range(devices.device_count()):
+                devices.synchronize(device)
 
 
 def _largest_cache_bytes() -> int:
