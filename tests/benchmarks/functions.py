@@ -7,7 +7,7 @@ import sys
 import time
 from statistics import fmean, median
 
-from benchmarks.harness import CSPERF, PROGRAMS, Figure, paired_ratio, side_by_side
+from benchmarks.harness import CSPERF, PROGRAMS, Figure, latest_summary, paired_ratio, side_by_side
 
 TIMED = PROGRAMS / "functions/timed.py"
 HONEST_PAIRS = PROGRAMS / "functions/honest_pairs.py"
@@ -22,13 +22,6 @@ number = max(1, int(0.005 / (timer.timeit(3) / 3)))
 number = max(1, int(0.005 / (timer.timeit(number) / number)))
 print(statistics.median(timer.repeat(15, number)) / number)
 """
-
-
-def figures(directory):
-    """All but `identical_figures`, which take far longer."""
-    yield from time_figures(directory)
-    yield from slowdown_figures(directory)
-    yield from honest_figures(directory)
 
 
 def time_figures(directory):
@@ -137,8 +130,8 @@ def _compared(directory, baseline, candidate, *options, file=TIMED):
 
 
 def _by_csperf(directory, name, n):
-    result = _csperf(directory, "run", f"{TIMED}:{name}", "--param", f"n={n}")
-    return result["metrics"]["median_execution_time_ms"] / 1e3
+    _csperf(directory, "run", f"{TIMED}:{name}", "--param", f"n={n}")
+    return latest_summary(directory)["median_execution_time_ms"] / 1e3
 
 
 def _by_timeit(name, n):
@@ -166,3 +159,11 @@ def _by_pyperf(directory, name, n, *options):
     ]
     subprocess.run(command, check=True, capture_output=True)
     return pyperf.Benchmark.load(str(output)).median()
+
+
+GROUPS = {
+    "function-times": time_figures,
+    "function-slowdown": slowdown_figures,
+    "function-answers": honest_figures,
+    "identical-functions": identical_figures,
+}

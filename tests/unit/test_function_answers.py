@@ -82,6 +82,18 @@ def test_a_stand_in_for_infinity_does_not_loosen_the_rest():
     assert checked(normal("f4", 400), masked, lambda x: masked(x * 1.01)).outcome == "mismatch"
 
 
+def test_small_values_that_are_lost_beside_large_ones_give_no_match():
+    def peaked(x):
+        return np.exp(40 * x)
+
+    def drops_the_small(x):
+        return np.where(x > 0.3, peaked(x / 2) ** 2, 0)
+
+    found = checked(uniform("f4", 1000), peaked, drops_the_small, extra_inputs=False)
+    assert found.outcome == "unchecked"
+    assert "values of the result are off by over 1%" in found.detail
+
+
 def test_each_number_of_a_record_has_its_own_size():
     found = checked(VECTOR, lambda x: (1e15 * x[0], x[1]), lambda x: (1e15 * x[0], 0.0))
     assert "element [1] is" in found.detail
@@ -367,6 +379,19 @@ def test_stored_answers_to_constant_arguments_get_no_speed_claim():
     found = checked(lambda: (200_000,), total, functools.cache(total))
     assert (found.outcome, found.parity.required) == ("unchecked", True)
     assert "as if it stored its answers" in found.detail
+
+
+def test_stored_answers_to_a_small_set_of_arguments_get_no_speed_claim():
+    def make_args():
+        return (100_000 + random.randrange(200),)
+
+    stored, calls = functools.cache(total), iter(range(10**6))
+
+    def has_seen_all_after_a_while(n):
+        return stored(n) if next(calls) < 11 else n * (n - 1) // 2
+
+    assert checked(make_args, total, has_seen_all_after_a_while, rounds=9).parity.required
+    assert checked(make_args, total, lambda n: n * (n - 1) // 2).outcome == "match"
 
 
 def test_a_function_without_arguments_matches_unless_it_stores_its_answer():

@@ -25,14 +25,19 @@ _CACHED_BLOCKS, _CACHED_BYTES = 8, 1024
 
 
 class Recorder:
-    """`make` gives the arguments for a seed. `call` returns only when all work has ended."""
+    """`make` gives the arguments for a seed. `call` returns only when all work has ended.
+
+    `time` gives the seconds that one call takes.
+    """
 
     def __init__(
         self,
         make: Callable[[int], Arguments],
         call: Callable[[Arguments], object],
         function: Any,
+        time: Callable[[Arguments], float] | None = None,
     ) -> None:
+        self._time = time or self._time_call
         self._make, self._call, self._function = make, call, function
         # By position, of the arguments that hold values. A queue or a callback holds none.
         self._fingerprints: dict[int, int] = {}
@@ -78,8 +83,8 @@ class Recorder:
             return {"error": f"{type(error).__name__}: {first_line}"[:200]}, []
 
     def _probe(self, request: Header, blobs: Sequence[Any]) -> Captured:
-        if request.get("warm"):
-            self._call(self._make(request["seed"]))
+        if "time_after" in request:
+            return self._time_twice(request, blobs), []
         arguments = self.before(self._make(request["seed"]), request, blobs)
         if request.get("export"):
             kept = nesting.Blobs()
@@ -90,11 +95,21 @@ class Recorder:
             if request.get("poison"):
                 stack.enter_context(_poisoned_memory())
             entered = stack.enter_context(_calls_of(request["watch"])) if "watch" in request else []
-            start = perf_counter()
             result = (call or self._call)(arguments)
-            seconds = perf_counter() - start
         header, answer = self.after(arguments, result)
-        return {**header, "seconds": seconds, "entered": bool(entered)}, answer
+        return {**header, "entered": bool(entered)}, answer
+
+    def _time_twice(self, request: Header, blobs: Sequence[Any]) -> Header:
+        self._time(self._make(request["time_after"]))
+        seconds = [
+            self._time(self.before(self._make(request["seed"]), request, blobs)) for _ in range(2)
+        ]
+        return {"seconds": seconds, "inputs": list(self._fingerprints.values())}
+
+    def _time_call(self, arguments: Arguments) -> float:
+        start = perf_counter()
+        self._call(arguments)
+        return perf_counter() - start
 
 
 def _value_outlines(arguments: Arguments) -> dict[int, nesting.Tree]:

@@ -9,18 +9,11 @@ from __future__ import annotations
 import array
 import collections
 import copy
-import datetime
-import decimal
-import enum
-import fractions
 import itertools
 import json
 import math
-import pathlib
-import pickle
 import sys
 import types
-import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -37,10 +30,8 @@ _SMALL_BYTES = 4096
 _SMALL_INTEGER = 1000
 _PYTHON_CLASS = 1 << 9
 _TYPED_LIST = ("numba", "List")
-_KNOWN_BY_TEXT = (
-    *(decimal.Decimal, fractions.Fraction, enum.Enum, pathlib.PurePath, uuid.UUID, range, slice),
-    *(datetime.date, datetime.time, datetime.timedelta),
-)
+# The objects of these modules are told apart by their text.
+_KNOWN_BY_TEXT = frozenset({"datetime", "decimal", "enum", "fractions", "pathlib", "uuid"})
 # These say where or how to work, and hold no part of an answer.
 _HANDLES = frozenset(
     {"CommandQueue", "Context", "Device", "Platform", "Program", "Stream", "device", "dtype"}
@@ -101,7 +92,7 @@ def near_the_top(value: Any, depth: int = 3) -> Iterator[Any]:
 
 def encode(value: Any, keep: Callable[[Any], list[int]], parents: tuple[int, ...] = ()) -> Tree:
     kind = type(value)
-    if value is None or kind in (bool, str):
+    if value is None or kind in (bool, str) or (kind is int and value.bit_length() < 64):
         return value
     if id(value) in parents or len(parents) > _DEEPEST:
         return {"opaque": f"{kind.__name__} that holds itself or nests too deeply", "state": None}
@@ -110,7 +101,7 @@ def encode(value: Any, keep: Callable[[Any], list[int]], parents: tuple[int, ...
             return _encode_array(value, library, keep, parents)
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
             return {"opaque": f"{kind.__name__} that could not be read ({error})", "state": None}
-    if issubclass(kind, _KNOWN_BY_TEXT):
+    if kind in (range, slice) or not _KNOWN_BY_TEXT.isdisjoint(map(_package, kind.__mro__)):
         return str(value)
     if issubclass(kind, str):
         return str.__str__(value)
@@ -196,8 +187,7 @@ def _encode_array(
 def _encode_container(
     value: Any, keep: Callable[[Any], list[int]], parents: tuple[int, ...]
 ) -> Tree:
-    kind = type(value)
-    package = str(kind.__module__).partition(".")[0]
+    kind, package = type(value), _package(type(value))
     if issubclass(kind, (set, frozenset)):
         return {"mapping": sorted(map(_key_text, value)), "values": [True] * len(value)}
     if (
@@ -220,11 +210,17 @@ def _encode_container(
     is_known = package != "builtins" and any(base.__name__ in _HANDLES for base in kind.__mro__)
     if is_known or callable(value) or kind is types.ModuleType:
         return {"handle": kind.__name__}
+    import pickle
+
     try:
         state = _crc32(pickle.dumps(value))
     except Exception:  # noqa: BLE001 (a class may refuse in any way)
         state = None
     return {"opaque": kind.__name__, "state": state}
+
+
+def _package(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
 
 
 def _first(pair: tuple[str, Any]) -> str:

@@ -149,6 +149,11 @@ PAIRS = {
     "sum_float32_loop_first": (uniform("f4", 100_000), one_by_one, np.sum),
     "sum_float64": (normal("f8", 10_000), np.sum, lambda x: sum(x.tolist())),
     "sum_in_python_first": (normal("f4", 10_000), lambda x: sum(x.tolist()), np.sum),
+    "brightness_as_a_float": (
+        integers("u1", 256, 3_000),
+        lambda x: float((x / np.float32(255)).sum()),
+        lambda x: float(x.sum() / np.float32(255)),
+    ),
     "mean_float16": (normal("f2", (64, 64)), lambda x: x.mean(1), lambda x: x.astype("f4").mean(1)),
     "dot_float32": (normal("f4", 50_000, 50_000), np.dot, lambda a, b: one_by_one(a * b)),
     "product_float32": (normal("f4", (32, 1024), (1024, 32)), np.matmul, product_one_by_one),

@@ -18,6 +18,9 @@ from csperf.analysis.answers.values import Array, Opaque, Value, describe, items
 # By name: the result, an argument afterwards, or a kernel's read-back.
 Parts = Mapping[str, Value]
 
+# Cancellation leaves a few values with an error of this share of their size, but not many.
+_LOST_SHARE, _MOST_LOST = 0.01, 0.05
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mismatch:
@@ -32,7 +35,10 @@ class Mismatch:
 
 @dataclass
 class Compared:
-    """`loosest` is the largest default tolerance of an array whose floats are not all equal."""
+    """`loosest` is the largest default tolerance of an array whose floats are not all equal.
+
+    `lost` describes an array in which many values pass without their own leading digits.
+    """
 
     mismatch: Mismatch | None = None
     unreadable: str | None = None
@@ -40,6 +46,7 @@ class Compared:
     size_bytes: int = 0
     tolerated: int = 0
     loosest: float = 0.0
+    lost: str | None = None
 
 
 def compare(ours: Parts, theirs: Parts, tolerance: Tolerance) -> Compared:
@@ -196,7 +203,9 @@ def _compare_floats(
     relative = tolerance.relative(path, ours)
     # Most arrays pass by a lower bound on their typical size, which takes no pass over them.
     typical, is_lower_bound = median_size(ours.values), True
-    wrong, differing, is_undefined = 0, 0, False
+    wrong, differing, lost, is_undefined = 0, 0, 0, False
+    own_share = min(max(_LOST_SHARE, relative / _LOST_SHARE), 0.5)
+    smallest = float(np.finfo(ours.values.dtype).tiny)
     # How many times its tolerance the worst is off, where it is, and that tolerance.
     worst = (0.0, 0, 0.0)
     for start, first, second in differing_blocks(ours.values, theirs.values):
@@ -206,6 +215,7 @@ def _compare_floats(
             typical = tolerance.typical_size(path, ours.values, theirs.values)
             allowed, is_lower_bound = tolerance.allowed(size, typical, relative), False
         differing += int(np.count_nonzero(distance))
+        lost += int(np.count_nonzero((distance > own_share * size) & (size > smallest)))
         if (is_wrong := distance > allowed).any():
             wrong += int(is_wrong.sum())
             is_undefined |= bool((np.isfinite(first) & ~np.isfinite(second)).any())
@@ -214,6 +224,8 @@ def _compare_floats(
                 worst = float(excess[at]), start + at, float(allowed[at])
     if not wrong:
         compared.tolerated += differing
+        if lost > _MOST_LOST * ours.values.size > _MOST_LOST and not tolerance.is_given:
+            compared.lost = f"{lost:,} values of {path} are off by over {own_share:.0%}"
         compared.loosest = max(compared.loosest, relative if differing else 0)
         return None
     _, at, limit = worst

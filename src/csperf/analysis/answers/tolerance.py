@@ -125,7 +125,8 @@ class Tolerance:
         )
         in_epsilons = max(_LEAST_IN_SINGLE, for_sums if self.allows_long_sums else 0)
         # Computing in the inputs' own type is honest, even where the baseline widens them.
-        epsilon = _SINGLE_EPSILON if self.inputs.are_single else ours.epsilon
+        is_single = self.inputs.are_single or _holds_singles(ours.values)
+        epsilon = _SINGLE_EPSILON if is_single else ours.epsilon
         return max(in_epsilons * epsilon, _LEAST_IN_DOUBLE)
 
 
@@ -151,6 +152,14 @@ def sizes_and_distances(
         distance = np.where(is_finite, distance, np.where(is_same, 0, np.inf))
         size = np.where(np.isfinite(size), size, 0)
     return size, distance
+
+
+def _holds_singles(values: NDArray[Any]) -> bool:
+    """As the Python float from a float32 does. A round number says nothing either way."""
+    sample = values.reshape(-1)[:: values.size // FEW_VALUES | 1].real
+    sample = sample[np.isfinite(sample) & (sample != np.round(sample))]
+    digits = np.frexp(sample)[0]
+    return bool((digits * 2.0**24 % 1 == 0).all() and (digits * 2.0**16 % 1 != 0).any())
 
 
 def median_size(values: NDArray[Any]) -> float:

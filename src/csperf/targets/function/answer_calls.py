@@ -1,6 +1,5 @@
 """A call of a function with its answer, and untimed calls on inputs that csperf chooses."""
 
-import time
 from dataclasses import dataclass
 
 from csperf.analysis.answers.comparing import Parts
@@ -14,7 +13,7 @@ from csperf.targets.function.answers import AnswerCheck, Blobs, Captured, Header
 RESULT = "the result"
 
 # A function may never end on inputs that were not meant for it.
-_LEAST_LIMIT_S, _TIMES_SLOWEST = 20.0, 20
+_LEAST_LIMIT_S, _TIMES_SLOWEST = 20.0, 10
 
 
 class ProbeError(Exception):
@@ -26,11 +25,12 @@ class Call:
     """`changed` has the arguments that it changed, with their positions.
 
     It and `fingerprints` go by order among the arguments that hold values, so a variant may take a
-    queue besides. It `is_late` if the answer changed after it had returned.
+    queue besides. `seconds` is None if it was untimed. It `is_late` if
+    the answer changed after it had returned.
     """
 
     seed: int
-    seconds: float
+    seconds: float | None
     size_bytes: int
     result: Value
     changed: dict[int, tuple[int, Value]]
@@ -99,24 +99,28 @@ class Prober:
 
     def __init__(self, check: AnswerCheck) -> None:
         self._check = check
-        self._making_s = 0.0
 
     def inputs(self, seed: int) -> Inputs:
-        start = time.monotonic()
         header, blobs = self._ask({"seed": seed, "export": True}, (), None)
-        self._making_s = time.monotonic() - start
         return Inputs(seed, header["values"], blobs, tuple(header["inputs"]))
 
-    def call(self, inputs: Inputs, allowing_for: "Prober | None" = None, **how: object) -> Call:
-        """`how` is wide, poison, warm or watch, as Recorder.probe takes them."""
+    def call(self, inputs: Inputs, **how: object) -> Call:
+        """`how` is wide, poison or watch, as Recorder.probe takes them."""
+        header, blobs = self._ask_to_call(inputs, how)
+        return Call.of(Captured(inputs.seed, header, blobs, None, inputs.tree is not None))
+
+    def time_twice(self, inputs: Inputs, warm_up_seed: int) -> tuple[tuple[int, ...], float, float]:
+        """The values' fingerprints, and the seconds of two calls on them."""
+        header, _ = self._ask_to_call(inputs, {"time_after": warm_up_seed})
+        once, again = header["seconds"]
+        return tuple(header["inputs"]), once, again
+
+    def _ask_to_call(self, inputs: Inputs, how: Header) -> tuple[Header, Blobs]:
         request = {"seed": inputs.seed, **how}
         if inputs.tree is not None:
             request["values"] = inputs.tree
-        slowest_s = self._check.slowest_s + (allowing_for or self)._making_s
-        limit_s = _LEAST_LIMIT_S + _TIMES_SLOWEST * slowest_s
-        header, blobs = self._ask(request, inputs.blobs, limit_s)
-        was_sent_values = inputs.tree is not None
-        return Call.of(Captured(inputs.seed, header, blobs, header["seconds"], was_sent_values))
+        limit_s = _LEAST_LIMIT_S + _TIMES_SLOWEST * self._check.longest_turn_s
+        return self._ask(request, inputs.blobs, limit_s)
 
     def _ask(self, request: Header, blobs: Blobs, limit_s: float | None) -> tuple[Header, Blobs]:
         try:

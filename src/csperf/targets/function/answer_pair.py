@@ -3,13 +3,13 @@
 import contextlib
 import functools
 from collections.abc import Iterator
-from statistics import median
 
 from csperf.analysis.answers.comparing import Compared, Mismatch
 from csperf.analysis.answers.controls import Controls
 from csperf.analysis.answers.tolerance import Tolerance
 from csperf.model.comparison import OutputRules, Parity, ParityOutcome
-from csperf.model.text import counted, factor, printable, size
+from csperf.model.text import counted, printable, size
+from csperf.targets.function.answer_caches import FIX, CacheFinder
 from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeError, Prober
 from csperf.targets.function.answer_judge import Judge
 from csperf.targets.function.answer_probes import ExtraCalls
@@ -20,8 +20,6 @@ _LOOSEST = 0.1
 # A baseline that picks among a few answers may repeat one by chance.
 _REPEATS_AFTER_A_MISMATCH = 4
 _MORE_CONTROLS = 3
-# A first call that takes this share of the baseline's time may have done the work for all others.
-_SHARE_OF_THE_WORK, _TIMES_LATER_CALLS = 0.25, 20
 
 
 class PairCheck:
@@ -35,9 +33,14 @@ class PairCheck:
         self._baseline = Prober(baseline)
         self._judge = Judge(self._baseline, self._new_tolerance())
         self._controls = Controls()
+        self._caches = CacheFinder(Prober(candidate))
+        # Each check of a candidate needs values that the others have not shown it.
+        self._number = len(candidate.listeners)
+        self._calls = self._calls_with_lost_values = 0
         self._waiting: tuple[dict[int, Call], dict[int, Call]] = ({}, {})
         self._seconds: tuple[list[float], list[float]] = ([], [])
         self._last: Call | None = None
+        self._lost: str | None = None
         self._distinct_inputs: set[tuple[int, ...]] = set()
         self._largest = Compared()
         self._mismatch: Mismatch | None = None
@@ -60,7 +63,7 @@ class PairCheck:
 
     def parity(self) -> Parity:
         outcome: ParityOutcome = "unchecked"
-        source, calls = RESULT, len(self._seconds[0])
+        source, calls = RESULT, self._calls
         if self._mismatch:
             outcome, source = "mismatch", self._mismatch.part
             detail = f"{source}: {self._mismatch.text}"
@@ -95,6 +98,8 @@ class PairCheck:
         if self._is_settled:
             return
         call = Call.of(captured)
+        if side == 1 and not (self._calls or self._waiting[1] or call.was_sent_values):
+            self._caches.try_other_seeds(call, self._number)
         own, others = self._waiting[side], self._waiting[1 - side]
         with self._probing():
             if other := others.pop(call.seed, None):
@@ -171,8 +176,8 @@ class PairCheck:
         text = mismatch.text
         if not theirs.had_values_of(ours):
             text += "; make_args gave the two different values"
-        elif self._seconds[0]:
-            text += f"; it was right in {counted(len(self._seconds[0]), 'call')} before"
+        elif self._calls:
+            text += f"; it was right in {counted(self._calls, 'call')} before"
         self._mismatch, self._is_settled = Mismatch(part=mismatch.part, text=text), True
 
     def _withhold(self, reason: str) -> None:
@@ -183,8 +188,12 @@ class PairCheck:
         """A doubt leaves the check going, since a later call may yet be wrong."""
         self._last = ours
         self._distinct_inputs.add(ours.fingerprints)
-        self._seconds[0].append(ours.seconds)
-        self._seconds[1].append(theirs.seconds)
+        self._calls += 1
+        if ours.seconds is not None and theirs.seconds is not None:
+            self._seconds[0].append(ours.seconds)
+            self._seconds[1].append(theirs.seconds)
+        self._calls_with_lost_values += compared.lost is not None
+        self._lost = compared.lost or self._lost
         self._largest = max(self._largest, compared, key=lambda it: (it.values, it.tolerated))
         unreadable = compared.unreadable
         if argument := ours.unreadable_argument or theirs.unreadable_argument:
@@ -203,6 +212,11 @@ class PairCheck:
     def _finish(self, last: Call) -> None:
         if randomness := self._judge.randomness(last, 1):
             self._withhold(_random(randomness))
+        elif self._calls_with_lost_values > self._calls / 2 and not self._unchecked_because:
+            self._unchecked_because = (
+                f"{self._lost}, and pass only beside much larger ones; give the --atol below "
+                "which they do not matter"
+            )
         if self._unchecked_because:
             return
         is_constant = self._gives_constant_values(last)
@@ -212,40 +226,29 @@ class PairCheck:
                 self._controls.add(other.parts(), self._judge.tolerance)
         extra = ExtraCalls(*self._sides, self._new_tolerance, last.seed + _MORE_CONTROLS + 1)
         self._mismatch = extra.with_poisoned_memory()
-        repeats_values = is_constant or len(self._distinct_inputs) < len(self._seconds[0])
+        repeats_values = is_constant or len(self._distinct_inputs) < self._calls
         if self._rules.extra_inputs and not self._mismatch:
             self._mismatch = extra.beyond_the_given()
             if repeats_values and not self._mismatch:
-                self._mismatch = extra.slightly_changed(self._controls)
+                self._mismatch = extra.slightly_changed(self._controls, self._caches)
         self._extra_inputs = extra.passed
-        has_other_inputs = not is_constant or bool(extra.seconds_on_new_values)
-        self._unchecked_because = self._controls.weakness(has_other_inputs)
-        if repeats_values:
-            self._look_for_stored_answers(extra.seconds_on_new_values)
+        self._unchecked_because = self._controls.weakness(
+            not is_constant or extra.has_changed_values
+        )
+        is_timed = bool(self._seconds[0]) and (repeats_values or self._caches.has_tried)
+        if is_timed and (suspicion := self._caches.suspicion(*self._seconds)):
+            self._unchecked_because, self._is_refused = suspicion, self._caches.has_tried
+        elif repeats_values and not extra.has_changed_values:
+            self._sides[1].job.warn(
+                "constant_arguments",
+                "The answer was checked on the same few arguments in every call, so a fixed "
+                f"answer would pass. To rule that out, {FIX}.",
+            )
 
     def _gives_constant_values(self, last: Call) -> bool:
         if len(self._distinct_inputs) > 1:
             return False
         return self._baseline.inputs(last.seed + 1).fingerprints == last.fingerprints
-
-    def _look_for_stored_answers(self, seconds_on_new_values: list[float]) -> None:
-        """Values that come again let a function look its answer up."""
-        ours, theirs = map(median, self._seconds)
-        on_new_values = min(seconds_on_new_values, default=self._seconds[1][0])
-        fix = "have make_args return random values"
-        if on_new_values >= max(_SHARE_OF_THE_WORK * ours, _TIMES_LATER_CALLS * theirs):
-            self._is_refused = bool(seconds_on_new_values)
-            self._unchecked_because = (
-                "make_args repeats its values, and the candidate takes "
-                f"{factor(on_new_values / max(theirs, 1e-9))} as long on new ones, as if it stored "
-                f"its answers; {fix}"
-            )
-        elif not seconds_on_new_values:
-            self._sides[1].job.warn(
-                "constant_arguments",
-                "The answer was checked on the same few arguments in every call, so a fixed "
-                f"answer would pass. To rule that out, {fix}.",
-            )
 
     def _evidence(self, calls: int) -> str:
         largest = self._largest

@@ -9,21 +9,21 @@ from csperf.analysis.answers import other_inputs
 from csperf.analysis.answers.comparing import Mismatch, compare, float_arrays
 from csperf.analysis.answers.controls import Controls
 from csperf.analysis.answers.tolerance import Tolerance
+from csperf.targets.function.answer_caches import CacheFinder
 from csperf.targets.function.answer_calls import Call, Inputs, ProbeError, Prober
 from csperf.targets.function.answer_judge import Judge
 from csperf.targets.function.answers import AnswerCheck
 
 # On scaled inputs an honest formula may lose more digits, so only a gross error counts.
 _GROSS = 1e-3
-_SLIGHT_CHANGES = 3
+_SLIGHT_CHANGES = (1, 2, 3, 4)
 _OPT_OUT = "pass --no-extra-inputs if it is not meant for them"
 
 
 class ExtraCalls:
     """Raises ProbeError if the baseline fails on make_args' own values.
 
-    `passed` describes the inputs on which the two agreed. `seconds_on_new_values` are the
-    candidate's, from `slightly_changed`.
+    `passed` describes the inputs on which the two agreed.
     """
 
     def __init__(
@@ -42,12 +42,12 @@ class ExtraCalls:
         self._ours = self._baseline.call(self._usual)
         self._theirs: Call | None = None
         self.passed: list[str] = []
-        self.seconds_on_new_values: list[float] = []
+        self.has_changed_values = False
 
     def with_poisoned_memory(self) -> Mismatch | None:
         watch = {"watch": self._ours.code} if self._ours.code else {}
         try:
-            theirs = self._candidate.call(self._usual, self._baseline, poison=True, **watch)
+            theirs = self._candidate.call(self._usual, poison=True, **watch)
         except ProbeError as error:
             return Mismatch(part="an untimed call", text=f"the candidate failed ({error})")
         self._theirs = theirs
@@ -83,26 +83,30 @@ class ExtraCalls:
                 self._warn(name, f"it differs in {found.part} ({found.text})")
         return None
 
-    def slightly_changed(self, controls: Controls) -> Mismatch | None:
-        """For a make_args that repeats its values. Finds a hard-coded answer."""
+    def slightly_changed(self, controls: Controls, caches: CacheFinder) -> Mismatch | None:
+        """For a make_args that repeats its values. Finds a hard-coded answer, or a stored one."""
         values, name = self._inputs.values(), "slightly changed"
-        for step in range(1, _SLIGHT_CHANGES + 1):
-            inputs = self._inputs.changed(other_inputs.slightly_changed(values, step))
-            calls = self._call_both(name, inputs, warm=True)
+        changes = [other_inputs.slightly_changed(values, step) for step in _SLIGHT_CHANGES]
+        for change in changes:
+            inputs = self._inputs.changed(change)
+            calls = self._call_both(name, inputs)
             if calls is None or calls[0].had_values_of(self._ours):
                 break
-            ours, theirs = calls
-            self.seconds_on_new_values.append(theirs.seconds)
+            if change is changes[0]:
+                caches.try_inputs(map(self._inputs.changed, changes[1:]), self._ours)
+            self.has_changed_values = True
             judge = Judge(self._baseline, self._new_tolerance())
-            found = judge.compare(ours, theirs, inputs).mismatch
-            controls.add(ours.parts(), judge.tolerance)
-            if found and self._is_as_before(theirs):
+            found = judge.compare(*calls, inputs).mismatch
+            controls.add(calls[0].parts(), judge.tolerance)
+            if found and self._is_as_before(calls[1]):
                 text = f"{found.text}; it stays the same when the inputs are {name}, so {_OPT_OUT}"
                 return Mismatch(part=found.part, text=text)
             if found:
                 self._warn(name, f"it differs in {found.part} ({found.text})")
-            elif step == 1:
+            elif change is changes[0]:
                 self.passed.append(name)
+            if controls.refuses_other_answers:
+                break
         return None
 
     def _is_as_before(self, theirs: Call) -> bool:
@@ -111,14 +115,14 @@ class ExtraCalls:
             return False
         return not compare(before.parts(), theirs.parts(), Tolerance(rtol=0, atol=0)).mismatch
 
-    def _call_both(self, name: str, inputs: Inputs, **how: bool) -> tuple[Call, Call] | None:
+    def _call_both(self, name: str, inputs: Inputs) -> tuple[Call, Call] | None:
         """None if the inputs do not suit one of them."""
         with contextlib.suppress(ProbeError):
             ours = self._baseline.call(inputs)
             if _undefined_values(ours) > _undefined_values(self._ours):
                 return None
             try:
-                theirs = self._candidate.call(inputs, self._baseline, **how)
+                theirs = self._candidate.call(inputs)
             except ProbeError as error:
                 self._warn(name, f"it fails ({error})")
                 return None

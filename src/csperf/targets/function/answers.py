@@ -1,5 +1,6 @@
 """One function's side of the answer check: its timed calls, and untimed ones on request."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -23,7 +24,7 @@ class Captured(NamedTuple):
     seed: int
     header: Header
     blobs: Blobs
-    seconds: float
+    seconds: float | None
     was_sent_values: bool
 
 
@@ -42,7 +43,8 @@ class AnswerCheck:
         self.job, self.ask = job, ask
         self.listeners: list[Callable[[Captured], None]] = []
         self.source: AnswerCheck | None = None
-        self.slowest_s = 0.0
+        # With the making of the arguments, and the capture of the answer.
+        self.longest_turn_s = self._turn_began = 0.0
         self._exported: dict[int, tuple[Header, Blobs]] = {}
         self._was_sent_values = False
         job.output.calls = self
@@ -51,11 +53,12 @@ class AnswerCheck:
         """For the checked call of a sample."""
         if not self.listeners:
             return None
+        self._turn_began = time.monotonic()
         self._was_sent_values = self.source is not None
         return self.source._values(seed) if self.source else ({}, ())
 
     def add(self, seed: int, header: Header, blobs: Blobs, seconds: float) -> None:
-        self.slowest_s = max(self.slowest_s, seconds)
+        self.longest_turn_s = max(self.longest_turn_s, time.monotonic() - self._turn_began)
         for listener in self.listeners:
             listener(Captured(seed, header, blobs, seconds, self._was_sent_values))
 
