@@ -199,4 +199,5 @@ def test_suites_and_the_api_take_it(csperf, report, monkeypatch):
     (pair,) = csperf("suite", "suite.toml", "--json").json["members"][0]["comparisons"]
     assert pair["metric"] == "cpu_time"
     monkeypatch.chdir(csperf.directory)
-    assert api.compare(*variants, placement="same-core", repeat=2).placement == "same-core"
+    result = api.compare(*variants, placement="same-core", repeat=2)
+    assert result.comparison.placement == "same-core"

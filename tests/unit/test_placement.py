@@ -155,7 +155,7 @@ def test_the_ratio_is_of_the_shared_launches_and_the_medians_are_not():
     [
         ((100, 121), {}, "by CPU time when each runs alone"),
         ((90, 111), {}, "by CPU time when each runs alone"),
-        ((100, 110), {"wall_ms": 130}, "by host clock when each runs alone"),
+        ((100, 110), {"wall_ms": 103, "noise": 0.1}, "by host clock when each runs alone"),
         ((100, 110), {"wall_ms": 300}, "new mostly waits"),
         ((100, 110), {"wall_ms": 60}, "new uses several cores"),
     ],

@@ -5,6 +5,7 @@ the same, and cancels in their ratio; for others it does not.
 """
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -93,22 +94,27 @@ class SharedCoreTest(PairedTest):
         return None
 
     def _disagreement(self, shared: Ratio) -> str | None:
-        """Compares the two ratios round by round, so that both are of the same code layout."""
+        """Compares the ratios round by round, so that each is of the same code layout.
+
+        Host time is set against the CPU time of the very same launches, whose noise it shares.
+        """
         both = (_checked_rounds(variant.launches) for variant in self._variants())
         rounds = list(zip(*both, strict=False))
+        together = [_log_ratio(self.metric, old, new) for (_, old), (_, new) in rounds]
+        by_cpu, by_host = (
+            [_log_ratio(metric, old, new) for (old, _), (new, _) in rounds]
+            for metric in (CPU_TIME, HOST_TIME)
+        )
         least = _LEAST_BIAS + _LEAST_BIAS_OF_EFFECT * abs(math.log(shared.estimate))
-        for metric in (CPU_TIME, HOST_TIME) if rounds else ():
-            biases = [
-                _log_ratio(self.metric, first[1], second[1])
-                - _log_ratio(metric, first[0], second[0])
-                for first, second in rounds
-            ]
-            bias = replicated_shift(biases, range(len(biases)), _CHECK_LEVEL)
+        checks = (CPU_TIME, together, by_cpu), (HOST_TIME, by_cpu, by_host)
+        for metric, claimed, found in checks if rounds else ():
+            biases = map(operator.sub, claimed, found)
+            bias = replicated_shift(biases, range(len(rounds)), _CHECK_LEVEL)
             if bias.interval and (bias.interval[0] > least or bias.interval[1] < -least):
                 alone = shared.estimate / math.exp(bias.estimate)
                 return (
                     f"{self.candidate.name} measures {shared.estimate:.3f} times "
-                    f"{self.baseline.name} when they share a core, but {alone:.3f} times by "
+                    f"{self.baseline.name} when they share a core, but about {alone:.3f} times by "
                     f"{metric.label} when each runs alone"
                 )
         return None
