@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from csperf.analysis.caveats import function_caveats, launch_caveats
+from csperf.analysis.layouts import LayoutRounds, layouts_tried
 from csperf.analysis.replicates import independent_values, round_labels
 from csperf.analysis.verdict import Ratio, paired_ratio, unpaired_ratio
 from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
+from csperf.model.layouts import PairLayouts, RunLayouts
 from csperf.model.metrics import HOST_TIME, Metric
 from csperf.model.text import counted
 from csperf.model.traced import evidence, most_refused
@@ -26,6 +28,7 @@ class VariantSamples:
     # Equal for two that were built into the same bytes, and are launched alike.
     program: Hashable = None
     function: FunctionSetup | None = None
+    layouts: RunLayouts | None = None
 
     def refused_launches(self) -> Counter[tuple[str, str]]:
         refused = most_refused(evidence(self.launches))
@@ -46,11 +49,10 @@ class PairedTest:
 
     def ratio(self, level: float, drift: float | None = None) -> Ratio | InvalidReason:
         """With a `drift`, the two were not interleaved."""
-        for variant in self._variants():
-            if reason := variant.invalid_reason or self._unusable_samples(variant):
-                return reason
-        if reason := self._unequal_refused_launches():
+        if reason := self._invalid_reason():
             return reason
+        if drift is None and (layouts := self.layout_rounds()) and layouts.is_replicated:
+            return layouts.ratio(level)
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
         direction = self.metric.lower_is_better
         labels = [self.metric.replicates(variant.launches) for variant in self._variants()]
@@ -62,6 +64,12 @@ class PairedTest:
             )
         rounds, replicates = self.rounds(), round_labels(*labels)
         return paired_ratio(first[:rounds], second[:rounds], level, direction, replicates)
+
+    def layout_rounds(self) -> LayoutRounds | None:
+        """None if they have no ratio, or were not measured by a comparison that knew of layouts."""
+        if not (self.baseline.layouts and self.candidate.layouts) or self._invalid_reason():
+            return None
+        return LayoutRounds(self.baseline, self.candidate, self.metric)
 
     def judge(self, criteria: Criteria, level: float, parity: Parity) -> Pair:
         found = self.ratio(level, criteria.drift)
@@ -78,6 +86,7 @@ class PairedTest:
             )
         ratio = found if isinstance(found, Ratio) else None
         caveats = self._caveats(parity) if ratio else []
+        layouts, over_layouts = self._layouts(ratio, criteria)
         is_gated = self.decisive and criteria.fail_above is not None
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
         program = self.baseline.program
@@ -105,16 +114,32 @@ class PairedTest:
             verdict=ratio.verdict(criteria.threshold) if ratio else "invalid",
             flaw=None if isinstance(found, Ratio) else found[0],
             gate=ratio.gate(criteria.fail_above or 0) if ratio and is_gated else None,
-            statement=self._statement(found, criteria, caveats)
+            statement=self._statement(found, criteria, caveats, over_layouts, layouts)
             if isinstance(found, Ratio)
             else f"{found[1]}.",
             caveats=tuple(dict.fromkeys(caveat for caveat, _ in caveats)),
             kernel_launches=self._kernel_launches(),
             refused_launches=refused if any(refused) else None,
+            layouts=layouts,
         )
 
     def _variants(self) -> tuple[VariantSamples, VariantSamples]:
         return self.baseline, self.candidate
+
+    def _invalid_reason(self) -> InvalidReason | None:
+        for variant in self._variants():
+            if reason := variant.invalid_reason or self._unusable_samples(variant):
+                return reason
+        return self._unequal_refused_launches()
+
+    def _layouts(self, ratio: Ratio | None, criteria: Criteria) -> tuple[PairLayouts | None, str]:
+        """With the words that follow the claim."""
+        if criteria.drift is not None or not (self.baseline.layouts and self.candidate.layouts):
+            return None, ""
+        if ratio and (rounds := self.layout_rounds()):
+            return rounds.record(ratio, criteria), rounds.words(ratio, criteria)
+        count = min(len(layouts_tried(variant.launches)) for variant in self._variants())
+        return PairLayouts(count=count, as_linked_ratio=None, spread=None), ""
 
     def _unusable_samples(self, variant: VariantSamples) -> InvalidReason | None:
         values, trials = (
@@ -176,13 +201,19 @@ class PairedTest:
         ]
 
     def _statement(
-        self, ratio: Ratio, criteria: Criteria, caveats: Sequence[tuple[Caveat, str]]
+        self,
+        ratio: Ratio,
+        criteria: Criteria,
+        caveats: Sequence[tuple[Caveat, str]],
+        over_layouts: str,
+        layouts: PairLayouts | None,
     ) -> str:
         is_other_work = any(caveat == "different_answer" for caveat, _ in caveats)
         claim = self._claim(ratio, criteria, is_other_work)
         on_answer = "".join(f", {text}" for caveat, text in caveats if caveat.endswith("answer"))
-        others = ", and ".join(text for caveat, text in caveats if not caveat.endswith("answer"))
-        return f"{claim}{on_answer}{f'; but {others}' if others else ''}."
+        doubts = [text for caveat, text in caveats if not caveat.endswith("answer")]
+        others = ", and ".join(filter(None, (*doubts, layouts and layouts.note)))
+        return f"{claim}{on_answer}{over_layouts}{f'; but {others}' if others else ''}."
 
     def _claim(self, ratio: Ratio, criteria: Criteria, is_other_work: bool) -> str:
         name, other, by = self.candidate.name, self.baseline.name, f"by {self.metric.label}"

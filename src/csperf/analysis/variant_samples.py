@@ -22,7 +22,7 @@ def samples_of(name: str, run: Run) -> VariantSamples:
     elif run.status == "unverified" or (has_trials and run.proof.outcome not in enough):
         reason = "unproven", f"{name} has no proof that it ran on a device"
     program = run.plan.program(run.executable)
-    return VariantSamples(name, run.launches, reason, program, run.function)
+    return VariantSamples(name, run.launches, reason, program, run.function, run.layouts)
 
 
 def unexpected_answer(name: str) -> InvalidReason:

@@ -61,8 +61,8 @@ def paired_ratio(
     """
     differences = np.log(candidate) - np.log(baseline)
     if replicates is None:
-        return _ratio(paired_shift(differences, level), 0, lower_is_better)
-    return _ratio(replicated_shift(differences.tolist(), replicates, level), 0, lower_is_better)
+        return ratio_of(paired_shift(differences, level), 0, lower_is_better)
+    return ratio_of(replicated_shift(differences.tolist(), replicates, level), 0, lower_is_better)
 
 
 def unpaired_ratio(
@@ -74,10 +74,10 @@ def unpaired_ratio(
 ) -> Ratio:
     """For runs taken apart, between which the machine may have moved by `drift` either way."""
     shift = unpaired_shift(np.log(baseline).tolist(), np.log(candidate).tolist(), level)
-    return _ratio(shift, drift, lower_is_better)
+    return ratio_of(shift, drift, lower_is_better)
 
 
-def _ratio(shift: Shift, drift: float, lower_is_better: bool) -> Ratio:
+def ratio_of(shift: Shift, drift: float, lower_is_better: bool) -> Ratio:
     interval = None
     if shift.interval is not None:
         low, high = map(math.exp, shift.interval)

@@ -47,7 +47,7 @@ def read_program(path: Path) -> Program | None:
     try:
         data = path.read_bytes()
         return _Reader(data).program() if data.startswith(_MAGIC) else None
-    except (OSError, struct.error, IndexError, ValueError):
+    except (OSError, struct.error, IndexError, OverflowError, ValueError):
         return None
 
 

@@ -20,7 +20,7 @@ _RESERVED = re.compile(r"_(?![ZR])")
 
 
 class RelinkError(Exception):
-    """Its text says why, in words that follow "was not relinked, since"."""
+    """Its text says why, in words that can follow "since"."""
 
 
 class Relinker:

@@ -8,7 +8,7 @@ from csperf.options import table
 from csperf.report.progress import progress_display
 from csperf.store import documents
 from csperf.system import interrupts
-from csperf.workflows.compare.comparing import compare
+from csperf.workflows.compare.comparing import Compared, compare
 from csperf.workflows.compare.from_options import request_from
 from csperf.workflows.saved.markdown_file import MarkdownFile
 
@@ -31,9 +31,14 @@ def command(variants: tuple[str, ...], **given: Any) -> int:
     request, markdown = request_from(values, variants), MarkdownFile(values[table.MARKDOWN])
     with progress_display() as display:
         compared = compare(request, values[table.ARTIFACTS_DIR], display)
+    return present_compared(compared, values[table.JSON], markdown)
+
+
+def present_compared(compared: Compared, as_json: bool, markdown: MarkdownFile | None) -> int:
+    """Returns the exit code."""
     with interrupts.held():
         comparison = compared.comparison
-        present(comparison, documents.encode(comparison) if values[table.JSON] else None, markdown)
+        present(comparison, documents.encode(comparison) if as_json else None, markdown)
         for failure in compared.failures:
             console.error(str(failure))
     return comparison.exit_code

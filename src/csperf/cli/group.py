@@ -16,7 +16,7 @@ _COMMANDS = {
     "visualize": "Write saved results as one HTML page or PDF.",
     "export": "Write saved results in another tool's format.",
     "verify": "Check an artifact folder against its raw records.",
-    "rerun": "Measure a saved run again, from its saved sources.",
+    "rerun": "Measure a saved result again, from its saved sources.",
     "calibrate": "Measure a device's ceilings, and save its profile.",
     "advise": "Say whether a GPU is worth it, or what limits a port.",
     "offload": "Try a CPU program's OpenMP loops on a device.",

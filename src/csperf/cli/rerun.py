@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from csperf.cli import console, options
+from csperf.cli.compare import present_compared
 from csperf.cli.run_output import present
 from csperf.options import table
 from csperf.report.comparison_summary import difference_table
@@ -15,7 +16,7 @@ from csperf.targets.job import WorkDirs
 from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.run.restoring import restore, with_secrets
 from csperf.workflows.run.running import run_plan
-from csperf.workflows.saved.rerun import open_for_rerun, what_differs_here
+from csperf.workflows.saved.rerun import compare_again, open_for_rerun, what_differs_here
 
 
 @click.command("rerun")
@@ -26,7 +27,8 @@ def command(folder: Path, **given: Any) -> int:
     so give only one that you trust."""
     values = options.values_of("rerun", given)
     name, as_json, changes = values[table.NAME], values[table.JSON], values.fields("plan")
-    saved = open_for_rerun(folder)
+    loaded = open_for_rerun(folder)
+    saved = loaded.runs[0]
     with tempfile.TemporaryDirectory(prefix="csperf-rerun-") as scratch:
         restored = restore(saved, Path(scratch))
         draft = with_secrets(restored.plan, changes.pop("env", {}), folder)
@@ -36,9 +38,14 @@ def command(folder: Path, **given: Any) -> int:
         console.show(
             [*difference_table(what_differs_here(saved, plan), "saved", "here"), ""], err=as_json
         )
+        if loaded.comparison:
+            with progress_display() as display:
+                compared = compare_again(loaded.comparison, loaded.runs, values, display)
+            return present_compared(compared, as_json, None)
         with interrupts.deferred():
             with progress_display() as display:
                 directories = WorkDirs(build_in=restored.build_in)
-                outcome = run_plan(plan, values[table.ARTIFACTS_DIR], display, directories)
+                parent = values[table.ARTIFACTS_DIR]
+                outcome = run_plan(plan, parent, display, directories, in_layouts_of=saved.run)
             present(outcome, as_json)
     return outcome.exit_code

@@ -21,11 +21,13 @@ class RunLayouts(Record, frozen=True, kw_only=True):
     """Only a variant of a comparison has them.
 
     `code` is equal for two variants that run the same machine code, and null where layout does
-    not apply. `required` is the N of --layouts. `obstacle` says why it was not relinked. `unmoved`
-    names functions that stayed at other offsets than in another variant.
+    not apply. `seed` gives the paddings, and `required` is the N of --layouts. `obstacle` says why
+    it was not relinked. `unmoved` names functions that stayed at other offsets than in another
+    variant.
     """
 
     code: Sha256 | None = None
+    seed: Count = 0
     required: Count | None = None
     relinked: tuple[Layout, ...] = ()
     obstacle: str | None = None

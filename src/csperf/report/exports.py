@@ -10,6 +10,7 @@ from csperf.model.record import Notice
 from csperf.model.text import shown_value
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.export_figures import MetricFigures, figures_of, status_note, status_of
+from csperf.report.layout_words import layout_note
 from csperf.report.markdown import comparison_markdown, escaped, markdown_table
 from csperf.report.suite_summary import suite_markdown
 from csperf.store.json_text import to_json
@@ -102,7 +103,7 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
         "ratio_high": high,
         "verdict": pair.verdict,
         "output_parity": pair.output_parity,
-    }
+    } | ({"note": note} if pair.output_parity != "mismatch" and (note := layout_note(pair)) else {})
 
 
 def _markdown(results: Sequence[Loaded]) -> str:

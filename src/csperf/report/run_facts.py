@@ -56,7 +56,9 @@ def host_clock_covers(saved: SavedRun) -> str:
     if saved.run.kernel:
         return "Host time runs from the enqueue until the kernel has finished."
     if saved.run.proof.outcome == "not_applicable":
-        return "Host time is the whole process, start-up included."
+        layouts = len({launch.layout or 0 for launch in saved.run.launches})
+        over = f", over {layouts} code layouts" * (layouts > 1)
+        return f"Host time is the whole process, start-up included{over}."
     if saved.summary.device and saved.summary.device.clock == "host":
         return (
             "Host time is the whole process. This device has no clock, so its times are by the "

@@ -18,6 +18,7 @@ from csperf.report.comparison_words import (
     ratio_text,
     verdict_text,
 )
+from csperf.report.layout_words import layout_notes
 
 
 def headline(suite: Suite) -> str:
@@ -98,6 +99,8 @@ def suite_facts(suite: Suite) -> Iterator[tuple[str, str]]:
         ):
             yield "caveat", f"{words} in {names}"
     for member in finished:
+        for note in layout_notes(member.comparisons):
+            yield "layouts", f"in {member.name}, {note}"
         if launches := launch_counts_text(member.comparisons):
             yield "launches", f"per trial of {member.name}, {launches}"
     if gate := _gate_text(suite):

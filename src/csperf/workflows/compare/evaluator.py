@@ -1,9 +1,11 @@
 """Judges each pair of a comparison's measured variants."""
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from csperf.analysis.layout_answers import layout_parity
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
 from csperf.analysis.parity import enforced, output_parity
@@ -91,14 +93,21 @@ class ComparisonEvaluator:
             return Parity(outcome="unchecked", detail="they are at different points of the sweep")
         if parity := self._functions.parity(planned):
             return parity
-        parity = output_parity(
-            first.answers,
-            second.answers,
-            rules,
-            [choice.pattern for choice in jobs[0].plan.metrics if choice.pattern],
-            _own_paths(jobs),
-            OutputSpool().join,
+        compare = functools.partial(
+            output_parity,
+            rules=rules,
+            measurements=[choice.pattern for choice in jobs[0].plan.metrics if choice.pattern],
+            own_paths=_own_paths(jobs),
+            join=OutputSpool().join,
         )
+        parity = compare(first.answers, second.answers)
+        for measurement, recorder in zip(both, (first, second), strict=True):
+            name, launches = measurement.job.plan.name, measurement.samples.launches
+            by_layout = layout_parity(name, recorder.answers, launches, compare)
+            if by_layout and by_layout.outcome == "mismatch":
+                return enforced(by_layout, rules, is_same_work=True)
+            if by_layout and parity.outcome == "match":
+                parity = by_layout
         if parity.outcome != "mismatch" and any(map(_has_failed, both)):
             parity = Parity(outcome="unchecked", detail="a variant failed")
         return enforced(parity, rules, self._is_same_work(planned))
@@ -133,6 +142,7 @@ def _samples_of(measurement: Measurement) -> VariantSamples:
         measurement.invalid_reason(),
         built,
         job.findings.function,
+        job.findings.layouts,
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)
     return replace(samples, invalid_reason=unexpected_answer(samples.name)) if is_wrong else samples

@@ -12,6 +12,7 @@ from csperf.system import interrupts
 from csperf.targets.check_files import CheckedFiles
 from csperf.targets.kinds import kind_of
 from csperf.workflows.compare.function_answers import FunctionAnswers
+from csperf.workflows.compare.layouts import LayoutSchedule
 from csperf.workflows.compare.matrix import VariantPair
 from csperf.workflows.compare.placement import placer_of
 from csperf.workflows.run.expecting import wrong_answer
@@ -25,6 +26,7 @@ def measure_variants(
     rule: VerdictRule,
     functions: FunctionAnswers,
     placement: PlacementChoice,
+    layouts: LayoutSchedule,
 ) -> None:
     """A variant that fails drops out, and the rest go on while any pair is left to decide."""
     files = CheckedFiles()
@@ -32,9 +34,10 @@ def measure_variants(
         if measurement.job.output.answers:
             measurement.job.output.answers.share_files(files)
     try:
-        _prepare_and_measure(measurements, pairs, rule, functions, placement)
+        _prepare_and_measure(measurements, pairs, rule, functions, placement, layouts)
     finally:
         with interrupts.held():
+            layouts.note_failures()
             _restore(files, measurements[0])
             for measurement in measurements:
                 if measurement.samples.launches and not measurement.failure:
@@ -54,6 +57,7 @@ def _prepare_and_measure(
     rule: VerdictRule,
     functions: FunctionAnswers,
     placement: PlacementChoice,
+    layouts: LayoutSchedule,
 ) -> None:
     def has_pair_left() -> bool:
         both = ((measurements[pair.baseline], measurements[pair.candidate]) for pair in pairs)
@@ -79,14 +83,15 @@ def _prepare_and_measure(
         prepared[0][0].failure = failure
         return
     _share_identical_programs([measurement for measurement, _ in prepared])
+    layouts.begin(prepared)
 
     def drop_out(position: int, failure: CsperfError) -> bool:
         prepared[position][0].failure = failure
         return has_pair_left()
 
-    fewest_rounds = max(rule.fewest_rounds, *(kind.fewest_rounds for kind in kinds))
+    fewest_rounds = max(rule.fewest_rounds, layouts.fewest_rounds, *(k.fewest_rounds for k in kinds))
     functions.begin()
-    measure(running, targets, rule, fewest_rounds, drop_out, placer)
+    measure(running, targets, rule, fewest_rounds, drop_out, placer, layouts.before_round)
     functions.finish()
 
 

@@ -47,6 +47,7 @@ def run_plan(
     display: Display | None = None,
     work_dirs: WorkDirs | None = None,
     printed: Mapping[str, str] | None = None,
+    in_layouts_of: Run | None = None,
 ) -> Outcome:
     """Raises only if no folder can be made; any later failure is recorded in it.
 
@@ -64,7 +65,12 @@ def run_plan(
                 rule = stopping_rule(
                     plan.schedule, lambda: HOST_TIME.replicates(measurement.samples.launches)
                 )
-                measure([measurement], [target], rule)
+                before_round = None
+                if in_layouts_of and in_layouts_of.layouts:
+                    from csperf.workflows.run.layouts import same_layouts  # only `rerun` needs it
+
+                    before_round = same_layouts(in_layouts_of, measurement.job, target)
+                measure([measurement], [target], rule, before_round=before_round)
                 _require_metrics(measurement)
                 if wrong := wrong_answer(measurement.job):
                     raise wrong

@@ -1,6 +1,9 @@
-"""`csperf rerun`: measures a saved run again, from its saved sources."""
+"""`csperf rerun`: measures a saved run or comparison again, from its saved sources."""
 
 import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -8,29 +11,69 @@ import msgspec
 from csperf.analysis.differences import differences
 from csperf.backends import registry
 from csperf.model.build import Compiler
-from csperf.model.comparison import Difference
+from csperf.model.comparison import Comparison, Difference
 from csperf.model.errors import CsperfError, StorageError
-from csperf.model.plan import Plan
+from csperf.model.plan import Draft, Plan
+from csperf.model.progress import Display
 from csperf.model.version import VERSION
+from csperf.options import table
+from csperf.options.values import Values
 from csperf.report.reproduce import comparing_command
-from csperf.store.saved import SavedRun
+from csperf.store.saved import Loaded, SavedRun
 from csperf.system.environment import recorded_environment, secrets_of, workload_environment
 from csperf.system.machine import describe_machine
 from csperf.system.tools import tool_output
+from csperf.workflows.compare.bases import read_bases
+from csperf.workflows.compare.comparing import Compared, compare
+from csperf.workflows.compare.request import Request
 from csperf.workflows.run.restoring import saved_compiler
 from csperf.workflows.saved.loading import load
 
 
-def open_for_rerun(path: Path) -> SavedRun:
+def open_for_rerun(path: Path) -> Loaded:
     loaded = load(path)
     if loaded.suite is not None:
         raise StorageError(f"{path} is a suite; name a member's folder, or use `csperf suite`")
-    if loaded.comparison is not None:
+    if loaded.comparison is not None and not _follows_from_its_runs(loaded.comparison, loaded.runs):
         command = comparing_command(loaded.comparison, loaded.runs) or "csperf compare"
         raise StorageError(f"{path} is a comparison; race it again with `{command}`")
     if loaded.runs[0].folder is None:
         raise StorageError(f"{path} has no saved sources; name an artifact folder")
-    return loaded.runs[0]
+    return loaded
+
+
+def _follows_from_its_runs(comparison: Comparison, runs: Sequence[SavedRun]) -> bool:
+    """The runs do not say which pairs to judge, nor which of them may differ in their answers."""
+    pairs, first = comparison.all_pairs(), comparison.variants[0].name
+    return (
+        comparison.criteria.drift is None
+        and comparison.error is None
+        and comparison.sweep is None
+        and all(saved.folder and not saved.run.in_checkout for saved in runs)
+        and all(pair.baseline == first and not pair.has_different_answer for pair in pairs)
+    )
+
+
+def compare_again(
+    comparison: Comparison, runs: Sequence[SavedRun], values: Values, display: Display
+) -> Compared:
+    """With the same rules and seed, and so with the same paddings."""
+    plan, criteria = runs[0].run.plan, comparison.criteria
+    schedule = msgspec.structs.replace(plan.schedule, **values.fields("plan.schedule"))
+    if values[table.REPEAT]:
+        criteria = msgspec.structs.replace(criteria, max_rounds=None)
+    kept = {name: getattr(plan, name) for name in ("seed", "metrics", "counters", "energy")}
+    request = Request(
+        variants=tuple(str(saved.folder) for saved in runs),
+        shared=Draft(**kept, **values.fields("plan"), schedule=schedule),
+        criteria=criteria,
+        output_rules=comparison.output_rules,
+        name=values[table.NAME] or comparison.name,
+    )
+    with tempfile.TemporaryDirectory(prefix="csperf-rerun-") as scratch:
+        named = zip(read_bases(request, Path(scratch)), runs, strict=True)
+        bases = [dataclasses.replace(base, label=saved.name) for base, saved in named]
+        return compare(request, values[table.ARTIFACTS_DIR], display, bases)
 
 
 def what_differs_here(saved: SavedRun, plan: Plan) -> list[Difference]:

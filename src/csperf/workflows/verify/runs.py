@@ -68,6 +68,18 @@ def killed_run_faults(folder: Path) -> list[Fault]:
 
 def _record_faults(saved: SavedRun) -> Iterator[Fault]:
     yield from (*_file_faults(saved), *_trace_faults(saved), *_proof_faults(saved.run))
+    yield from _layout_faults(saved.run)
+
+
+def _layout_faults(run: Run) -> Iterator[Fault]:
+    relinked = run.layouts.relinked if run.layouts else ()
+    numbers = {0, *(layout.number for layout in relinked)}
+    for at, launch in enumerate(run.launches):
+        if (launch.layout or 0) not in numbers:
+            yield Fault(RUN, f"launches[{at}].layout", "is not a layout that was linked")
+    hashes = {run.executable and run.executable.sha256, *(layout.sha256 for layout in relinked)}
+    if len(hashes) <= len(relinked):
+        yield Fault(RUN, "layouts.relinked", "counts the same program as two layouts")
 
 
 def _file_faults(saved: SavedRun) -> Iterator[Fault]:

@@ -1,0 +1,156 @@
+"""Judges a pair over the code layouts in which its rounds ran."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+from typing import Protocol
+
+from csperf.analysis.ranks import Shift, paired_shift
+from csperf.analysis.replicates import FEWEST_REPLICATES, replicate_medians, replicated_shift
+from csperf.analysis.verdict import Ratio, ratio_of
+from csperf.model.comparison import Criteria
+from csperf.model.launch import Launch
+from csperf.model.layouts import OFFSETS, LayoutRatio, PairLayouts, RunLayouts
+from csperf.model.metrics import PEAK_MEMORY, Metric
+
+# Layout seldom makes this much of a difference, as a log ratio.
+LARGE = math.log(1.5)
+_FEWEST_FOR_STRATA = OFFSETS + FEWEST_REPLICATES - 1
+
+
+class Variant(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def launches(self) -> Sequence[Launch]: ...
+    @property
+    def layouts(self) -> RunLayouts | None: ...
+
+
+def layout_shift(log_ratios: Sequence[float], layouts: Sequence[int], level: float) -> Shift:
+    """The mean over layouts, each of which is one replicate."""
+    medians = replicate_medians(log_ratios, layouts)
+    if len(medians) >= FEWEST_REPLICATES:
+        offsets = {layout: layout % OFFSETS for layout in layouts}
+        is_balanced = len(medians) >= _FEWEST_FOR_STRATA and len({*offsets.values()}) == OFFSETS
+        # With one stratum it is still a mean. Ranks would miss that one slow offset cancels.
+        strata: dict[object, int] = {at: offset * is_balanced for at, offset in offsets.items()}
+        return replicated_shift(log_ratios, layouts, level, strata.get)
+    # So few say nothing of other layouts, but the verdict can be made to hold in each of them.
+    pooled = paired_shift(log_ratios, level)
+    ends = (*medians.values(), *(pooled.interval or ()))
+    return Shift(pooled.estimate, pooled.interval and (min(ends), max(ends)))
+
+
+class LayoutRounds:
+    """The rounds of one pair, whose samples must be sound, with the layout of each."""
+
+    def __init__(self, baseline: Variant, candidate: Variant, metric: Metric) -> None:
+        self._variants, self._metric = (baseline, candidate), metric
+        self._records = [variant.layouts or RunLayouts() for variant in self._variants]
+        series = zip(*(metric.series(v.launches) for v in self._variants), strict=False)
+        self._log_ratios = [math.log(second / first) for first, second in series]
+        ours, theirs = (self._layouts_of(variant) for variant in self._variants)
+        # If only one of the two was relinked, no layout is the pair's.
+        self._layouts = ours if ours == theirs else [0] * len(ours)
+        rounds = zip(self._log_ratios, ours, theirs, strict=True)
+        self._as_linked = [value for value, *layouts in rounds if not any(layouts)]
+        self.medians = replicate_medians(self._log_ratios, self._layouts)
+
+    @property
+    def is_replicated(self) -> bool:
+        return len(self.medians) > 1 or self._missing() > 0
+
+    def ratio(self, level: float) -> Ratio:
+        """It has no interval until every layout that --layouts asked for has had a round."""
+        shift = layout_shift(self._log_ratios, self._layouts, level)
+        interval = None if self._missing() else shift.interval
+        return ratio_of(Shift(shift.estimate, interval), 0, self._metric.lower_is_better)
+
+    def record(self, ratio: Ratio, criteria: Criteria) -> PairLayouts:
+        rounds, values = Counter(self._layouts), self.medians.values()
+        as_linked = math.exp(median(self._as_linked)) if self._as_linked else None
+        is_whole = len(self._as_linked) == len(self._log_ratios)
+        return PairLayouts(
+            count=len(rounds),
+            as_linked_ratio=ratio.estimate if is_whole else as_linked,
+            spread=math.expm1(max(values) - min(values)) if len(rounds) > 1 else None,
+            ratios=tuple(
+                LayoutRatio(layout, count, math.exp(self.medians[layout]))
+                for layout, count in sorted(rounds.items())
+                if len(rounds) > 1
+            ),
+            note=self._note(ratio, criteria),
+        )
+
+    def words(self, ratio: Ratio, criteria: Criteria) -> str:
+        """What follows the claim in the statement."""
+        count, verdict = len(self.medians), ratio.verdict(criteria.threshold)
+        if missing := self._missing():
+            return f", since {missing} of the {count + missing} layouts had no round"
+        if count == 1 or ratio.interval is None:
+            return ""
+        over = f"over {count} layouts"
+        if (as_linked := self._misleading_ratio(ratio, criteria)) is None:
+            return f", {over}"
+        factor = max(as_linked, 1 / as_linked)
+        kinds = ("faster", "slower") if self._metric.is_time else ("lower", "higher")
+        seen = f"as linked it is {factor:.2f}x {kinds[as_linked > 1]}"
+        if verdict in ("faster", "slower"):
+            return f", {over}; {seen}, but the rest is layout"
+        found = "no change" if verdict == "same" else "no change was found"
+        return f"; {seen}, but that is layout: {over}, {found}"
+
+    def _layouts_of(self, variant: Variant) -> list[int]:
+        series = self._metric.series
+        layouts = [launch.layout or 0 for launch in variant.launches if series([launch])]
+        return layouts[: len(self._log_ratios)]
+
+    def _missing(self) -> int:
+        if any(record.obstacle or not record.code for record in self._records):
+            return 0
+        tried = min(len(layouts_tried(variant.launches)) for variant in self._variants)
+        return max((self._records[0].required or 1) - tried, 0)
+
+    def _misleading_ratio(self, ratio: Ratio, criteria: Criteria) -> float | None:
+        """The ratio as linked, if it is a clear change that the other layouts do not bear out."""
+        if not (self._as_linked and ratio.interval):
+            return None
+        rounds = range(len(self._as_linked))
+        shift = replicated_shift(self._as_linked, rounds, 1 - criteria.confidence)
+        alone, estimate = ratio_of(shift, 0, True), math.exp(median(self._as_linked))
+        if alone.interval is None or alone.verdict(criteria.threshold) not in ("faster", "slower"):
+            return None
+        is_apart = not (
+            ratio.interval[0] <= estimate <= ratio.interval[1]
+            or alone.interval[0] <= ratio.estimate <= alone.interval[1]
+        )
+        is_notable = abs(estimate / ratio.estimate - 1) > criteria.threshold
+        return estimate if is_apart and is_notable else None
+
+    def _note(self, ratio: Ratio, criteria: Criteria) -> str | None:
+        first, second = self._records
+        is_change = ratio.verdict(criteria.threshold) in ("faster", "slower")
+        is_small = abs(math.log(ratio.estimate)) < LARGE
+        is_other_code = first.code and second.code and first.code != second.code
+        if not (is_change and is_small and is_other_code and depends_on_layout(self._metric)):
+            return None
+        if len(self.medians) > 1:
+            unmoved = first.unmoved or second.unmoved
+            cause = f"the paddings did not move the function {unmoved[0]}" if unmoved else None
+        else:
+            named = zip(self._variants, self._records, strict=True)
+            causes = (f"{v.name} was not relinked ({r.obstacle})" for v, r in named if r.obstacle)
+            cause = next(causes, "it was judged only as linked")
+            if first.obstacle and first.obstacle == second.obstacle:
+                cause = f"neither was relinked ({first.obstacle})"
+        return cause and f"{cause}, so a small difference may be layout"
+
+
+def layouts_tried(launches: Sequence[Launch]) -> set[int]:
+    return {0, *(launch.layout or 0 for launch in launches if launch.outcome == "ok")}
+
+
+def depends_on_layout(metric: Metric) -> bool:
+    return metric.name not in (PEAK_MEMORY.name, "instruction_count", "branch_instructions")

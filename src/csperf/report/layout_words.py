@@ -1,0 +1,37 @@
+"""What a comparison found over code layouts, in words."""
+
+from collections.abc import Iterator, Sequence
+
+from csperf.model.comparison import Pair
+
+_MOST_NOTES = 6
+
+
+def layouts_text(pair: Pair) -> str:
+    """Empty unless it was judged over several."""
+    layouts = pair.layouts
+    if layouts is None or not layouts.ratios or layouts.spread is None:
+        return ""
+    ratios = [layout.ratio for layout in layouts.ratios]
+    as_linked = f"{layouts.as_linked_ratio:.3f} as linked, and " if layouts.as_linked_ratio else ""
+    return (
+        f"{as_linked}{min(ratios):.3f} to {max(ratios):.3f} in {layouts.count} layouts "
+        f"(a spread of {layouts.spread:.1%})"
+    )
+
+
+def layout_note(pair: Pair) -> str:
+    """For where its statement is not shown."""
+    return "; ".join(filter(None, (layouts_text(pair), pair.layouts and pair.layouts.note)))
+
+
+def layout_notes(pairs: Sequence[Pair], with_doubts: bool = True) -> Iterator[str]:
+    """Each says which pair it is about, if there are several."""
+    texts = ((pair, layout_note(pair) if with_doubts else layouts_text(pair)) for pair in pairs)
+    noted = [(pair, text) for pair, text in texts if text]
+    has_metrics = len({pair.metric for pair in pairs}) > 1
+    for pair, text in noted[:_MOST_NOTES]:
+        metric = f" by {pair.metric.replace('_', ' ')}" * has_metrics
+        yield f"{pair.candidate}{metric}: {text}" if len(pairs) > 1 else text
+    if rest := noted[_MOST_NOTES:]:
+        yield f"{len(rest)} more are in comparison.json"
