@@ -136,7 +136,9 @@ def figures(directory, chosen=()):
 
 
 GROUPS = {
-    f"layouts-{goal.replace('_', '-')}-{machine}": functools.partial(figures, chosen=(goal, machine))
+    f"layouts-{goal.replace('_', '-')}-{machine}": functools.partial(
+        figures, chosen=(goal, machine)
+    )
     for goal in GOALS
     for machine in load.MACHINES
 }

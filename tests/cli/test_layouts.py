@@ -89,9 +89,8 @@ def test_real_work_is_found_under_a_layout_that_hides_it(csperf):
         (128, 200, (), "slower", 3),
         (80, 100, ("--env", "PENALTY=100"), "same", 7),
         (128, 300, ("--fail-above", "210%"), "slower", 7),
-        (64, 100, (), "same", 1),
     ],
-    ids=["3x", "2x by a constant", "2x", "2x by layout", "3x near the gate", "identical"],
+    ids=["3x", "2x by a constant", "2x", "2x by layout", "3x near the gate"],
 )
 def test_auto_links_only_while_the_answer_is_open(csperf, padding, work, options, verdict, count):
     done = compare(csperf, *options, padding=padding, work=work)
@@ -152,14 +151,15 @@ def ready(csperf, *flags):
         subprocess.run(command, cwd=csperf.directory, check=True)
 
 
-@pytest.mark.parametrize("start", ["", "env "])
-def test_a_small_difference_of_ready_commands_may_be_layout(csperf, start):
+def test_a_small_difference_of_ready_commands_may_be_layout_behind_a_wrapper_too(csperf):
     ready(csperf)
     for name in ("old", "new"):
         (csperf.directory / f"{name}.o").rename(csperf.directory / name)
-    done = csperf("compare", f"{start}./old", f"{start}./new", *COST)
+    done = csperf("compare", "env ./old", "env ./new", *COST)
     assert (done.pair["verdict"], done.pair["layouts"]["count"]) == ("faster", 1)
-    assert "neither was relinked (a ready command), so a small difference may be layout" in done.text
+    assert (
+        "neither was relinked (a ready command), so a small difference may be layout" in done.text
+    )
     csperf("verify", done.folder)
 
 
@@ -213,7 +213,9 @@ def test_a_suite_relinks_its_cached_builds_against_an_old_commit(csperf):
     shutil.copy(csperf.directory / "new.c", csperf.directory / "old.c")
     for _ in range(2):
         done = csperf("suite", "suite.toml", "--against", "HEAD")
-        built, command = (it["comparisons"][0] for it in load(done.folder / "suite.json")["members"])
+        built, command = (
+            it["comparisons"][0] for it in load(done.folder / "suite.json")["members"]
+        )
         assert (built["verdict"], built["layouts"]["count"]) == ("same", 8)
         assert command["layouts"]["count"] == 1
         assert "in built, 0.833 as linked" in done.text
@@ -232,7 +234,8 @@ def test_a_killed_comparison_keeps_the_layouts_of_its_launches(csperf):
     assert (pair["verdict"], pair["layouts"]["count"]) == ("invalid", 3)
 
 
-def test_the_python_api_takes_the_option(csperf, monkeypatch):
+@pytest.mark.parametrize(("layouts", "count"), [("auto", 1), (2, 2)])
+def test_identical_builds_are_relinked_only_on_request(csperf, monkeypatch, layouts, count):
     monkeypatch.chdir(csperf.directory)
-    compared = api.compare(*variants(csperf), layouts=2, repeat=2, warmup=0)
-    assert compared.comparisons[0].layouts.count == 2
+    compared = api.compare("layout_cost.c", "layout_cost.c", layouts=layouts, repeat=5, warmup=0)
+    assert compared.comparison.comparisons[0].layouts.count == count

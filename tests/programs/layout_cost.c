@@ -20,9 +20,10 @@ __attribute__((used, noinline, aligned(64))) void never_called(void) {
 __attribute__((noinline, aligned(16))) int hot(int value) { return value + 1; }
 
 int main(int argc, char **argv) {
+    volatile int work = WORK;
     int offset = (uintptr_t)hot % 64;
     int penalty = getenv("PENALTY") ? atoi(getenv("PENALTY")) : 20;
     if (getenv("CRASH") && offset == 32) abort();
-    printf("cost %d\n", WORK * (100 + (offset == 0) * penalty));
+    printf("cost %d\n", work * (100 + (offset == 0) * penalty));
     printf("%s says %d\n", argv[0], getenv("TELL") ? offset : hot(argc));
 }

@@ -103,7 +103,9 @@ def test_a_function_with_a_cold_part_stays_aligned_and_still_throws(tmp_path):
 @pytest.mark.needs("gcc")
 def test_a_padding_that_a_linker_script_absorbs_is_no_layout(tmp_path):
     script = subprocess.check_output(["ld", "--verbose"], text=True).split("=" * 50)[1]
-    (tmp_path / "pin.ld").write_text(script.replace("*(.text.exit", ". = ALIGN(4096); *(.text.exit"))
+    (tmp_path / "pin.ld").write_text(
+        script.replace("*(.text.exit", ". = ALIGN(4096); *(.text.exit")
+    )
     linker = relinker(tmp_path, "gcc", f"-O2 -flto -Wl,-T,{tmp_path}/pin.ld")
     linker.prepare()
     with pytest.raises(RelinkError, match="did not move"):
@@ -121,7 +123,9 @@ def test_a_padding_works_as_ldflags_and_keeps_the_stack_from_being_executable(tm
     assert found[1] - found[0] == Padding(1, 1).front_bytes
 
 
-@pytest.mark.parametrize("content", [b"", b"#!/bin/sh\n", b"\x7fELF", b"\x7fELF\2\1" + b"\xff" * 99])
+@pytest.mark.parametrize(
+    "content", [b"", b"#!/bin/sh\n", b"\x7fELF", b"\x7fELF\2\1" + b"\xff" * 99]
+)
 def test_what_is_no_sound_elf_file_is_not_read(tmp_path, content):
     (tmp_path / "program").write_bytes(content)
     assert read_program(tmp_path / "program") is None

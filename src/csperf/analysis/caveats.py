@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from csperf.model.comparison import Caveat
+from csperf.analysis.verdict import Ratio
+from csperf.model.comparison import DEFAULT_DRIFT, WORST_RECORDED_DRIFT, Caveat, Criteria
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
+from csperf.model.metrics import Metric
 
 _MANY_TIMES = 5
 # Loading a small program from disk can take this long, and says nothing of its work.
@@ -41,3 +43,14 @@ def function_caveats(
             yield "unproven_gpu", f"{name} may have used a GPU, which its process held"
         if setup and setup.simulators:
             yield "simulator", f"{name} ran with a GPU simulator on"
+
+
+def drift_caveats(ratio: Ratio, criteria: Criteria, metric: Metric) -> Iterator[tuple[Caveat, str]]:
+    """Under the default allowance, which some shared machines exceed."""
+    if criteria.drift != DEFAULT_DRIFT or metric.unit == "bytes" or ratio.interval is None:
+        return
+    low, high = ratio.interval
+    further = (1 + WORST_RECORDED_DRIFT) / (1 + DEFAULT_DRIFT)
+    is_change = ratio.verdict(criteria.threshold) in ("faster", "slower")
+    if is_change and max(low, 1 / high) < further:
+        yield "may_be_drift", "a shared machine can drift that far between two runs"

@@ -37,7 +37,9 @@ def layout_parity(
         return None
     layout, parity = next(iter(differing.items()))
     # A coarse timer or the time of day can also stay the same for a few launches, and then change.
-    is_certain = 2 * len(differing) >= max(len(relinked), 4) and 0 in layouts[layouts.index(layout) :]
+    is_certain = (
+        2 * len(differing) >= max(len(relinked), 4) and 0 in layouts[layouts.index(layout) :]
+    )
     return replace(
         parity,
         outcome="mismatch" if is_certain else "unchecked",

@@ -7,11 +7,12 @@ from statistics import median
 from typing import Protocol
 
 from csperf.analysis.ranks import Shift, paired_shift
-from csperf.analysis.replicates import FEWEST_REPLICATES, replicate_medians, replicated_shift
+from csperf.analysis.replicates import replicate_medians, replicated_shift
 from csperf.analysis.verdict import Ratio, ratio_of
 from csperf.model.comparison import Criteria
 from csperf.model.launch import Launch
 from csperf.model.layouts import OFFSETS, LayoutRatio, PairLayouts, RunLayouts
+from csperf.model.limits import FEWEST_REPLICATES
 from csperf.model.metrics import PEAK_MEMORY, Metric
 
 # Layout seldom makes this much of a difference, as a log ratio.

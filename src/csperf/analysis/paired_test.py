@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from csperf.analysis.caveats import function_caveats, launch_caveats
+from csperf.analysis.caveats import drift_caveats, function_caveats, launch_caveats
 from csperf.analysis.layouts import LayoutRounds, layouts_tried
 from csperf.analysis.replicates import independent_values, round_labels
 from csperf.analysis.verdict import Ratio, paired_ratio, unpaired_ratio
@@ -85,7 +85,9 @@ class PairedTest:
                 f"The outputs of {both} could not be checked, so there is no speed claim",
             )
         ratio = found if isinstance(found, Ratio) else None
-        caveats = self._caveats(parity) if ratio else []
+        caveats = (
+            [*self._caveats(parity), *drift_caveats(ratio, criteria, self.metric)] if ratio else []
+        )
         layouts, over_layouts = self._layouts(ratio, criteria)
         is_gated = self.decisive and criteria.fail_above is not None
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
@@ -212,7 +214,7 @@ class PairedTest:
         claim = self._claim(ratio, criteria, is_other_work)
         on_answer = "".join(f", {text}" for caveat, text in caveats if caveat.endswith("answer"))
         doubts = [text for caveat, text in caveats if not caveat.endswith("answer")]
-        others = ", and ".join(filter(None, (*doubts, layouts and layouts.note)))
+        others = ", and ".join(filter(None, (*doubts, layouts.note if layouts else None)))
         return f"{claim}{on_answer}{over_layouts}{f'; but {others}' if others else ''}."
 
     def _claim(self, ratio: Ratio, criteria: Criteria, is_other_work: bool) -> str:

@@ -71,7 +71,8 @@ class Padding(Record, frozen=True):
         Each starts `offset` bytes further into its cache line than at its address as linked. Its
         own alignment is repeated after the gap, and so still holds.
         """
-        parts, done = [], 0
+        parts: list[bytes] = []
+        done = 0
         for name, position, alignment in _function_starts(assembly):
             chance = hashlib.sha256(f"{self.seed} {self.layout} {name}".encode()).digest()
             lines, jitter = chance[0] % (_MOST_GAP_LINES + 1), chance[1] % OFFSET_STEP

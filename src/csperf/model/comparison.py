@@ -17,8 +17,10 @@ DEFAULT_MAX_ROUNDS = 200
 DEFAULT_MAX_TIME_S = 30.0
 DEFAULT_RTOL = 1e-5
 DEFAULT_ATOL = 1e-8
-# On the recorded noise, medians taken ten seconds apart differ by up to 24% one time in twenty.
+# Medians taken ten seconds apart differ by this one time in twenty: on the calmer recordings of
+# shared machines, and on the worst.
 DEFAULT_DRIFT = 0.25
+WORST_RECORDED_DRIFT = 0.7
 
 Verdict = Literal["faster", "slower", "same", "inconclusive", "invalid"]
 ParityOutcome = Literal["match", "mismatch", "unchecked"]
@@ -30,6 +32,7 @@ Caveat = Literal[
     "killed_children",
     "slow_first_launch",
     "slowed_by_tracing",
+    "may_be_drift",
     "transfers_left_out",
     "unproven_gpu",
     "simulator",

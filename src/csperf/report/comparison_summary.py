@@ -32,6 +32,7 @@ from csperf.report.layout import (
     table,
     wrapped,
 )
+from csperf.report.layout_words import layout_notes
 from csperf.report.placement_words import placement_text, settle_text
 from csperf.report.shell_words import command_lines
 
@@ -138,6 +139,8 @@ def _facts(comparison: Comparison) -> Iterator[str]:
         yield from labelled("geomean", geomean_text(mean))
     if placement := placement_text(comparison):
         yield from labelled("placement", placement)
+    for note in layout_notes(leading_pairs(comparison), with_doubts=False):
+        yield from labelled("layouts", note)
     yield from labelled("outputs", output_text(comparison))
     if masked := masked_text(comparison):
         yield from labelled("masked", masked)

@@ -16,6 +16,7 @@ CAVEAT_WORDS: dict[Caveat, str] = {
     "transfers_left_out": "transfers to the device were left out",
     "unproven_gpu": "a process held a GPU on the cpu backend",
     "simulator": "a GPU simulator was on",
+    "may_be_drift": "the change may be the machine's drift",
 }
 _MOST_LAUNCH_COUNTS, _MOST_MASKED = 6, 3
 _ENDINGS = {
@@ -55,7 +56,8 @@ def statement_text(pair: Pair) -> str:
 def needs_statement(pair: Pair) -> bool:
     """Whether its row in a table would say too little."""
     has_caveat = pair.has_different_answer or bool(set(pair.caveats) - {"unchecked_answer"})
-    return pair.verdict == "invalid" or has_caveat
+    may_be_layout = bool(pair.layouts and pair.layouts.note)
+    return pair.verdict == "invalid" or has_caveat or may_be_layout
 
 
 def leading_pairs(comparison: Comparison) -> list[Pair]:

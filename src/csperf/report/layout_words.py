@@ -22,7 +22,9 @@ def layouts_text(pair: Pair) -> str:
 
 def layout_note(pair: Pair) -> str:
     """For where its statement is not shown."""
-    return "; ".join(filter(None, (layouts_text(pair), pair.layouts and pair.layouts.note)))
+    return "; ".join(
+        filter(None, (layouts_text(pair), pair.layouts.note if pair.layouts else None))
+    )
 
 
 def layout_notes(pairs: Sequence[Pair], with_doubts: bool = True) -> Iterator[str]:

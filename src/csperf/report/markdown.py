@@ -22,6 +22,7 @@ from csperf.report.comparison_words import (
     statement_text,
     verdict_text,
 )
+from csperf.report.layout_words import layout_notes
 from csperf.report.placement_words import placement_text, settle_text
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "@": "@&#8203;"}
@@ -90,6 +91,10 @@ def comparison_notes(comparison: Comparison) -> list[str]:
         first_calls and f"First call: {first_calls}.",
         settle and f"To settle it: {settle}.",
         placement and f"Placement: {placement}.",
+        *(
+            f"Layouts: {note}."
+            for note in layout_notes(leading_pairs(comparison), with_doubts=False)
+        ),
         f"Outputs: {output_text(comparison)}.",
         masked and f"Masked: {masked}.",
         launches and f"Kernel launches per trial, {launches}.",

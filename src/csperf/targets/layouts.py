@@ -93,7 +93,10 @@ class ProgramLayouts:
         padded = self._relinker.padded_functions if self._relinker else ()
         layouts = [{(f.name, f.size): f.address for f in found} for found in self._functions]
         return {
-            key: (address, math.gcd(LINE_BYTES, *(it.get(key, address) - address for it in layouts)))
+            key: (
+                address,
+                math.gcd(LINE_BYTES, *(it.get(key, address) - address for it in layouts)),
+            )
             for key, address in (layouts[0].items() if layouts else ())
             if key[0] not in padded and ".cold" not in key[0]
         }
@@ -147,7 +150,7 @@ def code_identity(job: Job) -> str | None:
     """Equal for two whole programs that run the same machine code, as far as can be seen."""
     executable = job.findings.executable
     if executable is None or job.plan.sources:
-        return executable and executable.sha256
+        return executable.sha256 if executable else None
     # A command may start its program through a shell or a wrapper, or load other libraries.
     libraries = sorted(item for item in job.plan.env.items() if item[0].startswith("LD_"))
     parts = (executable.sha256, job.run_directory, libraries, [*_named_programs(job)])

@@ -18,6 +18,7 @@ from csperf.report.exports import named_runs
 from csperf.report.html import charts, drawing
 from csperf.report.html.advice_charts import advice_charts
 from csperf.report.html.drawing import Plot, Rows
+from csperf.report.html.layout_chart import layout_charts
 from csperf.report.html.suite_view import suite_view
 from csperf.report.html.timeline_chart import timeline_charts
 from csperf.report.offload_summary import region_notes, region_rows
@@ -169,7 +170,7 @@ def comparison_charts(comparison: Comparison) -> list[Plot | Rows]:
     pairs, criteria = comparison_words.leading_pairs(comparison), comparison.criteria
     labelled = [(charts.pair_label(pair), pair) for pair in pairs]
     ratios = charts.ratios(labelled, criteria.threshold, criteria.confidence)
-    return [*filter(None, [ratios]), *charts.sweep_curves(comparison)]
+    return [*filter(None, [ratios]), *layout_charts(pairs), *charts.sweep_curves(comparison)]
 
 
 def _overview(named: Sequence[tuple[str, SavedRun]]) -> list[Rows]:

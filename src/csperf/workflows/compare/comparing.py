@@ -43,6 +43,7 @@ from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.evaluator import ComparisonEvaluator
 from csperf.workflows.compare.function_answers import FunctionAnswers
 from csperf.workflows.compare.interleaving import measure_variants
+from csperf.workflows.compare.layouts import LayoutSchedule
 from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
 from csperf.workflows.compare.request import Request
 from csperf.workflows.run.measurement import Failure, Measurement
@@ -125,8 +126,16 @@ class _ComparisonRun:
         self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
         try:
             if self._failure is None:
+                layouts = LayoutSchedule(
+                    self._evaluator.paired_tests, request.criteria, request.shared.seed
+                )
                 measure_variants(
-                    self._measurements, self._matrix.all_pairs(), self._rule, functions, placement
+                    self._measurements,
+                    self._matrix.all_pairs(),
+                    self._rule,
+                    functions,
+                    placement,
+                    layouts,
                 )
         except Interrupted as interruption:
             self._failure = interruption

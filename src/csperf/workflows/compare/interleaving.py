@@ -89,7 +89,9 @@ def _prepare_and_measure(
         prepared[position][0].failure = failure
         return has_pair_left()
 
-    fewest_rounds = max(rule.fewest_rounds, layouts.fewest_rounds, *(k.fewest_rounds for k in kinds))
+    fewest_rounds = max(
+        rule.fewest_rounds, layouts.fewest_rounds, *(k.fewest_rounds for k in kinds)
+    )
     functions.begin()
     measure(running, targets, rule, fewest_rounds, drop_out, placer, layouts.before_round)
     functions.finish()

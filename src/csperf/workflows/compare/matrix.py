@@ -24,6 +24,7 @@ from csperf.workflows.compare.axes import (
     with_values,
 )
 from csperf.workflows.compare.bases import Base, read_bases
+from csperf.workflows.compare.layouts import check_layouts
 from csperf.workflows.compare.placement import check_placement
 from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.withholding import (
@@ -117,7 +118,9 @@ def plan_variants(
             )
             work = tuple(values[axis.name] for axis in axes if axis.changes_the_work)
             variants.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
-    check_placement(request, [variant.plan for variant in variants])
+    plans = [variant.plan for variant in variants]
+    check_placement(request, plans)
+    check_layouts(plans, request.criteria)
     return VariantMatrix(variants, *_pairs(request, bases, variants), secrets)
 
 
