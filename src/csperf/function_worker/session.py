@@ -11,6 +11,7 @@ import random
 import signal
 import sys
 from collections.abc import Iterator
+from time import process_time, thread_time
 from typing import Any
 
 from .answers import Recorder
@@ -24,6 +25,7 @@ from .subject import Subject
 from .timing import LOOP_FILE, Timed, Timer, now_ns
 
 _PR_SET_PDEATHSIG = 1
+_SINGLE_THREADED_SHARE = 0.95
 
 
 class Session:
@@ -33,7 +35,7 @@ class Session:
         self.doing = "starting"
         self.blobs: list[Any] = []
         self._devices = Devices()
-        self._has_called = False
+        self._has_called = self._is_single_threaded = False
         self._random = random.SystemRandom()
         # What the sample has spent on getting ready for its calls.
         self._making_ns = 0
@@ -47,7 +49,9 @@ class Session:
         self._loader.module(self._reference)
         import_ns = now_ns() - start_ns
         self._subject = subject = Subject(self._loader, request)
-        self._recorder = Recorder(self._make_one, self._call_untimed, subject.function)
+        self._recorder = Recorder(
+            self._make_one, self._call_untimed, subject.function, self._seconds_of
+        )
         self.doing = "make_args"
         traits = subject.bind(request["traits"])
         self._timer = Timer(subject.function, subject.keywords, self._devices)
@@ -61,7 +65,9 @@ class Session:
 
     def sample(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
         """Times `calls` calls, in batches. That at `checked_call` ends one, and gets `seed`."""
-        _move_to(request["core"])
+        if self._is_single_threaded:
+            _move_to(request["core"])
+        cpu_s, own_cpu_s = process_time(), thread_time()
         other_seeds = itertools.count(request["other_seed"], request["batch"] + 2)
         for count in _batches(request["lead_in"], request["batch"]):
             self._time(self._make(next(other_seeds), count))
@@ -86,6 +92,8 @@ class Session:
             user_s, system_s = user_s + timed.user_s, system_s + timed.system_s
             del timed
         reply.update(ended_ns=now_ns(), total_ns=total_ns, user_s=user_s, system_s=system_s)
+        cpu_s, own_cpu_s = process_time() - cpu_s, thread_time() - own_cpu_s
+        self._is_single_threaded = own_cpu_s > _SINGLE_THREADED_SHARE * cpu_s
         reply["making_ns"] = self._making_ns
         self._devices.discover()
         reply["synchronized_with"] = self._devices.waited_for()
@@ -164,6 +172,10 @@ class Session:
         self.doing = "the call"
         return self._timer.time(batch, untimed)
 
+    def _seconds_of(self, arguments: tuple[Any, ...]) -> float:
+        timed = self._timer.time([arguments])
+        return (timed.end_ns - timed.start_ns) / 1e9
+
     def _call_untimed(self, arguments: tuple[Any, ...]) -> Any:
         result = self._subject.function(*arguments, **self._subject.keywords)
         self._devices.discover()
@@ -176,11 +188,14 @@ def _batches(calls: int, most: int) -> Iterator[int]:
 
 
 def _move_to(core: int | None) -> None:
-    """Cores differ in speed from moment to moment, so a round starts on one. Nothing is pinned."""
+    """Cores differ in speed from moment to moment, so a round starts on one. Nothing is pinned.
+
+    A function with threads is left alone, since it could land on the core of one that spins.
+    """
     allowed = os.sched_getaffinity(0)
-    if core is not None and len(allowed) > 1:
+    if core is not None and core in allowed:
         with contextlib.suppress(OSError):
-            os.sched_setaffinity(0, [sorted(allowed)[core % len(allowed)]])
+            os.sched_setaffinity(0, [core])
             os.sched_setaffinity(0, allowed)
 
 

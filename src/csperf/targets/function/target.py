@@ -34,7 +34,7 @@ def prepare_function(job: Job, backend: DeviceProvider) -> "FunctionTarget | Non
     # A callable that was sent is of this interpreter's version, and needs its libraries.
     given = setup.options_of(job).python or (sys.executable if is_sent(*job.plan.sources) else None)
     python = find_interpreter(given, job.base_directory, job.environment)
-    job.findings.command = (python, *job.plan.sources)
+    job.findings.command = (python, WORKER_SCRIPT)
     job.findings.launcher = "worker"
     runtime = backend.runtime(job)
     if job.plan.mode != "measure":
@@ -97,7 +97,7 @@ class FunctionTarget:
         self._counts[role] = number = self._counts[role] + 1
         subject = f"{'warm-up' if role == 'warmup' else 'trial'} {number}"
         worker = self._ready_worker()
-        sample = self._workers.checked_sample(worker, subject, self._pace, (role, number), number)
+        sample = self._workers.checked_sample(worker, subject, self._pace, (role, number))
         yield worker.launch(role, self._replicate, sample)
         self._workers.check(sample)
         self._learn_pace(sample)

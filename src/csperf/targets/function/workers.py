@@ -1,6 +1,8 @@
 """One variant's worker processes, and the answers that they give."""
 
-from collections.abc import Sequence
+import ctypes
+import functools
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import msgspec
@@ -14,6 +16,12 @@ from csperf.targets.function.caller import Caller, Sample, derived_seed
 from csperf.targets.function.pace import Pace
 from csperf.targets.function.worker_process import Blobs, Loaded
 from csperf.targets.job import Job
+
+
+@functools.lru_cache(maxsize=8)
+def _core_for(_seed: int) -> int:
+    """One for all the variants of a round: ours at its start, which is free while we wait."""
+    return int(ctypes.CDLL(None).sched_getcpu())
 
 
 class Workers:
@@ -51,13 +59,11 @@ class Workers:
             finally:
                 traced.close()
 
-    def checked_sample(
-        self, worker: Caller, subject: str, pace: Pace, key: object, core: int | None = None
-    ) -> Sample:
+    def checked_sample(self, worker: Caller, subject: str, pace: Pace, key: Hashable) -> Sample:
         """All variants get the same values for one `key`. Pass the sample to `check` afterwards."""
         shared = setup.options_of(self._job).seed
         seed = derived_seed(self._job.plan.seed if shared is None else shared, key)
-        return worker.sample(subject, pace, seed, self._answers.request(seed), core)
+        return worker.sample(subject, pace, seed, self._answers.request(seed), _core_for(seed))
 
     def check(self, sample: Sample) -> None:
         setup.note_devices(self._job, sample.reply)
