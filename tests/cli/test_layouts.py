@@ -223,7 +223,7 @@ def test_a_suite_relinks_its_cached_builds_against_an_old_commit(csperf):
 
 
 def test_a_killed_comparison_keeps_the_layouts_of_its_launches(csperf):
-    stall = "echo >> count; [ $(wc -l < count) -lt 9 ] || { touch stalled; sleep 5; }"
+    stall = "echo >> count; [ $(wc -l < count) -lt 9 ] || { touch stalled; sleep 2; }"
     options = ("--layouts", "8", "--prepare", stall)
     with csperf.start("compare", *variants(csperf), *BUILD, *COST, *options) as process:
         wait_until((csperf.directory / "stalled").exists)
@@ -231,7 +231,9 @@ def test_a_killed_comparison_keeps_the_layouts_of_its_launches(csperf):
     (folder,) = csperf.directory.glob("artifacts/*")
     assert csperf("verify", folder).stdout.startswith("interrupted: ")
     (pair,) = csperf("profile", folder, "--json").json["comparisons"]
-    assert (pair["verdict"], pair["layouts"]["count"]) == ("invalid", 3)
+    assert (pair["verdict"], pair["rounds"]) == ("invalid", 3)
+    again = csperf("rerun", next(folder.glob("old*")), "--repeat", "3")
+    assert trial_layouts(again.run) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(("layouts", "count"), [("auto", 1), (2, 2)])

@@ -8,7 +8,8 @@ import pytest
 
 from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.layout_answers import layout_parity
-from csperf.analysis.layouts import layout_shift
+from csperf.analysis.layouts import LayoutRounds, layout_shift
+from csperf.analysis.paired_test import VariantSamples
 from csperf.analysis.parity import output_parity
 from csperf.build.elf import read_program
 from csperf.build.host_recipe import host_recipe
@@ -19,6 +20,7 @@ from csperf.model.answers import STDOUT, Answer
 from csperf.model.comparison import OutputRules
 from csperf.model.launch import Launch
 from csperf.model.layouts import MAX_LAYOUTS
+from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Plan
 from csperf.system.parallel_commands import ParallelCommands
 from csperf.workflows.compare.layouts import layouts_needed, next_layout
@@ -155,9 +157,9 @@ def test_functions_with_no_alignment_come_to_every_byte_of_a_line():
 def first_verdict(draw, effects, change):
     """Follows `auto` through one simulated comparison. `effects` gives a layout's log ratio."""
     spending, values, layouts = AlphaSpending(0.05, 80), [], []
-    effect_of = {layout: effects(draw, layout) for layout in range(32)}
+    effect_of = {layout: effects(draw, layout) for layout in range(16)}
     while True:
-        count = 1 if len(layouts) < 3 else 16 if len(layouts) < 50 else 32
+        count = 1 if len(layouts) < 3 else 16
         layouts.append(next_layout(layouts, count, is_auto=True))
         burst = draw.choice((-0.4, 0.4)) * (draw.random() < 0.05)
         values.append(change + effect_of[layouts[-1]] + draw.gauss(0, 0.02) + burst)
@@ -181,6 +183,23 @@ def test_layout_is_seldom_called_a_change_and_hides_no_5_percent(effects):
     draw = random.Random(1)
     assert sum(first_verdict(draw, EFFECTS[effects], 0) != 0 for _ in range(200)) <= 10
     assert sum(first_verdict(draw, EFFECTS[effects], 0.05) > 0 for _ in range(100)) >= 90
+
+
+@pytest.mark.parametrize(("effects", "needed"), [("one slow offset", False), ("by chance", True)])
+def test_more_layouts_are_needed_only_if_they_differ_by_more_than_noise(effects, needed):
+    draw = random.Random(1)
+    costs = [math.exp(EFFECTS[effects](draw, layout)) for layout in range(16)]
+    baseline, candidate = (
+        VariantSamples(
+            name,
+            [
+                Launch(role="trial", wall_time_ms=cost * draw.gauss(1, 0.01), layout=layout)
+                for layout, cost in [*enumerate(own)] * 3
+            ],
+        )
+        for name, own in (("old", [1] * 16), ("new", costs))
+    )
+    assert LayoutRounds(baseline, candidate, HOST_TIME).needs_more_layouts() == needed
 
 
 def test_the_interval_of_a_few_layouts_holds_in_each():

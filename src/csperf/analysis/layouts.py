@@ -1,9 +1,9 @@
 """Judges a pair over the code layouts in which its rounds ran."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from statistics import median
+from statistics import fmean, median, variance
 from typing import Protocol
 
 from csperf.analysis.ranks import Shift, paired_shift
@@ -17,6 +17,7 @@ from csperf.model.metrics import PEAK_MEMORY, Metric
 
 # Layout seldom makes this much of a difference, as a log ratio.
 LARGE = math.log(1.5)
+_BEYOND_NOISE = 4
 _FEWEST_FOR_STRATA = OFFSETS + FEWEST_REPLICATES - 1
 
 
@@ -68,6 +69,21 @@ class LayoutRounds:
         shift = layout_shift(self._log_ratios, self._layouts, level)
         interval = None if self._missing() else shift.interval
         return ratio_of(Shift(shift.estimate, interval), 0, self._metric.lower_is_better)
+
+    def needs_more_layouts(self) -> bool:
+        """Whether layouts at one offset differ by much more than their noise."""
+        rounds: dict[int, list[float]] = defaultdict(list)
+        for layout, value in zip(self._layouts, self._log_ratios, strict=True):
+            rounds[layout].append(value)
+        halves = [median(it[::2]) - median(it[1::2]) for it in rounds.values() if len(it) > 1]
+        offsets = [
+            [value for layout, value in self.medians.items() if layout % OFFSETS == offset]
+            for offset in range(OFFSETS)
+        ]
+        if not halves or min(map(len, offsets)) < 2:
+            return False
+        noise = fmean(difference**2 for difference in halves) / 4
+        return fmean(map(variance, offsets)) > _BEYOND_NOISE * noise
 
     def record(self, ratio: Ratio, criteria: Criteria) -> PairLayouts:
         rounds, values = Counter(self._layouts), self.medians.values()

@@ -234,7 +234,7 @@ CWD = Single(
     types.text("DIR", in_python="str | Path"),
     help="The program's working directory.",
     commands=_MEASURING,
-    group="process",
+    group="directory",
     stored=("plan.cwd",),
 )
 SHELL = Flag(

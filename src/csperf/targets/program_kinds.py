@@ -20,7 +20,7 @@ from csperf.targets.workload import DeviceProvider, Kind, Runtime
 
 class ReadyCommand(Kind):
     noun = "a ready command"
-    groups = frozenset(("process", "files", "device", "tracing", "placement"))
+    groups = frozenset(("process", "files", "device", "tracing", "placement", "directory"))
     suits_own_prepare = True
 
     def recognises(self, settings: Settings) -> bool:

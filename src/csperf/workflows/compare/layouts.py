@@ -26,12 +26,13 @@ from csperf.workflows.run.measurement import Measurement
 # A tight loop that comes to cross a cache line can take twice as long, but hardly more.
 _BEYOND_LAYOUT = math.log(2.5)
 _FIRST_ROUNDS_AS_LINKED = 3
-# From the tenth round on, so that the ratio as linked gets an interval of its own.
-_AS_LINKED_EVERY = 5
+# These give the ratio as linked an interval of its own.
+_LATER_ROUNDS_AS_LINKED = (10, 15, 20)
 # What layout adds at some offsets it takes away at the others, so it cannot be large at three.
 _FEW_LAYOUTS = OFFSETS - 1
-_USUAL_LAYOUTS, _MOST_LAYOUTS = 16, 32
-_ROUNDS_FOR_MOST = 50
+_USUAL_LAYOUTS = 16
+# After these rounds the layouts double, if they and not the noise keep an answer open.
+_ROUNDS_TO_DOUBLE = (50, 128)
 _MOST_NAMED = 5
 
 
@@ -77,9 +78,8 @@ def layouts_needed(log_ratios: Sequence[float], limits: Sequence[float]) -> int 
 
 def next_layout(done: Sequence[int], count: int, is_auto: bool) -> int:
     """`done` has the layout of each round so far, and `count` layouts are wanted."""
-    rounds, number = Counter(done), len(done) + 1
-    is_turn_as_linked = number > _AS_LINKED_EVERY and number % _AS_LINKED_EVERY == 0
-    if is_turn_as_linked and (is_auto or len(rounds) == count):
+    rounds = Counter(done)
+    if len(done) + 1 in _LATER_ROUNDS_AS_LINKED and (is_auto or len(rounds) == count):
         return 0
     return min(range(count), key=rounds.__getitem__)
 
@@ -95,7 +95,7 @@ class LayoutSchedule:
         self.fewest_rounds = self._required or 1
         self._variants: dict[str, _Variant] = {}
         self._done: list[int] = []
-        self._linked, self._can_link = 1, True
+        self._linked, self._most, self._can_link = 1, _USUAL_LAYOUTS, True
         self._lie_alike = functools.cache(ProgramLayouts.differs_only_in_constants)
 
     def begin(self, prepared: Sequence[tuple[Measurement, Target]]) -> None:
@@ -143,10 +143,13 @@ class LayoutSchedule:
     def _count_needed(self) -> int:
         if len(self._done) < _FIRST_ROUNDS_AS_LINKED or len(self._programs()) < 2:
             return self._linked
-        most = _USUAL_LAYOUTS if len(self._done) < _ROUNDS_FOR_MOST else _MOST_LAYOUTS
-        if self._linked > _FEW_LAYOUTS or not self._can_link:
-            return max(most, self._linked)
-        return max(self._linked, *(self._needed_by(test) or most for test in self._paired_tests()))
+        if self._linked <= _FEW_LAYOUTS and self._can_link:
+            needed = (self._needed_by(test) or self._most for test in self._paired_tests())
+            return max(self._linked, *needed)
+        if len(self._done) in _ROUNDS_TO_DOUBLE:
+            found = filter(None, (test.layout_rounds() for test in self._paired_tests()))
+            self._most *= 2 if any(rounds.needs_more_layouts() for rounds in found) else 1
+        return self._most
 
     def _needed_by(self, test: PairedTest) -> int | None:
         first, second = (self._variants.get(it.name) for it in (test.baseline, test.candidate))
