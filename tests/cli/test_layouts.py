@@ -54,7 +54,7 @@ def test_dead_code_is_called_layout_in_every_form_of_the_result(csperf):
     assert layouts["spread"] == pytest.approx(1.2**2 - 1)
     plain = "as linked it is 1.20x lower, but that is layout: over 7 layouts, no change."
     assert pair["statement"].endswith(plain)
-    figures = "0.833 as linked, and 0.833 to 1.200 in 7 layouts (a spread of 44.0%)"
+    figures = "0.833 as linked, and 0.833 to 1.200 in 7 layouts (a spread of 44.0%, with noise)"
     assert plain in done.text
     assert figures in done.text
     assert not list(done.folder.glob("*/layouts"))

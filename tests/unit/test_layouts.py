@@ -202,6 +202,14 @@ def test_more_layouts_are_needed_only_if_they_differ_by_more_than_noise(effects,
     assert LayoutRounds(baseline, candidate, HOST_TIME).needs_more_layouts() == needed
 
 
+def test_one_disturbed_round_does_not_hide_a_large_change():
+    layouts = [0, 0, 0, 1, 2, 3, 4, 5, 6, 0]
+    values = [0.7, 0.69, 0.71, 0.1, 0.72, 0.68, 2.5, 0.7, 0.66, 0.73]
+    assert layout_shift(values, layouts, 0.04).interval[0] > 0
+    by_layout = [0.7, 0.69, 0.71, 0.72, 0.7, -2.1, 0.7, 0.68, 0.7, 0.73]
+    assert layout_shift(by_layout, layouts, 0.04).interval[0] < 0
+
+
 def test_the_interval_of_a_few_layouts_holds_in_each():
     layouts = [0] * 18 + [1] * 2
     values = [0.2 + at / 1000 if layout == 0 else -0.1 for at, layout in enumerate(layouts)]

@@ -32,17 +32,33 @@ class Variant(Protocol):
 
 def layout_shift(log_ratios: Sequence[float], layouts: Sequence[int], level: float) -> Shift:
     """The mean over layouts, each of which is one replicate."""
-    medians = replicate_medians(log_ratios, layouts)
-    if len(medians) >= FEWEST_REPLICATES:
-        offsets = {layout: layout % OFFSETS for layout in layouts}
-        is_balanced = len(medians) >= _FEWEST_FOR_STRATA and len({*offsets.values()}) == OFFSETS
-        # With one stratum it is still a mean. Ranks would miss that one slow offset cancels.
-        strata: dict[object, int] = {at: offset * is_balanced for at, offset in offsets.items()}
-        return replicated_shift(log_ratios, layouts, level, strata.get)
-    # So few say nothing of other layouts, but the verdict can be made to hold in each of them.
+    count, offsets = len({*layouts}), [layout % OFFSETS for layout in layouts]
+    if count < FEWEST_REPLICATES:
+        # So few say nothing of other layouts, but the verdict can be made to hold in each of them.
+        return _holding_in_each(log_ratios, layouts, level)
+    is_balanced = count >= _FEWEST_FOR_STRATA and len({*offsets}) == OFFSETS
+    # With one stratum it is still a mean. Ranks would miss that one slow offset cancels the rest.
+    strata: dict[object, int] = {layout: layout % OFFSETS * is_balanced for layout in layouts}
+    shift = replicated_shift(log_ratios, layouts, level, strata.get)
+    if _excludes_zero(shift):
+        return shift
+    # One disturbed round can widen that interval, and must not hide what is too large for layout.
+    by_offset = replicate_medians(log_ratios, offsets).values()
+    if sum(abs(value) >= LARGE for value in by_offset) < OFFSETS - 1:
+        return shift
+    robust = _holding_in_each(log_ratios, offsets, level)
+    return robust if _excludes_zero(robust) else shift
+
+
+def _holding_in_each(log_ratios: Sequence[float], groups: Sequence[int], level: float) -> Shift:
+    """That of all the rounds, with its interval widened to hold each group's median."""
     pooled = paired_shift(log_ratios, level)
-    ends = (*medians.values(), *(pooled.interval or ()))
-    return Shift(pooled.estimate, pooled.interval and (min(ends), max(ends)))
+    ends = (*replicate_medians(log_ratios, groups).values(), *(pooled.interval or ()))
+    return Shift(pooled.estimate, (min(ends), max(ends)) if pooled.interval else None)
+
+
+def _excludes_zero(shift: Shift) -> bool:
+    return shift.interval is not None and not shift.interval[0] <= 0 <= shift.interval[1]
 
 
 class LayoutRounds:
@@ -77,7 +93,7 @@ class LayoutRounds:
             rounds[layout].append(value)
         halves = [median(it[::2]) - median(it[1::2]) for it in rounds.values() if len(it) > 1]
         offsets = [
-            [value for layout, value in self.medians.items() if layout % OFFSETS == offset]
+            [self.medians[layout] for layout in rounds if layout % OFFSETS == offset]
             for offset in range(OFFSETS)
         ]
         if not halves or min(map(len, offsets)) < 2:

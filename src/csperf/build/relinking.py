@@ -65,14 +65,15 @@ class Relinker:
         """Returns the program's own functions, of which some have moved. It is thread-safe."""
         addresses = {function.name: function.address for function in self._as_linked.functions}
         with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
-            front, inputs = Path(scratch, "padding.s"), dict(self._inputs)
+            front, inputs = Path(scratch, "_padding.s"), dict(self._inputs)
             front.write_text(padding.source(self._as_linked.properties))
-            for position, (operand, file) in enumerate(self._inputs.items()):
+            for operand, file in self._inputs.items():
                 if file.suffix == ".s":
-                    inputs[operand] = Path(scratch, f"{position}.s")
+                    inputs[operand] = Path(scratch, file.name)
                     padded = padding.between_functions(file.read_bytes(), addresses)
                     inputs[operand].write_bytes(padded)
-            functions = _own_functions(self._link(inputs, link_flags(str(front)), output))
+            flags, files = link_flags(front.name), {**inputs, front.name: front}
+            functions = _own_functions(self._link(files, flags, output))
         if _in_page(functions) <= _in_page(self._as_linked.functions):
             raise RelinkError("a padding did not move its code")
         return functions

@@ -16,7 +16,7 @@ def layouts_text(pair: Pair) -> str:
     as_linked = f"{layouts.as_linked_ratio:.3f} as linked, and " if layouts.as_linked_ratio else ""
     return (
         f"{as_linked}{min(ratios):.3f} to {max(ratios):.3f} in {layouts.count} layouts "
-        f"(a spread of {layouts.spread:.1%})"
+        f"(a spread of {layouts.spread:.1%}, with noise)"
     )
 
 

@@ -48,7 +48,7 @@ def _follows_from_its_runs(comparison: Comparison, runs: Sequence[SavedRun]) -> 
     return (
         comparison.criteria.drift is None
         and comparison.error is None
-        and comparison.sweep is None
+        and (comparison.sweep is None or len(comparison.sweep.contenders) == 1)
         and all(saved.folder and not saved.run.in_checkout for saved in runs)
         and all(pair.baseline == first and not pair.has_different_answer for pair in pairs)
     )
