@@ -26,17 +26,26 @@ class Side:
     def __init__(self, name, function, make_args, backend="cpu"):
         self.warnings = {}
         self._function, self._make_args = function, make_args
-        self._recorder = Recorder(self._make, lambda arguments: function(*arguments), function)
+        self._recorder = Recorder(
+            self._make,
+            lambda arguments: function(*arguments),
+            function,
+            lambda a: self._timed(a)[0],
+        )
         plan = SimpleNamespace(name=name, backend=backend, timeout_s=None)
         job = SimpleNamespace(plan=plan, output=SimpleNamespace(), warn=self.warnings.setdefault)
         self.check = AnswerCheck(job, self._ask)
 
     def call(self, seed):
         arguments = self._recorder.before(self._make(seed), *sent(*self.check.request(seed)))
+        seconds, result = self._timed(arguments)
+        self.check.add(seed, *sent(*self._recorder.after(arguments, result)), seconds)
+
+    def _timed(self, arguments):
+        """By the thread's CPU time, which other work on the machine does not lengthen."""
         start = time.thread_time()
         result = self._function(*arguments)
-        seconds = time.thread_time() - start
-        self.check.add(seed, *sent(*self._recorder.after(arguments, result)), seconds)
+        return time.thread_time() - start, result
 
     def _make(self, seed):
         with seeded(seed, self._make_args):

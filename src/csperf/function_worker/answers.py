@@ -8,7 +8,6 @@ import ctypes
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from . import arrays, nesting
@@ -35,9 +34,9 @@ class Recorder:
         make: Callable[[int], Arguments],
         call: Callable[[Arguments], object],
         function: Any,
-        time: Callable[[Arguments], float] | None = None,
+        time: Callable[[Arguments], float],
     ) -> None:
-        self._time = time or self._time_call
+        self._time = time
         self._make, self._call, self._function = make, call, function
         # By position, of the arguments that hold values. A queue or a callback holds none.
         self._fingerprints: dict[int, int] = {}
@@ -105,11 +104,6 @@ class Recorder:
             self._time(self.before(self._make(request["seed"]), request, blobs)) for _ in range(2)
         ]
         return {"seconds": seconds, "inputs": list(self._fingerprints.values())}
-
-    def _time_call(self, arguments: Arguments) -> float:
-        start = perf_counter()
-        self._call(arguments)
-        return perf_counter() - start
 
 
 def _value_outlines(arguments: Arguments) -> dict[int, nesting.Tree]:

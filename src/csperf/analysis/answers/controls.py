@@ -1,10 +1,13 @@
 """Negative controls: a check counts only once it has refused answers that are known to be wrong."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from csperf.analysis.answers.comparing import Parts, compare, float_arrays
 from csperf.analysis.answers.tolerance import Tolerance, median_size
-from csperf.analysis.answers.values import Array, Opaque, Value, leaves
+from csperf.analysis.answers.values import BLOCK_VALUES, Array, Opaque, Value, leaves
 
 
 class Controls:
@@ -24,13 +27,15 @@ class Controls:
             self._has_values |= any(leaf is not None for leaf in found)
             self._has_nonzero = any(map(_is_nonzero, found))
         for path, array in float_arrays(answer):
-            if not self._refuses_zeros.get(path) and (largest := _largest(array)):
-                relative = tolerance.relative(path, array)
-                allowed = tolerance.allowed(largest, median_size(array.values), relative)
-                self._refuses_zeros[path] = bool(largest > allowed)
+            if not self._refuses_zeros.get(path) and _is_nonzero(array):
+                scale = median_size(array.values), tolerance.relative(path, array)
+                self._refuses_zeros[path] = any(
+                    size > tolerance.allowed(size, *scale) for size in map(_largest, array.blocks())
+                )
         if self._last is not None:
             self.refuses_other_answers = answer.keys() != self._last.keys() or bool(
-                compare(answer, self._last, tolerance).mismatch
+                compare(_beginnings(answer), _beginnings(self._last), tolerance).mismatch
+                or compare(answer, self._last, tolerance).mismatch
             )
         self._last = None if self.refuses_other_answers else answer
 
@@ -53,14 +58,24 @@ class Controls:
         return None
 
 
-def _largest(array: Array) -> float:
-    sizes = np.abs(array.values)
+def _beginnings(answer: Parts) -> Parts:
+    """Of its large arrays. Those of two answers to other inputs nearly always differ."""
+    return {
+        name: part.holding(next(part.blocks()))
+        if isinstance(part, Array) and part.values.size > BLOCK_VALUES
+        else None
+        for name, part in answer.items()
+    }
+
+
+def _largest(values: NDArray[Any]) -> float:
+    sizes = np.abs(values)
     return float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
 
 
 def _is_nonzero(leaf: Value) -> bool:
     if isinstance(leaf, Array):
-        return bool(_largest(leaf) if leaf.is_float else np.count_nonzero(leaf.values))
+        return any(map(_largest if leaf.is_float else np.count_nonzero, leaf.blocks()))
     if isinstance(leaf, bytes):
         return leaf.count(0) < len(leaf)
     return bool(leaf) and not isinstance(leaf, Opaque)

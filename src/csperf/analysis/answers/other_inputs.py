@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csperf.analysis.answers.values import Array, Value, leaves
+from csperf.analysis.answers.values import BLOCK_VALUES, Array, Value, leaves
 
 Change = Callable[[Value], Value]
 
@@ -18,6 +18,7 @@ LARGEST_SCALE = 3
 _HALF_NUDGES_ONE_IN = 16
 # A slight change is by one of this many parts.
 _PARTS = 16
+_SIGNS = np.array([-1, 1], np.int8)
 _SCALES = (LARGEST_SCALE, 0.01)
 
 
@@ -42,19 +43,22 @@ def nudged(seed: int, with_whole_floats: bool = False) -> Change:
     """Moves each float by about its last digit, as rounding does. A whole one moves only up."""
     generator = np.random.default_rng(seed)
 
-    def change(leaf: Value) -> Value:
-        if not (isinstance(leaf, Array) and leaf.is_float):
-            return leaf
-        values = leaf.values
+    def nudge(values: NDArray[Any], leaf: Array) -> NDArray[Any]:
         steps = generator.integers(-1, 2, values.shape, np.int8)
         if leaf.is_half:  # a step for each would be far more than its functions round by
             steps *= generator.integers(0, _HALF_NUDGES_ONE_IN, values.shape, np.int8) == 0
-        if _is_symmetric(values):
-            steps = np.triu(steps) + np.triu(steps, 1).T
         steps = np.where(values == np.round(values), np.abs(steps) * with_whole_floats, steps)
-        steps = (steps * np.isfinite(values)).astype(np.int8)
-        moved = values * steps * values.real.dtype.type(leaf.epsilon)
-        return leaf.holding(np.where(steps, values + moved, values))
+        moved = values + values * steps * values.real.dtype.type(leaf.epsilon)
+        return np.where(np.isfinite(moved), moved, values)
+
+    def change(leaf: Value) -> Value:
+        if not (isinstance(leaf, Array) and leaf.is_float):
+            return leaf
+        with np.errstate(all="ignore"):
+            moved = leaf.mapped(lambda values: nudge(values, leaf))
+        if _is_symmetric(leaf.values, within=0):
+            return leaf.holding(np.triu(moved.values) + np.triu(moved.values, 1).T.conj())
+        return moved
 
     return change
 
@@ -65,21 +69,23 @@ def beyond_the_given(arguments: Value, seed: int) -> Iterator[tuple[str, Change,
     # Beside an array, a single number is more likely a step size or a limit than data.
     has_arrays = any(leaf.values.ndim for leaf in floats)
 
-    def of_data(change: Callable[[NDArray[Any]], NDArray[Any]]) -> Change:
+    def of_data(change: Callable[[Array], Array]) -> Change:
         def change_leaf(leaf: Value) -> Value:
             if isinstance(leaf, Array) and leaf.is_float and _has_fractions(leaf.values):
-                is_data = leaf.values.ndim or not has_arrays
-                return leaf.holding(change(leaf.values)) if is_data else leaf
+                return change(leaf) if leaf.values.ndim or not has_arrays else leaf
             return leaf
 
         return change_leaf
 
-    def signed(values: NDArray[Any]) -> NDArray[Any]:
-        if _is_symmetric(values):
-            return values
-        if values.size == 1 or (values.real < 0).any():
-            return -values
-        return np.where(generator.integers(0, 2, values.shape, bool), values, -values)
+    def signed(leaf: Array) -> Array:
+        if _is_symmetric(leaf.values):
+            return leaf
+        if leaf.values.size == 1 or any((block.real < 0).any() for block in leaf.blocks()):
+            return leaf.holding(-leaf.values)
+        return leaf.mapped(lambda block: block * generator.choice(_SIGNS, block.size))
+
+    def scaled(by: float) -> Change:
+        return of_data(lambda leaf: leaf.holding(leaf.values * by))
 
     # Beside a sorted array, such as a grid, the other values are likely meant to lie within it.
     has_grid = any(_is_sorted(leaf.values) for leaf in floats)
@@ -89,7 +95,7 @@ def beyond_the_given(arguments: Value, seed: int) -> Iterator[tuple[str, Change,
     if not has_grid:
         yield "with other signs", of_data(signed), True
     for scale in _SCALES:
-        yield f"times {scale}", of_data(lambda values, by=scale: values * by), False  # type: ignore[misc]
+        yield f"times {scale}", scaled(scale), False
 
 
 def slightly_changed(arguments: Value, step: int) -> Change:
@@ -104,7 +110,7 @@ def slightly_changed(arguments: Value, step: int) -> Change:
             values = leaf.values.reshape(-1)
             if leaf.is_float and (values == values[0]).all():
                 return leaf.holding(leaf.values * (step + 1))
-            repeated = values[np.arange(values.size) // (step + 1) * (step + 1)]
+            repeated = np.repeat(values[:: step + 1], step + 1)[: values.size]
             return leaf.holding(repeated.reshape(leaf.values.shape))
         if isinstance(leaf, str | bytes) and _is_bulk(leaf):
             return leaf[step * (len(leaf) // _PARTS) :]
@@ -127,15 +133,22 @@ def _floats(arguments: Value) -> Iterator[Array]:
     return (leaf for leaf in leaves(arguments) if isinstance(leaf, Array) and leaf.is_float)
 
 
+def _sample(values: NDArray[Any]) -> NDArray[Any]:
+    return values.reshape(-1)[:: values.size // BLOCK_VALUES | 1]
+
+
 def _has_fractions(values: NDArray[Any]) -> bool:
-    sample = values.reshape(-1)[:: values.size // 65536 | 1]
+    sample = _sample(values)
     return bool(((sample != np.round(sample)) & np.isfinite(sample)).any())
 
 
-def _is_symmetric(values: NDArray[Any]) -> bool:
+def _is_symmetric(values: NDArray[Any], within: float = 1e-3) -> bool:
     is_square = values.ndim == 2 and values.shape[0] == values.shape[1] > 1
-    return is_square and np.allclose(values[0], values[:, 0].conj(), rtol=1e-3, atol=0)
+    return is_square and all(
+        np.allclose(row, column.conj(), rtol=within, atol=0)
+        for row, column in zip(values, values.T, strict=True)
+    )
 
 
 def _is_sorted(values: NDArray[Any]) -> bool:
-    return values.ndim == 1 and values.size > 8 and bool((values[1:] >= values[:-1]).all())
+    return values.ndim == 1 and values.size > 8 and bool((np.diff(_sample(values)) >= 0).all())

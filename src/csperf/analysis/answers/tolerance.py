@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csperf.analysis.answers.values import Array
+from csperf.analysis.answers.values import BLOCK_VALUES, Array
 
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 _LEAST_IN_DOUBLE = 1e-11
@@ -30,7 +30,6 @@ _TIMES_OWN_ERROR, _TIMES_LARGE_OWN_ERROR, _LARGE = 24, 4, 0.01
 # An array shorter than this says little about the typical size of its values.
 FEW_VALUES = 64
 _SAMPLED_VALUES = 4096
-_BLOCK_VALUES = 1 << 18
 _REMEMBERED = 64
 _OUTLYING = 30
 
@@ -133,11 +132,11 @@ class Tolerance:
 def differing_blocks(
     ours: NDArray[Any], theirs: NDArray[Any]
 ) -> Iterator[tuple[int, NDArray[Any], NDArray[Any]]]:
-    """A little of both at a time, as wide floats, with where it starts."""
-    wide = np.result_type(ours, theirs, float)
+    """A little of both at a time, as floats of one type, with where it starts."""
+    wide = np.result_type(ours, theirs, np.float32)
     first, second = ours.reshape(-1), theirs.reshape(-1)
-    for start in range(0, first.size, _BLOCK_VALUES):
-        part = slice(start, start + _BLOCK_VALUES)
+    for start in range(0, first.size, BLOCK_VALUES):
+        part = slice(start, start + BLOCK_VALUES)
         if not np.array_equal(first[part], second[part]):
             yield start, first[part].astype(wide), second[part].astype(wide)
 

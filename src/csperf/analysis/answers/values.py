@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Tree: TypeAlias = Any
 Blob: TypeAlias = bytes | bytearray | memoryview
 
+# Work on this many at a time stays in the cache, and needs no copies of a large array.
+BLOCK_VALUES = 1 << 16
+
 
 @dataclass(frozen=True, eq=False)
 class Array:
@@ -35,6 +38,17 @@ class Array:
     def is_half(self) -> bool:
         """Or narrower still."""
         return self.is_float and self.epsilon > float(np.finfo(np.float32).eps)
+
+    def blocks(self) -> Iterator[NDArray[Any]]:
+        flat = self.values.reshape(-1)
+        return (flat[start : start + BLOCK_VALUES] for start in range(0, flat.size, BLOCK_VALUES))
+
+    def mapped(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Array":
+        """`change` gets each block in turn."""
+        result = self.holding(np.empty(self.values.shape, self.values.dtype))
+        for block, changed in zip(self.blocks(), result.blocks(), strict=True):
+            changed[:] = change(block)
+        return result
 
     def holding(self, values: NDArray[Any]) -> "Array":
         return Array(np.asarray(values, self.values.dtype), self.narrow)

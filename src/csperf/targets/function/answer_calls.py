@@ -1,6 +1,6 @@
 """A call of a function with its answer, and untimed calls on inputs that csperf chooses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from csperf.analysis.answers.comparing import Parts
 from csperf.analysis.answers.other_inputs import Change
@@ -72,6 +72,10 @@ class Call:
                 if order in names
             },
         }
+
+    def without_answer(self) -> "Call":
+        """Which may take gigabytes."""
+        return replace(self, result=None, changed={})
 
     def had_values_of(self, other: "Call") -> bool:
         """One may have more arguments, such as a buffer of its own."""

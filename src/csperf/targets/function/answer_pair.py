@@ -58,7 +58,10 @@ class PairCheck:
                 self._stop_waiting(1)
             self._waiting[0].clear()
             if self._last and not self._is_settled:
-                self._finish(self._last)
+                self._look_for_doubts(self._last)
+                self._last = self._last.without_answer()
+                if not self._unchecked_because:
+                    self._make_extra_calls(self._last)
         self._is_finished = True
 
     def parity(self) -> Parity:
@@ -209,7 +212,7 @@ class PairCheck:
                 "a more stable result, or give --rtol and --atol"
             )
 
-    def _finish(self, last: Call) -> None:
+    def _look_for_doubts(self, last: Call) -> None:
         if randomness := self._judge.randomness(last, 1):
             self._withhold(_random(randomness))
         elif self._calls_with_lost_values > self._calls / 2 and not self._unchecked_because:
@@ -217,8 +220,8 @@ class PairCheck:
                 f"{self._lost}, and pass only beside much larger ones; give the --atol below "
                 "which they do not matter"
             )
-        if self._unchecked_because:
-            return
+
+    def _make_extra_calls(self, last: Call) -> None:
         is_constant = self._gives_constant_values(last)
         for number in range(1, 1 + _MORE_CONTROLS * (not is_constant)):
             if self._controls.weakness():

@@ -40,7 +40,7 @@ class ExtraCalls:
         # Without the values, each side makes them in its own form.
         self._usual = self._inputs if baseline.source else Inputs(seed)
         self._ours = self._baseline.call(self._usual)
-        self._theirs: Call | None = None
+        self._undefined = _undefined_values(self._ours)
         self.passed: list[str] = []
         self.has_changed_values = False
 
@@ -50,7 +50,6 @@ class ExtraCalls:
             theirs = self._candidate.call(self._usual, poison=True, **watch)
         except ProbeError as error:
             return Mismatch(part="an untimed call", text=f"the candidate failed ({error})")
-        self._theirs = theirs
         if theirs.has_entered_watched_code and theirs.code != self._ours.code:
             self._job.warn(
                 "calls_baseline",
@@ -58,29 +57,32 @@ class ExtraCalls:
                 "code. Check that it is not falling back on the baseline.",
             )
         found = Judge(self._baseline, self._new_tolerance()).compare(self._ours, theirs).mismatch
+        self._ours = self._ours.without_answer()
         return found and Mismatch(
             part=found.part,
             text=f"{found.text}; new memory held garbage in this call, as it may at any time",
         )
 
     def beyond_the_given(self) -> Mismatch | None:
-        values = self._inputs.values()
-        for name, change, is_strict in other_inputs.beyond_the_given(values, self._inputs.seed):
-            inputs = self._inputs.changed(change)
-            if (calls := self._call_both(name, inputs)) is None:
-                continue
-            tolerance = self._new_tolerance()
-            tolerance.least = 0 if is_strict else _GROSS
-            if tolerance.atol is not None and not is_strict:
-                tolerance.atol *= other_inputs.LARGEST_SCALE**2
-            found = Judge(self._baseline, tolerance, change).compare(*calls, inputs).mismatch
-            if found is None:
-                self.passed.append(name)
-            elif found.is_of_floats and not found.is_undefined:
-                text = f"{found.text}; that is on inputs {name}, so {_OPT_OUT}"
-                return Mismatch(part=found.part, text=text)
-            else:  # as when a value falls outside a histogram's bins, or a logarithm's domain
-                self._warn(name, f"it differs in {found.part} ({found.text})")
+        extras = other_inputs.beyond_the_given(self._inputs.values(), self._inputs.seed)
+        return next(filter(None, (self._beyond(*extra) for extra in extras)), None)
+
+    def _beyond(self, name: str, change: other_inputs.Change, is_strict: bool) -> Mismatch | None:
+        inputs = self._inputs.changed(change)
+        if (calls := self._call_both(name, inputs)) is None:
+            return None
+        tolerance = self._new_tolerance()
+        tolerance.least = 0 if is_strict else _GROSS
+        if tolerance.atol is not None and not is_strict:
+            tolerance.atol *= other_inputs.LARGEST_SCALE**2
+        found = Judge(self._baseline, tolerance, change).compare(*calls, inputs).mismatch
+        if found is None:
+            self.passed.append(name)
+        elif found.is_of_floats and not found.is_undefined:
+            text = f"{found.text}; that is on inputs {name}, so {_OPT_OUT}"
+            return Mismatch(part=found.part, text=text)
+        else:  # as when a value falls outside a histogram's bins, or a logarithm's domain
+            self._warn(name, f"it differs in {found.part} ({found.text})")
         return None
 
     def slightly_changed(self, controls: Controls, caches: CacheFinder) -> Mismatch | None:
@@ -110,8 +112,8 @@ class ExtraCalls:
         return None
 
     def _is_as_before(self, theirs: Call) -> bool:
-        before = self._theirs
-        if before is None or before.changed.keys() != theirs.changed.keys():
+        before = self._candidate.call(self._usual)
+        if before.changed.keys() != theirs.changed.keys():
             return False
         return not compare(before.parts(), theirs.parts(), Tolerance(rtol=0, atol=0)).mismatch
 
@@ -119,7 +121,7 @@ class ExtraCalls:
         """None if the inputs do not suit one of them."""
         with contextlib.suppress(ProbeError):
             ours = self._baseline.call(inputs)
-            if _undefined_values(ours) > _undefined_values(self._ours):
+            if _undefined_values(ours) > self._undefined:
                 return None
             try:
                 theirs = self._candidate.call(inputs)
@@ -138,5 +140,5 @@ class ExtraCalls:
 
 
 def _undefined_values(call: Call) -> int:
-    arrays = (array.values for _, array in float_arrays(call.parts()))
-    return sum(int((~np.isfinite(values)).sum()) for values in arrays)
+    blocks = (block for _, array in float_arrays(call.parts()) for block in array.blocks())
+    return sum(int((~np.isfinite(block)).sum()) for block in blocks)
