@@ -8,7 +8,7 @@ import pytest
 
 from csperf.analysis.core_use import is_parallel, keeps_to_one_core, mostly_waits
 from csperf.analysis.paired_test import PairedTest, VariantSamples
-from csperf.analysis.shared_core import for_placement
+from csperf.analysis.shared_core import are_similar, for_placement
 from csperf.engine.loop import Engine
 from csperf.engine.placement import placer_for
 from csperf.engine.rules import FixedRepeat, FixedWarmup
@@ -170,6 +170,12 @@ def test_there_is_no_verdict_where_sharing_misleads(candidate, fields, words):
 def test_a_bias_that_noise_hides_gives_unlike_variants_no_narrow_interval(shared_ms, fields):
     low, high = judged(100, shared_ms, noise=0.2, **fields).ratio_ci
     assert low < 1 < shared_ms / 110 < high
+
+
+def test_variants_that_are_level_only_on_average_are_not_similar():
+    old = [shared(100)] * 4
+    assert are_similar(old, [shared(ms) for ms in (98, 103, 98, 103)])
+    assert not are_similar(old, [shared(ms) for ms in (80, 125, 80, 125)])
 
 
 def test_agreeing_launches_are_seldom_refused():

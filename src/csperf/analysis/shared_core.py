@@ -25,7 +25,7 @@ from csperf.model.placement import PlacementChoice
 # Sharing leaves the counts as they are. It changes the CPU time, which is therefore checked.
 UNSPOILED_METRICS = (CPU_TIME.name, "peak_memory", "instruction_count", "branch_instructions")
 
-_SIMILAR_TIME = 0.04
+_SIMILAR_TIME, _SIMILAR_ROUND = 0.04, 0.06
 _SIMILAR_MEMORY = 0.1
 # Where its pages land changes these by so much from launch to launch.
 _FAULT_SLACK, _RESIDENT_SLACK_BYTES = 8, 256 << 10
@@ -127,8 +127,13 @@ def are_similar(first: Sequence[Launch], second: Sequence[Launch]) -> bool:
         pair for pair in zip(*both, strict=False) if pair[0].outcome == pair[1].outcome == "ok"
     ]
     metric = of_shared_launches(CPU_TIME)
-    change = median([_log_ratio(metric, *pair) for pair in shared] or [0])
-    return abs(change) <= math.log1p(_SIMILAR_TIME) and use_similar_memory(first, second)
+    changes = [_log_ratio(metric, *pair) for pair in shared] or [0]
+    # Programs that react differently to the machine's state can be level on average only.
+    return (
+        abs(median(changes)) <= math.log1p(_SIMILAR_TIME)
+        and median(map(abs, changes)) <= math.log1p(_SIMILAR_ROUND)
+        and use_similar_memory(first, second)
+    )
 
 
 def use_similar_memory(first: Sequence[Launch], second: Sequence[Launch]) -> bool:
