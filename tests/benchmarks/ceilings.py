@@ -65,8 +65,8 @@ def figures(directory):
 
 
 def _peak(probe):
-    fp32, read, copy = map(float, subprocess.check_output([probe]).split())
-    return dict(zip(LINES, (read, fp32, fp32 / 2, copy, copy), strict=True))
+    fp32, memory = map(float, subprocess.check_output([probe]).split())
+    return dict(zip(LINES, (memory, fp32, fp32 / 2, memory, memory), strict=True))
 
 
 def _clpeak():

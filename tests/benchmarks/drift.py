@@ -27,3 +27,4 @@ def figures(directory):
         yield Figure(
             f"{name}: runs 10 s apart called different", found.different, 0.05, beside=beside
         )
+        yield Figure(f"{name}: and the claim does not name drift", found.unqualified, 0.05)

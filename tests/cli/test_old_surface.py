@@ -271,7 +271,7 @@ def test_the_old_commands(csperf):
 def test_only_an_old_option_or_the_result_file_loads_the_old_code(csperf, words, is_old):
     log = csperf(*words, env={"PYTHONVERBOSE": 1}).stderr
     modules = re.findall(r"^import '(csperf\.[\w.]+)'", log, re.MULTILINE)
-    assert "csperf.cli.dispatch" in modules
+    assert "csperf.cli.exits" in modules
     old = [name for name in modules if name.startswith(("csperf.compat", "csperf.cli.old"))]
     assert bool(old) == is_old, old
 

@@ -36,14 +36,12 @@ __attribute__((noinline)) static void multiply_add(char *unused, size_t size) {
 #endif
 }
 
-/* Reading all of the memory cannot be quicker than touching each of its cache lines. */
+/* Reading or copying memory cannot be quicker than touching each of its cache lines. */
 static void touch_lines(char *memory, size_t size) {
     for (size_t at = 0; at < size / STREAMS; at += LINE)
         for (size_t stream = 0; stream < STREAMS; stream++)
             (void)((volatile char *)memory)[stream * (size / STREAMS) + at];
 }
-
-static void copy_half(char *memory, size_t size) { memcpy(memory, memory + size / 2, size / 2); }
 
 static double least_seconds(void (*work)(char *, size_t), char *memory, int threads) {
     const size_t share = BYTES / threads;
@@ -65,7 +63,6 @@ int main(void) {
     memset(memory, 1, BYTES);
     const double operations = 2.0 * VECTOR_BYTES / sizeof(float) * INSTRUCTIONS * STEPS;
     printf("%f ", cores * operations / least_seconds(multiply_add, memory, 1));
-    printf("%f ", BYTES / least_seconds(touch_lines, memory, cores));
-    printf("%f\n", BYTES / 2 / least_seconds(copy_half, memory, cores));
+    printf("%f\n", BYTES / least_seconds(touch_lines, memory, cores));
     return 0;
 }

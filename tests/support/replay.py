@@ -6,7 +6,6 @@ from statistics import fmean, median
 
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.paired_test import PairedTest, VariantSamples
-from csperf.analysis.verdict import unpaired_ratio
 from csperf.engine.loop import Engine
 from csperf.engine.rules import FixedWarmup
 from csperf.engine.verdict_rule import VerdictRule
@@ -19,10 +18,12 @@ from csperf.workflows.suite.tasks import Task, bonferroni
 
 from support import FIXTURES
 
-NOISE = {
-    name: [float(line) for line in (FIXTURES / f"noise/{name}.txt").read_text().split()]
-    for name in ("quiet", "busy")
-}
+
+def recording(name):
+    return [float(line) for line in (FIXTURES / f"noise/{name}.txt").read_text().split()]
+
+
+NOISE = {name: recording(name) for name in ("quiet", "busy")}
 
 
 @dataclass
@@ -100,19 +101,33 @@ def suite_rates(noise, members, count):
 @dataclass
 class DriftRates:
     different: float
+    # Called different, and with no word of drift in the claim.
+    unqualified: float
     beyond_allowance: float
     drift_of_one_in_twenty: float
 
 
+def judged_apart(first, later, allowance):
+    """Two runs' times, as `diff` judges them."""
+    runs = (
+        VariantSamples(name, [Launch(role="trial", wall_time_ms=time) for time in times])
+        for name, times in (("first", first), ("later", later))
+    )
+    test = PairedTest(*runs, HOST_TIME)
+    return test.judge(Criteria(drift=allowance), 0.05, Parity(outcome="match"))
+
+
 def drift_rates(times, allowance, launches_apart=None):
-    """For pairs of 15-trial runs of the same program, 10 s apart, as `diff` would judge them."""
+    """For pairs of 15-trial runs of the same program, 10 s apart."""
     generator, gap = random.Random(0), launches_apart or round(10_000 / fmean(times))
     starts = [generator.randrange(len(times) - gap - 15) for _ in range(1000)]
     runs = [(times[at : at + 15], times[at + gap : at + gap + 15]) for at in starts]
     drifts = sorted(abs(median(later) / median(first) - 1) for first, later in runs)
-    verdicts = (unpaired_ratio(*pair, 0.05, allowance).verdict(0.01) for pair in runs)
+    pairs = (judged_apart(*both, allowance) for both in runs)
+    different = [pair for pair in pairs if pair.verdict in ("faster", "slower")]
     return DriftRates(
-        different=fmean(verdict in ("faster", "slower") for verdict in verdicts),
+        different=len(different) / len(runs),
+        unqualified=sum("may_be_drift" not in pair.caveats for pair in different) / len(runs),
         beyond_allowance=fmean(drift > allowance for drift in drifts),
         drift_of_one_in_twenty=drifts[-len(drifts) // 20],
     )

@@ -24,7 +24,13 @@ def main(most_bytes: int, index: int) -> bool:
     context = cl.Context([device])
     queue = cl.CommandQueue(context)
     lanes, reads, group = (16, 4096, 1) if on_cpu else (4, 16, min(256, device.max_work_group_size))
+    # Vectors wider than the CPU's would not fit its registers.
+    floats = min(16, max(4, device.native_vector_width_float)) if on_cpu else 1
+    doubles = max(1, floats // 2)
     options = f"-DON_CPU={on_cpu:d} -DHAS_DOUBLE={has_double:d} -DWORDS=uint{lanes} -DREADS={reads}"
+    options += (
+        f" -DSINGLE=float{floats if on_cpu else ''} -DDOUBLE=double{doubles if on_cpu else ''}"
+    )
     program = cl.Program(context, (CALIBRATION / "ceilings.cl").read_text()).build(options)
     kernels = {kernel.function_name: kernel for kernel in program.all_kernels()}
     verdict = np.zeros(1, np.uint32)
@@ -42,12 +48,12 @@ def main(most_bytes: int, index: int) -> bool:
     )
     steps = min(_MOST_STEPS, 4 * round(_KERNEL_S / min(list(pilots)[1:]) * _PILOT_STEPS * 4) + 4)
     for name, width, length in (
-        ("fp32", 16, steps),
-        ("fp64", 8, steps if on_cpu else steps // 32 * 4 + 4),
+        ("fp32", floats, steps),
+        ("fp64", doubles, steps if on_cpu else steps // 32 * 4 + 4),
     ):
         if name in kernels:
             launch(name, items, one, one, np.int32(length), wrong)
-            print(f"{name}={2 * _CHAINS * length * items * (width if on_cpu else 1)}")
+            print(f"{name}={2 * _CHAINS * length * items * width}")
 
     per_group = 4 * lanes * reads * group
     size = min(most_bytes, device.max_mem_alloc_size) // per_group * per_group

@@ -2,13 +2,10 @@
 // item; a GPU wants scalars, and neighbouring items reading neighbouring words.
 #pragma OPENCL FP_CONTRACT ON
 
+// SINGLE and DOUBLE are the types to compute in.
 #if ON_CPU
-#define SINGLE float16
-#define DOUBLE double8
 #define DIFFERS(a, b) any(a != b)
 #else
-#define SINGLE float
-#define DOUBLE double
 #define DIFFERS(a, b) (a != b)
 #endif
 
