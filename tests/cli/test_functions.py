@@ -182,6 +182,27 @@ def test_parameters_reach_make_args_and_the_functions_that_take_them(csperf):
     assert [point["value"] for point in done.comparison["sweep"]["points"]] == [1, 2.5]
 
 
+def test_a_secret_parameter_is_passed_but_not_stored(csperf):
+    write(csperf, "def step(token): assert len(token) == 18")
+    done = csperf("run", "m.py:step", "--param", "token=hunter2-Zq81x77kLm", *ONCE)
+    files = (file for file in done.folder.rglob("*") if file.is_file())
+    assert not any(b"hunter2" in file.read_bytes() for file in files)
+
+
+def test_precision_waits_for_enough_processes(csperf):
+    write(csperf, "import time\ndef step(): time.sleep(0.005)")
+    options = ("--warmup", "1", "--repeat", "8", "--precision", "90%", "--max-time", "100")
+    summary = csperf("run", "m.py:step", *options).summary
+    assert summary["stop_reason"] == "precision"
+    assert summary["function"]["processes"] >= 4
+
+
+def test_the_function_runs_in_cwd_and_is_found_from_here(csperf):
+    write(csperf, "def step(): open('data.txt')")
+    csperf.write("elsewhere/data.txt", "")
+    csperf("run", "m.py:step", "--cwd", "elsewhere", *ONCE)
+
+
 def test_a_module_and_a_file_inside_a_package(csperf):
     write(csperf, "", "pack/__init__.py")
     write(csperf, "def make_args(): return ()", "pack/data.py")
@@ -198,6 +219,7 @@ def test_an_executable_script_stays_a_command(csperf):
     done = csperf("compare", "./a.py", "./a.py b.py:f", *QUICK)
     for variant in done.comparison["variants"]:
         assert load(done.folder / variant["folder"] / "run.json")["input_type"] == "command"
+        assert load(done.folder / variant["folder"] / "timing_summary.json")["function"] is None
 
 
 def test_against_imports_the_package_of_each_commit(csperf):

@@ -31,7 +31,8 @@ def test_each_schema_is_valid(name):
 
 def test_every_key_of_the_summary_is_required():
     schema = validator("timing_summary").schema
-    assert set(schema["required"]) == set(schema["properties"])
+    # Released folders lack `function`, and must still validate. It is always written.
+    assert set(schema["required"]) == set(schema["properties"]) - {"function"}
 
 
 def test_an_invalid_document_is_never_written():

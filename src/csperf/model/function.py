@@ -38,22 +38,27 @@ class FunctionOptions(Record, frozen=True, kw_only=True):
         return replace(self, make_args=reference(self.make_args), baseline=reference(self.baseline))
 
 
-class FunctionSetup(Record, frozen=True, kw_only=True):
-    """What the first worker process found. `make_args` is null if there are no arguments.
+class PythonState(Record, frozen=True, kw_only=True):
+    """Versions and settings. `simulators` are the variables that have turned one on."""
 
-    `gpu_runtimes` held a GPU in it, and `simulators` are the variables that turned one on.
-    """
-
-    python: str
     python_version: str
-    make_args: str | None
-    cache: CacheState
-    import_ms: Milliseconds
     libraries: dict[str, str]
     threads: dict[str, int]
     precision: dict[str, str]
     garbage_collector: bool
     simulators: tuple[str, ...]
+
+
+class FunctionSetup(PythonState, frozen=True, kw_only=True):
+    """What the first worker process found. `make_args` is null if there are no arguments.
+
+    `gpu_runtimes` held a GPU in some process.
+    """
+
+    python: str
+    make_args: str | None
+    cache: CacheState
+    import_ms: Milliseconds
     synchronized_with: tuple[str, ...]
     gpu_runtimes: tuple[str, ...]
     # Neither make_args nor the function has these.

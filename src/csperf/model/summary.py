@@ -1,4 +1,4 @@
-"""timing_summary.json: the digest of a run. No field has a default, so each is required."""
+"""timing_summary.json: the digest of a run. A field with no default is required."""
 
 from typing import Annotated, Literal
 

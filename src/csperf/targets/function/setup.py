@@ -10,7 +10,7 @@ import msgspec
 from csperf.build.sources import require_file
 from csperf.model.build import InputRole
 from csperf.model.errors import BuildError, LaunchError, MissingError, UsageError
-from csperf.model.function import FunctionOptions, FunctionSetup
+from csperf.model.function import FunctionOptions, FunctionSetup, PythonState
 from csperf.store.files import file_sha256
 from csperf.store.inputs import save_inputs
 from csperf.system.checkouts import Repository
@@ -91,7 +91,7 @@ def note_first_call(job: Job, described: Described) -> None:
 
 
 def _facts(described: Described) -> dict[str, Any]:
-    return {k: v for k, v in msgspec.structs.asdict(described).items() if k != "own_files"}
+    return {name: getattr(described, name) for name in PythonState.__struct_fields__}
 
 
 def require_used_parameters(jobs: Sequence[Job]) -> None:

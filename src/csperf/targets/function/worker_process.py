@@ -12,6 +12,7 @@ import msgspec
 from csperf import function_worker
 from csperf.function_worker.channel import STACK_SIGNAL, pieces, read_message
 from csperf.model.errors import CsperfError, LaunchError, MissingError, TimeLimitError
+from csperf.model.function import PythonState
 from csperf.model.launch import LaunchOutcome
 from csperf.model.record import Record
 from csperf.model.text import excerpt, signal_name
@@ -55,13 +56,7 @@ class Sampled(Record, frozen=True):
     answer: dict[str, Any] | None
 
 
-class Described(Record, frozen=True):
-    python_version: str
-    libraries: dict[str, str]
-    threads: dict[str, int]
-    precision: dict[str, str]
-    garbage_collector: bool
-    simulators: tuple[str, ...]
+class Described(PythonState, frozen=True, kw_only=True):
     own_files: tuple[str, ...]
 
 
