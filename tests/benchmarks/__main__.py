@@ -1,10 +1,24 @@
-"""Usage: make bench [ARGS="group ..."]. Run nothing else meanwhile."""
+"""Usage: make bench [ARGS="group ..."]. A group may be a pattern. Run nothing else meanwhile."""
 
+import fnmatch
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks import answers, ceilings, drift, overhead, replays, suites, tracing, verdicts
+from benchmarks import (
+    answers,
+    ceilings,
+    drift,
+    functions,
+    layouts,
+    overhead,
+    placement,
+    replays,
+    suites,
+    tracing,
+    verdicts,
+)
 
 GROUPS = {
     "overhead": overhead.figures,
@@ -15,19 +29,27 @@ GROUPS = {
     "answers": answers.figures,
     "ceilings": ceilings.figures,
     "suites": suites.figures,
+    **functions.GROUPS,
+    **layouts.GROUPS,
+    **placement.GROUPS,
 }
 
 
-def main(names):
-    if unknown := set(names) - set(GROUPS):
-        sys.exit(f"no group {unknown.pop()}; choose from {', '.join(GROUPS)}")
+def matching(pattern):
+    names = fnmatch.filter(GROUPS, pattern)
+    return names or sys.exit(f"no group {pattern}; choose from {', '.join(GROUPS)}")
+
+
+def main(patterns):
     missed = 0
-    for name in names or GROUPS:
-        print(f"\n{name}")
+    for name in [name for pattern in patterns or ["*"] for name in matching(pattern)]:
+        print(f"\n{name}", flush=True)
+        start = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="csperf-bench-") as directory:
             for figure in GROUPS[name](Path(directory)):
                 print(figure, flush=True)
                 missed += not figure.met
+        print(f"  took {time.monotonic() - start:.0f} s")
     sys.exit(f"\n{missed} missed" if missed else 0)
 
 

@@ -1,4 +1,4 @@
-"""How often verdicts are right, live and beside hyperfine."""
+"""How often verdicts are right with the default options, live and beside hyperfine."""
 
 import json
 import math

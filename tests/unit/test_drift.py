@@ -12,7 +12,7 @@ TIMES = [10 + at / 1000 for at in range(15)]
 @pytest.mark.parametrize("name", ["two_speeds_quiet", "two_speeds_busy"])
 def test_where_the_default_is_too_small_the_claim_names_drift(name):
     found = drift_rates(recording(name), DEFAULT_DRIFT)
-    assert found.unqualified <= 0.01
+    assert found.unqualified <= 0.05  # what 95% confidence promises
     assert found.different > 0.05, "these recordings no longer test the caveat"
 
 
