@@ -9,7 +9,10 @@ PlacementChoice = Literal["auto", "free", "same-core", "shared-core"]
 
 
 class Core(Record, frozen=True):
-    """The CPU on which a launch starts. Unless it is `confined`, it keeps all that it may use."""
+    """The CPU on which a launch starts.
+
+    Unless it is `confined`, it keeps all that it may use, and gets an idle one if this is busy.
+    """
 
     number: Count
     confined: bool

@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #define GRACE_US 500000 /* from SIGTERM to SIGKILL */
+#define SETTLE_US 200   /* long enough for csperf, which has just written to us, to fall asleep */
 
 #define MAX_EVENTS 64 /* each is opened once for each kind of core */
 
@@ -49,7 +50,7 @@ enum stage { STARTED, AT_DIRECTORY, AT_INPUT, AT_FORK, AT_EXEC, AT_CORE };
 struct reply {
     int64_t failed_at, error, start_ns, wall_ns, wait_status, timed_out, leftovers;
     int64_t user_us, system_us, peak_rss_kib, minor_faults, major_faults;
-    int64_t voluntary_switches, involuntary_switches;
+    int64_t voluntary_switches, involuntary_switches, core;
 };
 
 static volatile sig_atomic_t running_child, stop_attempts, quitting, exec_error;
@@ -135,23 +136,37 @@ static int kill_leftovers(pid_t group) {
     return total ? total : 1;
 }
 
-/* A child starts on our core, so we go there first. */
-static int move_to(int64_t core) {
+static int confine_to(int core) {
     cpu_set_t only[sizeof usable_cores / sizeof *usable_cores];
     CPU_ZERO_S(sizeof only, only);
     CPU_SET_S((size_t)core, sizeof only, only);
-    if (sched_getaffinity(0, sizeof usable_cores, usable_cores) != 0) return -1;
-    return sched_setaffinity(0, sizeof only, only);
+    return sched_setaffinity(0, sizeof only, only) == 0 ? core : -1;
 }
 
-static void leave_core(void) { sched_setaffinity(0, sizeof usable_cores, usable_cores); }
+static void release(pid_t process) {
+    sched_setaffinity(process, sizeof usable_cores, usable_cores);
+}
+
+/* A child starts on our core, so we go there first. Returns the core, or -1 on failure. */
+static int move_to_core(const struct request *request) {
+    if (sched_getaffinity(0, sizeof usable_cores, usable_cores) != 0) return -1;
+    int core = confine_to((int)request->core);
+    if (core < 0 || request->confined) return core;
+    /* Beside another program the child would run at half speed. A sleeper wakes on its own core if
+     * that is idle, and else on one that is. */
+    release(0);
+    usleep(SETTLE_US);
+    return confine_to(sched_getcpu());
+}
 
 __attribute__((noinline)) static pid_t spawn(const struct request *request, const char *program,
                                              char **argv, char **envp) {
     pid_t child = vfork();
     if (child == 0) {
+        /* If the core is busy, the launcher must not queue there to read the clock. */
+        if (request->core >= 0) release(getppid());
         /* Before the exec, so that the program never sees fewer cores than it has. */
-        if (request->core >= 0 && !request->confined) leave_core();
+        if (request->core >= 0 && !request->confined) release(0);
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         sigprocmask(SIG_SETMASK, &no_signals, NULL);
@@ -177,7 +192,8 @@ static struct reply launch(const struct request *request, char **strings) {
     fcntl(STDOUT_FILENO, F_SETFL, 0);
     fcntl(STDERR_FILENO, F_SETFL, 0);
     char **argv = strings + 3, **envp = argv + request->argument_count + 1;
-    if (request->core >= 0 && move_to(request->core) != 0)
+    int core = -1;
+    if (request->core >= 0 && (core = move_to_core(request)) < 0)
         return (struct reply){.failed_at = AT_CORE, .error = errno};
 
     stop_attempts = exec_error = 0;
@@ -195,7 +211,7 @@ static struct reply launch(const struct request *request, char **strings) {
     int64_t end_ns = now_ns();
 
     running_child = 0;
-    if (request->core >= 0) leave_core();
+    if (request->core >= 0 && child < 0) release(0);
     if (request->timeout_us || stop_attempts) set_alarm(0);
     if (child < 0) return (struct reply){.failed_at = AT_FORK, .error = fork_error};
     if (exec_error) return (struct reply){.failed_at = AT_EXEC, .error = exec_error};
@@ -212,6 +228,7 @@ static struct reply launch(const struct request *request, char **strings) {
         .major_faults = usage.ru_majflt,
         .voluntary_switches = usage.ru_nvcsw,
         .involuntary_switches = usage.ru_nivcsw,
+        .core = core,
     };
 }
 

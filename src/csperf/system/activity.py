@@ -12,7 +12,7 @@ from csperf.system.load import children
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.02
 _PAUSE_GROWTH = 1.1
 # Reading takes at most this share of a core, however many threads there are.
-_MOST_EFFORT = 0.1
+_MOST_EFFORT = 0.05
 
 
 def watch(launcher: Helper) -> Activity | None:

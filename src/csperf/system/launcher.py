@@ -78,6 +78,7 @@ class Usage(Record, frozen=True, gc=False):
     major_faults: int
     voluntary_switches: int
     involuntary_switches: int
+    core: int
 
 
 class Finished(Record, frozen=True, gc=False):

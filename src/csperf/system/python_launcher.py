@@ -14,7 +14,7 @@ import time
 from types import FrameType
 
 REQUEST = struct.Struct("8q")
-REPLY = struct.Struct("14q")
+REPLY = struct.Struct("15q")
 AT_DIRECTORY, AT_INPUT, AT_FORK, AT_EXEC, AT_CORE = 1, 2, 3, 4, 5
 
 _GRACE_S = 0.5
@@ -80,7 +80,7 @@ def _launch(
         _, status, usage = os.wait4(child, 0)
         wall_ns = time.monotonic_ns() - start_ns
     except OSError as error:
-        return [stage, error.errno or 0, *[0] * 12]
+        return [stage, error.errno or 0, *[0] * 13]
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         if core >= 0:
@@ -89,7 +89,7 @@ def _launch(
     return [
         *(0, 0, start_ns, wall_ns, status, stop_attempts, leftovers),
         *(round(usage.ru_utime * 1e6), round(usage.ru_stime * 1e6), -1),
-        *(usage.ru_minflt, usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw),
+        *(usage.ru_minflt, usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw, core),
     ]
 
 
