@@ -3,6 +3,7 @@
 import math
 import random
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -160,7 +161,7 @@ def first_verdict(draw, effects, change):
     effect_of = {layout: effects(draw, layout) for layout in range(16)}
     while True:
         count = 1 if len(layouts) < 3 else 16
-        layouts.append(next_layout(layouts, count, is_auto=True))
+        layouts.append(next_layout(Counter(layouts), count, is_auto=True))
         burst = draw.choice((-0.4, 0.4)) * (draw.random() < 0.05)
         values.append(change + effect_of[layouts[-1]] + draw.gauss(0, 0.02) + burst)
         if (rounds := len(values)) in (*spending.checkpoints, 80):

@@ -17,6 +17,7 @@ from csperf.model.metrics import PEAK_MEMORY, Metric
 
 # Layout seldom makes this much of a difference, as a log ratio.
 LARGE = math.log(1.5)
+# Of variances. Chance alone seldom gives so much with 16 layouts.
 _BEYOND_NOISE = 4
 _FEWEST_FOR_STRATA = OFFSETS + FEWEST_REPLICATES - 1
 
@@ -131,7 +132,7 @@ class LayoutRounds:
         kinds = ("faster", "slower") if self._metric.is_time else ("lower", "higher")
         seen = f"as linked it is {factor:.2f}x {kinds[as_linked > 1]}"
         if verdict in ("faster", "slower"):
-            return f", {over}; {seen}, but the rest is layout"
+            return f", {over}; {seen}, and the difference is layout"
         found = "no change" if verdict == "same" else "no change was found"
         return f"; {seen}, but that is layout: {over}, {found}"
 
@@ -182,7 +183,8 @@ class LayoutRounds:
 
 
 def layouts_tried(launches: Sequence[Launch]) -> set[int]:
-    return {0, *(launch.layout or 0 for launch in launches if launch.outcome == "ok")}
+    trials = (launch for launch in launches if launch.role == "trial" and launch.outcome == "ok")
+    return {launch.layout or 0 for launch in trials} or {0}
 
 
 def depends_on_layout(metric: Metric) -> bool:

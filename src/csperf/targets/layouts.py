@@ -125,11 +125,10 @@ class ProgramLayouts:
             is_built_from = file.role in ("source", "header")
             if is_built_from and not (path.is_file() and file_sha256(path) == file.sha256):
                 raise RelinkError("a source file changed after the build")
-        scratch = job.folder.absolute / _DIRECTORY
-        job.resources.on_close(lambda: shutil.rmtree(scratch, ignore_errors=True))
-        (scratch / "0").mkdir(parents=True)
+        scratch = _scratch_directory(job) / "0"
+        scratch.mkdir()
         self._relinker = Relinker(
-            self._build, job.folder.absolute, job.build_directory, scratch / "0", commands
+            self._build, job.folder.absolute, job.build_directory, scratch, commands
         )
         self._functions.append(self._relinker.prepare())
         return self._relinker
@@ -138,12 +137,17 @@ class ProgramLayouts:
 def link_layouts(programs: Sequence[ProgramLayouts], count: int, job: Job) -> None:
     """Of all the programs at once. `job` is that of any of them."""
     job.display.stage("Linking layouts")
-    scratch = job.folder.absolute / _DIRECTORY
-    with contextlib.suppress(OSError):  # each program then reports that it cannot be written
-        scratch.mkdir(exist_ok=True)
-    job.resources.on_close(lambda: shutil.rmtree(scratch, ignore_errors=True))
-    commands = ParallelCommands(str(scratch), build_timeout_s(job.plan))
+    commands = ParallelCommands(str(_scratch_directory(job)), build_timeout_s(job.plan))
     commands.map(lambda program: program.link(count, commands), programs)
+
+
+def _scratch_directory(job: Job) -> Path:
+    """It is in the folder, since programs can be executed there and /tmp may forbid that."""
+    scratch = job.folder.absolute / _DIRECTORY
+    with contextlib.suppress(OSError):  # it exists, or the first write will say what is wrong
+        scratch.mkdir()
+        job.resources.on_close(lambda: shutil.rmtree(scratch, ignore_errors=True))
+    return scratch
 
 
 def code_identity(job: Job) -> str | None:

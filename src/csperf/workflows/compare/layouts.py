@@ -30,6 +30,7 @@ _FIRST_ROUNDS_AS_LINKED = 3
 _LATER_ROUNDS_AS_LINKED = (10, 15, 20)
 # What layout adds at some offsets it takes away at the others, so it cannot be large at three.
 _FEW_LAYOUTS = OFFSETS - 1
+_ROUNDS_ALL_LOOKED_AT = 20
 _USUAL_LAYOUTS = 16
 # After these rounds the layouts double, if they and not the noise keep an answer open.
 _ROUNDS_TO_DOUBLE = (50, 128)
@@ -76,10 +77,9 @@ def layouts_needed(log_ratios: Sequence[float], limits: Sequence[float]) -> int 
     return 1 if margin >= _BEYOND_LAYOUT else _FEW_LAYOUTS if margin >= LARGE else None
 
 
-def next_layout(done: Sequence[int], count: int, is_auto: bool) -> int:
-    """`done` has the layout of each round so far, and `count` layouts are wanted."""
-    rounds = Counter(done)
-    if len(done) + 1 in _LATER_ROUNDS_AS_LINKED and (is_auto or len(rounds) == count):
+def next_layout(rounds: Counter[int], count: int, is_auto: bool) -> int:
+    """`rounds` are those so far in each layout, and `count` layouts are wanted."""
+    if rounds.total() + 1 in _LATER_ROUNDS_AS_LINKED and (is_auto or len(rounds) == count):
         return 0
     return min(range(count), key=rounds.__getitem__)
 
@@ -95,6 +95,7 @@ class LayoutSchedule:
         self.fewest_rounds = self._required or 1
         self._variants: dict[str, _Variant] = {}
         self._done: list[int] = []
+        self._rounds: Counter[int] = Counter()
         self._linked, self._most, self._can_link = 1, _USUAL_LAYOUTS, True
         self._lie_alike = functools.cache(ProgramLayouts.differs_only_in_constants)
 
@@ -118,15 +119,17 @@ class LayoutSchedule:
     def before_round(self, role: Role, rounds_done: int) -> None:
         if role != "trial" or not self._variants:
             return
-        # Under --warmup auto, the first trials may have turned into warm-ups.
-        self._done = self._done[len(self._done) - rounds_done :]
+        if demoted := len(self._done) - rounds_done:  # --warmup auto turned them into warm-ups
+            del self._done[:demoted]
+            self._rounds = Counter(self._done)
         count, is_auto = self._required or self._count_needed(), self._required is None
-        layout = next_layout(self._done, count, is_auto)
+        layout = next_layout(self._rounds, count, is_auto)
         if layout >= self._linked:
             # The round after a link is noisier, so each offset gets its next layout at once.
             self._link(min(count, (layout // OFFSETS + 1) * OFFSETS))
-            layout = next_layout(self._done, min(count, self._linked), is_auto)
+            layout = next_layout(self._rounds, min(count, self._linked), is_auto)
         self._done.append(layout)
+        self._rounds[layout] += 1
         for _, target, program in self._variants.values() if self._linked > 1 else ():
             target.use_program(str(program.path(layout)), layout)
 
@@ -144,6 +147,9 @@ class LayoutSchedule:
         if len(self._done) < _FIRST_ROUNDS_AS_LINKED or len(self._programs()) < 2:
             return self._linked
         if self._linked <= _FEW_LAYOUTS and self._can_link:
+            # Looking costs time in proportion to the rounds, so later looks are at powers of two.
+            if len(self._done) > _ROUNDS_ALL_LOOKED_AT and len(self._done).bit_count() > 1:
+                return self._linked
             needed = (self._needed_by(test) or self._most for test in self._paired_tests())
             return max(self._linked, *needed)
         if len(self._done) in _ROUNDS_TO_DOUBLE:
