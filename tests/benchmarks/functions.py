@@ -71,7 +71,7 @@ def slowdown_figures(directory):
 
     def with_csperf():
         start = time.perf_counter()
-        pair = _compared(directory, "count", "count_more", "--param", f"n={n}", "--max-time", "9")
+        pair = _compared(directory, "count", "count_more", "--param", f"n={n}", "--max-time", "8")
         return pair["verdict"] == "slower", time.perf_counter() - start
 
     def with_pyperf():

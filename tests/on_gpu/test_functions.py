@@ -2,15 +2,16 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
 from support import EXAMPLES, PROGRAMS
-from support.gpu import gpu_python, has
+from support.gpu import gpu_python, gpus, has
 
 pytestmark = pytest.mark.usefixtures("on_nvidia")
 
-TORCH, CUPY = (PROGRAMS / f"functions/on_{library}.py" for library in ("torch", "cupy"))
+TORCH, CUPY, OTHERS = (PROGRAMS / f"functions/on_{it}.py" for it in ("torch", "cupy", "others"))
 PROBLEM = """
 import torch
 
@@ -38,11 +39,18 @@ def needs(*libraries):
         pytest.skip(f"GPU_PYTHON has no {missing[0]}")
 
 
+def assert_a_gpu_matches(done):
+    assert done.pair["output_parity"] == "match"
+    assert "with other signs" in done.pair["output"]["detail"]
+    assert (done.pair["ratio"] < 0.5, done.pair["caveats"]) == (True, ["transfers_left_out"])
+    assert done.comparison["variants"][1]["proof"] == "gpu"
+
+
 @pytest.fixture
 def timed(csperf):
-    def run(command, *arguments, repeat="1", code=0):
-        options = ("--python", gpu_python(), "--warmup", "2", "--repeat", repeat, "--timeout", "60")
-        done = csperf(command, *arguments, *options, code=None)
+    def run(command, *arguments, repeat="1", code=0, python=None):
+        options = ("--warmup", "2", "--repeat", repeat, "--timeout", "60")
+        done = csperf(command, *arguments, *options, "--python", python or gpu_python(), code=None)
         print(done.stdout, done.stderr)
         assert done.code == code
         return done
@@ -64,10 +72,7 @@ def test_cupy_takes_the_examples_arguments_in_its_own_form(timed):
     variants = (f"{EXAMPLES}/python/nbody.py:with_{name}" for name in ("numpy", "cupy"))
     backends = ("--backend", "cpu", "--backend", "cuda")
     done = timed("compare", *variants, *backends, "--param", "n=2000", repeat="2")
-    assert done.pair["output_parity"] == "match"
-    assert "with other signs" in done.pair["output"]["detail"]
-    assert (done.pair["ratio"] < 0.5, done.pair["caveats"]) == (True, ["transfers_left_out"])
-    assert done.comparison["variants"][1]["proof"] == "gpu"
+    assert_a_gpu_matches(done)
 
 
 def test_both_clocks_see_a_kernel_on_a_side_stream(timed):
@@ -77,6 +82,33 @@ def test_both_clocks_see_a_kernel_on_a_side_stream(timed):
     assert summary["device"]["time_ms"] == pytest.approx(5, rel=0.03)
     assert 5 <= summary["median_execution_time_ms"] < 5.5
     assert "cupy" in summary["function"]["synchronized_with"]
+
+
+def test_phases_hold_their_kernels(timed):
+    needs("cupy")
+    summary = timed("run", f"{CUPY}:in_two_phases", "--backend", "cuda").summary
+    launches = {it["name"]: [k["launches"] for k in it["kernels"]] for it in summary["phases"]}
+    assert launches == {"first": [1], "second": [1]}
+    assert summary["device"]["time_ms"] == pytest.approx(10, rel=0.03)
+
+
+@pytest.mark.parametrize("library", ["jax", "numba"])
+def test_other_libraries_match_numpy(timed, library):
+    needs(library)
+    is_usable = "import sys; from numba import cuda; sys.exit(not cuda.is_available())"
+    if library == "numba" and subprocess.run([gpu_python(), "-c", is_usable]).returncode:
+        pytest.skip("Numba finds no CUDA compiler or GPU")
+    variants = f"{OTHERS}:with_numpy", f"{OTHERS}:with_{library}"
+    done = timed("compare", *variants, "--backend", "cpu", "--backend", "cuda")
+    assert_a_gpu_matches(done)
+
+
+def test_pyopencl_matches_numpy(timed):
+    if not gpus("opencl"):
+        pytest.skip("no opencl device")
+    variants = (f"{EXAMPLES}/python/nbody.py:with_{name}" for name in ("numpy", "opencl"))
+    options = ("--backend", "cpu", "--backend", "opencl", "--param", "n=2000")
+    assert_a_gpu_matches(timed("compare", *variants, *options, python=sys.executable))
 
 
 def test_the_kernels_of_make_args_are_no_proof(timed):

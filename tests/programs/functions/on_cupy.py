@@ -33,3 +33,11 @@ def takes_5_ms_on_a_side_stream(x):
 
 def launches_nothing(x):
     return x
+
+
+def in_two_phases(x):
+    for name in ("first", "second"):
+        cupy.cuda.nvtx.RangePush(name)
+        x = takes_5_ms(x)
+        cupy.cuda.nvtx.RangePop()
+    return x
