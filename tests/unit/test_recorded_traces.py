@@ -56,6 +56,14 @@ def test_refusals_are_in_the_statement(name, said):
     assert proof(name).statement.endswith(f"refused 10 launches per trial ({said}).")
 
 
+def test_a_functions_trace_holds_its_timed_call_alone():
+    """Its process also ran warm-ups, made the arguments on the GPU, and read the answer back."""
+    found = totals("function")
+    assert [(kernel.name, kernel.launches) for kernel in found.kernels] == [("spin", 1)]
+    assert (found.time_ms, found.operations) == (pytest.approx(5, rel=0.001), ())
+    assert proof("function").outcome == "gpu"
+
+
 def test_two_spins_of_50_ms_overlap():
     found = totals("overlap")
     # The second started 0.57 ms after the first.
