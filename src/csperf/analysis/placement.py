@@ -43,6 +43,8 @@ def _to_settle(comparison: Comparison, runs: Sequence[Run]) -> ToSettle | None:
     if not (open_pairs and rounds and longest and longest.method):
         return None
     needed = max(_rounds_needed(pair, comparison.criteria) for pair in open_pairs)
+    if isinstance(layouts := comparison.criteria.layouts, int):
+        needed = max(needed, layouts)  # each takes a round
     needed = min(_rounded_up(max(needed, rounds * 1.25, _FEWEST_ROUNDS)), MAX_TRIALS)
     warmups = len(HOST_TIME.series(longest.launches, "warmup"))
     round_s = longest.method.elapsed_s / (warmups + rounds)
