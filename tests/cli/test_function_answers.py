@@ -101,6 +101,11 @@ def test_options(csperf, baseline, candidate, options, outcome, code):
     assert done.pair["output"]["detail"] in done.text
 
 
+def test_extra_inputs_are_only_for_functions(csperf):
+    done = csperf("compare", "true", "true x", "--no-extra-inputs", code=2)
+    assert "--no-extra-inputs cannot apply to" in done.stderr
+
+
 def test_different_arguments_may_give_different_answers(csperf):
     source = "def make_args(kind): return (kind * 3,)\ndef f(text): return text.upper()"
     variant = f"{csperf.write('words.py', source)}:f"

@@ -241,7 +241,7 @@ class PairCheck:
         is_timed = bool(self._seconds[0]) and (repeats_values or self._caches.has_tried)
         if is_timed and (suspicion := self._caches.suspicion(*self._seconds)):
             self._unchecked_because, self._is_refused = suspicion, self._caches.has_tried
-        elif repeats_values and not extra.has_changed_values:
+        elif repeats_values and not (extra.has_changed_values or self._unchecked_because):
             self._sides[1].job.warn(
                 "constant_arguments",
                 "The answer was checked on the same few arguments in every call, so a fixed "

@@ -13,7 +13,7 @@ from csperf.model.errors import MissingError, UsageError
 from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, KernelOptions
 from csperf.options.errors import OptionError
-from csperf.options.table import IGNORE_OUTPUT
+from csperf.options.table import IGNORE_OUTPUT, NO_EXTRA_INPUTS
 from csperf.targets.kinds import kind_of
 from csperf.targets.shell import command_words
 from csperf.workflows.compare.preparations import with_preparations
@@ -69,6 +69,9 @@ def read_bases(request: Request, scratch: Path, directory: str = ".") -> list[Ba
     kinds = [kind_of(base.plan) for base in bases]
     if request.output_rules.ignore and not any(kind.prints_its_answer for kind in kinds):
         raise kinds[0].refusal(IGNORE_OUTPUT)
+    takes_inputs = any(NO_EXTRA_INPUTS.group in kind.groups for kind in kinds)
+    if not (request.output_rules.extra_inputs or takes_inputs):
+        raise kinds[0].refusal(NO_EXTRA_INPUTS)
     drafts = with_preparations([base.plan for base in bases], request.preparations)
     drafts = only_where_they_apply(drafts, directory)
     drafts = [
