@@ -58,7 +58,8 @@ def test_a_backend_for_the_released_names_checks_plans_and_calibrates(csperf):
 
 def test_the_checks_of_both_run_as_doctor_runs_them():
     code = (
-        "from csperf.workflows.machine.doctor import diagnose; from csperf.model.progress import Display;"
+        "from csperf.workflows.machine.doctor import diagnose;"
+        "from csperf.model.progress import Display;"
         "tools = diagnose(Display(), ['old', 'sim']).tools; print(tools['old'], tools['sim'])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True True\n"
