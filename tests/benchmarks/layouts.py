@@ -32,7 +32,7 @@ TIMED_ROUNDS = 3
 class Bench:
     def __init__(self, directory, programs):
         self.directory, self.programs = directory, programs
-        self._hyperfine = placement.Bench(directory, ()).hyperfine
+        self._hyperfine = placement.Bench(directory, machine=None).hyperfine
 
     def csperf(self, program, both, *options):
         """Each of `both` is a padding, with a percentage of extra work."""
@@ -61,6 +61,7 @@ class Bench:
         """The share of each contender's verdicts that are among `counted`."""
         found = {"auto": [], "--layouts 1": [], "free": [], "hyperfine": []}
         for program in self.programs:
+            before = {name: len(tries) for name, tries in found.items()}
             for number, (old, new) in enumerate(PADDINGS):
                 both = (old, 0), (new, extra)
                 found["auto"].append(self.csperf(program, both))
@@ -68,7 +69,8 @@ class Bench:
                 found["hyperfine"].append(self.hyperfine(program, both))
                 if (number + PROGRAMS.index(program)) % FREE_EVERY == 0:
                     found["free"].append(self.csperf(program, both, "--placement", "free"))
-            _show(program, found["auto"][-len(PADDINGS) :], found["--layouts 1"][-len(PADDINGS) :])
+            for name in ("auto", "--layouts 1", "free"):
+                _show(program, name, found[name][before[name] :])
         shares = {
             name: fmean(one["verdict"] in counted for one in tries) for name, tries in found.items()
         }
@@ -77,11 +79,10 @@ class Bench:
         return shares["auto"], f"of {len(found['auto'])}, median {seconds:.1f} s; {others}"
 
 
-def _show(program, ours, as_linked):
-    """The ratios as linked show how sensitive the program is."""
-    for label, tries in (("auto", ours), ("--layouts 1", as_linked)):
-        results = "  ".join(f"{one['ratio']:.3f} {one['verdict'][:6]:6}" for one in tries)
-        print(f"    {program:12}{label:12}{results}", flush=True)
+def _show(program, label, tries):
+    """The ratios of `--layouts 1` show how sensitive the program is."""
+    results = "  ".join(f"{one['ratio']:.3f} {one['verdict'][:6]:6}" for one in tries)
+    print(f"    {program:12}{label:12}{results}", flush=True)
 
 
 def dead_padding(bench):
