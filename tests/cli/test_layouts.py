@@ -57,7 +57,7 @@ def test_dead_code_is_called_layout_in_every_form_of_the_result(csperf):
     figures = "0.833 as linked, and 0.833 to 1.200 in 7 layouts (a spread of 44.0%, with noise)"
     assert plain in done.text
     assert figures in done.text
-    assert not list(done.folder.glob("*/layouts"))
+    assert not list(done.folder.glob("*/layouts*"))
     csperf("verify", done.folder)
     csperf("visualize", done.folder, "--output", "page.html")
     page = (csperf.directory / "page.html").read_text()
@@ -143,6 +143,24 @@ def test_a_crash_in_one_layout_names_it(csperf):
         {"failed_in_layout"},
     )
     csperf("verify", done.folder)
+
+
+def test_a_relinked_program_finds_its_library_by_origin_and_may_print_its_path(csperf):
+    csperf.write("one.c", "int one(void) { return 1; }\n")
+    command = ["gcc", "-shared", "-fPIC", "one.c", "-o", "libone.so"]
+    subprocess.run(command, cwd=csperf.directory, check=True)
+    csperf.write(
+        "where.c",
+        "#include <stdio.h>\n#include <stdlib.h>\nint one(void);\n"
+        'int main(void) { printf("%s\\n%d\\n", realpath("/proc/self/exe", 0), one()); }\n',
+    )
+    flags = ("-L.", "-lone", "-Wl,-rpath,$ORIGIN/../../../..")
+    options = (*(f"--compiler-flag={flag}" for flag in flags), "--layouts", "4", "--repeat", "4")
+    done = csperf("compare", "where.c", "--vary", "flags=-O1,-O2", "--check-output", *options)
+    assert (done.pair["output_parity"], done.pair["layouts"]["count"]) == ("match", 4)
+    folders = (done.folder / it["folder"] for it in done.comparison["variants"])
+    (pair,) = csperf("diff", *folders, "--json").json["comparisons"]
+    assert pair["output_parity"] == "match"
 
 
 def ready(csperf, *flags):

@@ -1,5 +1,7 @@
 """The code layouts in which a program was measured, and what a comparison found over them."""
 
+import os
+
 from csperf.model.record import Count, Record, Sha256
 
 LINE_BYTES = 64
@@ -7,6 +9,13 @@ OFFSET_STEP = 16
 # Layout n moves the code by n % OFFSETS steps within its cache line. Layout 0 is as linked.
 OFFSETS = LINE_BYTES // OFFSET_STEP
 MAX_LAYOUTS = 256
+# In a run's folder, until it is sealed. The relinked programs' directories start with it too.
+SCRATCH_DIRECTORY = "layouts"
+
+
+def relinked_path(program: str, layout: int) -> str:
+    """In the run's folder. It keeps the built program's name and depth, so that $ORIGIN holds."""
+    return f"{SCRATCH_DIRECTORY}-{layout}/{os.path.basename(program)}"
 
 
 class Layout(Record, frozen=True, kw_only=True):

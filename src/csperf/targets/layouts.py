@@ -17,13 +17,12 @@ from csperf.build.elf import Function, read_program
 from csperf.build.padding import Padding
 from csperf.build.recipe import SeparateBuild
 from csperf.build.relinking import Relinker, RelinkError
-from csperf.model.layouts import LINE_BYTES, Layout, RunLayouts
+from csperf.model.layouts import LINE_BYTES, SCRATCH_DIRECTORY, Layout, RunLayouts, relinked_path
 from csperf.store.files import file_sha256, reason
 from csperf.system.parallel_commands import ParallelCommands
 from csperf.targets.job import Job
 
 LOG = "build/layouts.log"
-_DIRECTORY = "layouts"
 _BYTES_OF_CONSTANTS = 8
 
 
@@ -39,9 +38,8 @@ class ProgramLayouts:
         self._functions: list[list[Function]] = []
 
     def path(self, layout: int) -> Path:
-        """It ends as the program's own does, and so is masked where the program prints it."""
-        top = self._job.folder.absolute
-        return (top / _DIRECTORY / str(layout) if layout else top) / self._build.link.output
+        built = self._build.link.output
+        return self._job.folder.absolute / (relinked_path(built, layout) if layout else built)
 
     def differs_only_in_constants(self, other: "ProgramLayouts") -> bool:
         """Then every instruction has the same address in both, as they are linked."""
@@ -143,11 +141,16 @@ def link_layouts(programs: Sequence[ProgramLayouts], count: int, job: Job) -> No
 
 def _scratch_directory(job: Job) -> Path:
     """It is in the folder, since programs can be executed there and /tmp may forbid that."""
-    scratch = job.folder.absolute / _DIRECTORY
+    scratch = job.folder.absolute / SCRATCH_DIRECTORY
     with contextlib.suppress(OSError):  # it exists, or the first write will say what is wrong
         scratch.mkdir()
-        job.resources.on_close(lambda: shutil.rmtree(scratch, ignore_errors=True))
+        job.resources.on_close(lambda: _remove_layouts(scratch.parent))
     return scratch
+
+
+def _remove_layouts(folder: Path) -> None:
+    for directory in list(folder.glob(f"{SCRATCH_DIRECTORY}*")):
+        shutil.rmtree(directory, ignore_errors=True)
 
 
 def code_identity(job: Job) -> str | None:

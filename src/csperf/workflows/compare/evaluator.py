@@ -126,7 +126,11 @@ def _has_failed(measurement: Measurement) -> bool:
 
 def _own_paths(jobs: Sequence[Job]) -> list[str]:
     """With --against, each runs in a checkout of its own."""
-    paths = [path for job in jobs for path in own_paths(job.plan, job.findings.executable)]
+    paths = [
+        path
+        for job in jobs
+        for path in own_paths(job.plan, job.findings.executable, job.findings.layouts)
+    ]
     directories = {job.run_directory for job in jobs}
     if len(directories) > 1:
         paths += (*directories, *map(os.path.realpath, directories))

@@ -31,7 +31,7 @@ def wrong_answer(job: Job) -> WrongAnswerError | None:
         {source: given},
         OutputRules.of(expect.rtol, expect.atol, expect.ignore),
         [choice.pattern for choice in job.plan.metrics if choice.pattern],
-        own_paths(job.plan, job.findings.executable),
+        own_paths(job.plan, job.findings.executable, job.findings.layouts),
         OutputSpool().join,
     )
     if parity.outcome == "unchecked":

@@ -34,7 +34,7 @@ def saved_parity(
         _answers(candidate),
         rules,
         list(dict.fromkeys((*patterns, *own))),
-        [path for run in runs for path in own_paths(run.plan, run.executable)],
+        [path for run in runs for path in own_paths(run.plan, run.executable, run.layouts)],
     )
     is_same_work = len({run.plan.workload(run.inputs) for run in runs}) == 1
     # With one launch of a run, a printed timing cannot be told from a result.
