@@ -186,9 +186,16 @@ def test_one_program_with_other_arguments_gets_no_note(csperf):
     assert (pair["verdict"], pair["layouts"]["note"]) == ("slower", None)
 
 
-def test_a_function_that_no_padding_moves_within_its_line_is_named(csperf):
+def test_too_few_layouts_to_cancel_an_offset_leave_a_small_difference_in_doubt(csperf):
+    pair = compare(csperf, "--layouts", "2", "--repeat", "8", padding=128, work=110).pair
+    assert (pair["verdict"], pair["layouts"]["count"]) == ("slower", 2)
+    assert pair["statement"].endswith("in a cache line, so a small difference may be layout.")
+
+
+@pytest.mark.parametrize("penalty", [20, 100])
+def test_a_function_that_no_padding_moves_within_its_line_is_named(csperf, penalty):
     ready(csperf, "-c")
-    pair = csperf("compare", "old.o", "new.o", *COST).pair
+    pair = csperf("compare", "old.o", "new.o", *COST, "--env", f"PENALTY={penalty}").pair
     assert pair["verdict"] == "faster"
     assert "the paddings did not move the function hot" in pair["statement"]
 

@@ -17,6 +17,8 @@ from csperf.model.metrics import PEAK_MEMORY, Metric
 
 # Layout seldom makes this much of a difference, as a log ratio.
 LARGE = math.log(1.5)
+# A tight loop that comes to cross a cache line can take twice as long, but hardly more.
+BEYOND_LAYOUT = math.log(2.5)
 # Of variances. Chance alone seldom gives so much with 16 layouts.
 _BEYOND_NOISE = 4
 _FEWEST_FOR_STRATA = OFFSETS + FEWEST_REPLICATES - 1
@@ -166,20 +168,26 @@ class LayoutRounds:
     def _note(self, ratio: Ratio, criteria: Criteria) -> str | None:
         first, second = self._records
         is_change = ratio.verdict(criteria.threshold) in ("faster", "slower")
-        is_small = abs(math.log(ratio.estimate)) < LARGE
+        size, count = abs(math.log(ratio.estimate)), len(self.medians)
         is_other_code = first.code and second.code and first.code != second.code
-        if not (is_change and is_small and is_other_code and depends_on_layout(self._metric)):
+        if not (is_change and is_other_code and depends_on_layout(self._metric)):
             return None
-        if len(self.medians) > 1:
-            unmoved = first.unmoved or second.unmoved
-            cause = f"the paddings did not move the function {unmoved[0]}" if unmoved else None
+        unmoved = first.unmoved or second.unmoved
+        # "Over 3 layouts" would vouch even for a large change, which one function's place can make.
+        if count > 1 and unmoved and size < BEYOND_LAYOUT:
+            doubt = "a small difference" if size < LARGE else "the difference"
+            return f"the paddings did not move the function {unmoved[0]}, so {doubt} may be layout"
+        if size >= LARGE or count >= OFFSETS:
+            return None
+        if count > 1:
+            cause = f"it ran at only {count} of the {OFFSETS} offsets in a cache line"
         else:
             named = zip(self._variants, self._records, strict=True)
             causes = (f"{v.name} was not relinked ({r.obstacle})" for v, r in named if r.obstacle)
             cause = next(causes, "it was judged only as linked")
             if first.obstacle and first.obstacle == second.obstacle:
                 cause = f"neither was relinked ({first.obstacle})"
-        return cause and f"{cause}, so a small difference may be layout"
+        return f"{cause}, so a small difference may be layout"
 
 
 def layouts_tried(launches: Sequence[Launch]) -> set[int]:

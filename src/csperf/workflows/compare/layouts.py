@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from csperf.analysis.layouts import LARGE, depends_on_layout
+from csperf.analysis.layouts import BEYOND_LAYOUT, LARGE, depends_on_layout
 from csperf.analysis.paired_test import PairedTest
 from csperf.backends import registry
 from csperf.engine.target import Target
@@ -23,8 +23,6 @@ from csperf.targets.layouts import ProgramLayouts, code_identity, link_layouts
 from csperf.targets.process_target import ProcessTarget
 from csperf.workflows.run.measurement import Measurement
 
-# A tight loop that comes to cross a cache line can take twice as long, but hardly more.
-_BEYOND_LAYOUT = math.log(2.5)
 _FIRST_ROUNDS_AS_LINKED = 3
 # These give the ratio as linked an interval of its own.
 _LATER_ROUNDS_AS_LINKED = (10, 15, 20)
@@ -74,7 +72,7 @@ def layouts_needed(log_ratios: Sequence[float], limits: Sequence[float]) -> int 
     `limits` are the log ratios at which its verdict or its gate would change.
     """
     margin = min(max(min(log_ratios) - limit, limit - max(log_ratios)) for limit in limits)
-    return 1 if margin >= _BEYOND_LAYOUT else _FEW_LAYOUTS if margin >= LARGE else None
+    return 1 if margin >= BEYOND_LAYOUT else _FEW_LAYOUTS if margin >= LARGE else None
 
 
 def next_layout(rounds: Counter[int], count: int, is_auto: bool) -> int:
