@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from statistics import median
 
 import pytest
@@ -72,6 +73,21 @@ def test_same_core_confines_a_round_to_one_core_and_then_changes_it(csperf, repo
     assert set(allowed) == {1}
     assert cores[::2] == cores[1::2]
     assert all(cores[at] != cores[at + 2] for at in range(6))
+
+
+def test_a_system_that_forbids_placing_fails_only_a_placement_that_was_asked_for(csperf, report):
+    source = ROOT / "tests/programs/no_affinity.c"
+    subprocess.run(["cc", source, "-o", csperf.directory / "sandbox"], check=True)
+    command = ["./sandbox", sys.executable, "-m", "csperf", "compare", f"{report} 2", f"{report} 2"]
+
+    def compare(*options):
+        words = [*command, "--repeat", "2", "--json", *options]
+        return subprocess.run(words, cwd=csperf.directory, capture_output=True, check=False)
+
+    done = compare()
+    assert (done.returncode, json.loads(done.stdout)["placement"]) == (0, "free")
+    done = compare("--placement", "same-core")
+    assert (done.returncode, b"use --placement free" in done.stdout) == (1, True)
 
 
 def test_a_placement_keeps_within_the_affinity(csperf, report):

@@ -159,14 +159,14 @@ static int move_to_core(const struct request *request) {
     return confine_to(sched_getcpu());
 }
 
-__attribute__((noinline)) static pid_t spawn(const struct request *request, const char *program,
+__attribute__((noinline)) static pid_t spawn(int core, int confined, const char *program,
                                              char **argv, char **envp) {
     pid_t child = vfork();
     if (child == 0) {
         /* If the core is busy, the launcher must not queue there to read the clock. */
-        if (request->core >= 0) release(getppid());
+        if (core >= 0) release(getppid());
         /* Before the exec, so that the program never sees fewer cores than it has. */
-        if (request->core >= 0 && !request->confined) release(0);
+        if (core >= 0 && !confined) release(0);
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         sigprocmask(SIG_SETMASK, &no_signals, NULL);
@@ -192,8 +192,9 @@ static struct reply launch(const struct request *request, char **strings) {
     fcntl(STDOUT_FILENO, F_SETFL, 0);
     fcntl(STDERR_FILENO, F_SETFL, 0);
     char **argv = strings + 3, **envp = argv + request->argument_count + 1;
-    int core = -1;
-    if (request->core >= 0 && (core = move_to_core(request)) < 0)
+    /* A sandbox may forbid the move, or the cpuset may have shrunk. Only confinement is owed. */
+    int core = request->core >= 0 ? move_to_core(request) : -1;
+    if (core < 0 && request->confined)
         return (struct reply){.failed_at = AT_CORE, .error = errno};
 
     stop_attempts = exec_error = 0;
@@ -202,7 +203,7 @@ static struct reply launch(const struct request *request, char **strings) {
     if (quitting) raise(SIGTERM); /* it came before there was a child to stop */
 
     int64_t start_ns = now_ns();
-    pid_t child = spawn(request, strings[0], argv, envp);
+    pid_t child = spawn(core, request->confined != 0, strings[0], argv, envp);
     int fork_error = errno, status = 0;
     struct rusage usage = {0};
     running_child = child > 0 ? child : 0;
@@ -211,7 +212,7 @@ static struct reply launch(const struct request *request, char **strings) {
     int64_t end_ns = now_ns();
 
     running_child = 0;
-    if (request->core >= 0 && child < 0) release(0);
+    if (core >= 0 && child < 0) release(0);
     if (request->timeout_us || stop_attempts) set_alarm(0);
     if (child < 0) return (struct reply){.failed_at = AT_FORK, .error = fork_error};
     if (exec_error) return (struct reply){.failed_at = AT_EXEC, .error = exec_error};

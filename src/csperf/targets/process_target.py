@@ -190,7 +190,7 @@ class ProcessTarget:
             counters=metered.counts,
             cpu_energy_j=metered.joules,
             layout=self._layout,
-            core=core and Core(usage.core, core.confined),
+            core=Core(usage.core, core.confined) if core and usage.core >= 0 else None,
             activity=metered.activity,
             stdout=logs.add("stdout", finished.stdout, outcome != "ok"),
             stderr=logs.add("stderr", finished.stderr, outcome != "ok"),
