@@ -5,6 +5,7 @@ import math
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from csperf.analysis.core_use import is_parallel, keeps_to_one_core, mostly_waits
 from csperf.analysis.paired_test import PairedTest, VariantSamples
@@ -15,6 +16,7 @@ from csperf.engine.rules import FixedRepeat, FixedWarmup
 from csperf.model.comparison import Criteria, Parity
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch
+from csperf.model.layouts import RunLayouts
 from csperf.model.metrics import CPU_TIME, PEAK_MEMORY
 from csperf.model.placement import Activity
 
@@ -170,6 +172,25 @@ def test_there_is_no_verdict_where_sharing_misleads(candidate, fields, words):
 def test_a_bias_that_noise_hides_gives_unlike_variants_no_narrow_interval(shared_ms, fields):
     low, high = judged(100, shared_ms, noise=0.2, **fields).ratio_ci
     assert low < 1 < shared_ms / 110 < high
+
+
+def test_a_bias_of_sharing_is_not_reported_as_the_ratio_of_a_layout():
+    def variant(name, shared_ms):
+        launches = rounds_of(100, shared_ms, random.Random(0), noise=0.2)
+        # The check cannot see the bias through this noise.
+        for at, one in enumerate(launches[1:]):
+            luck = 1 if one.shared or name == "old" else (0.7, 1, 1 / 0.7, 1, 1)[at // 8]
+            times = {
+                "wall_time_ms": one.wall_time_ms * luck,
+                "user_time_ms": one.user_time_ms * luck,
+            }
+            launches[at + 1] = replace(one, layout=at // 2 % 4, **times)
+        return VariantSamples(name, launches, layouts=RunLayouts())
+
+    test = PairedTest(variant("old", 110), variant("new", 119), CPU_TIME)
+    pair = for_placement(test, "shared-core").judge(Criteria(), 0.04, Parity(outcome="match"))
+    assert pair.ratio == pytest.approx(1)
+    assert [pair.layouts.as_linked_ratio, *(it.ratio for it in pair.layouts.ratios)] == [1] * 5
 
 
 def test_variants_that_are_level_only_on_average_are_not_similar():

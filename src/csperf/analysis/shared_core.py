@@ -19,6 +19,7 @@ from csperf.analysis.replicates import replicated_shift
 from csperf.analysis.verdict import Ratio
 from csperf.model.comparison import Criteria, InvalidReason, Pair, Parity
 from csperf.model.launch import Launch
+from csperf.model.layouts import PairLayouts
 from csperf.model.metrics import CPU_TIME, HOST_TIME, NAMED, Metric
 from csperf.model.placement import PlacementChoice
 
@@ -80,6 +81,11 @@ class SharedCoreTest(PairedTest):
             baseline_median=float(median(first)) if first else None,
             candidate_median=float(median(second)) if second else None,
         )
+
+    def _layouts(self, ratio: Ratio | None, criteria: Criteria) -> tuple[PairLayouts | None, str]:
+        """The ratios of the layouts come from the same launches as the ratio itself."""
+        judged = self if self._is_trusted() else replace(self, metric=CPU_TIME)
+        return PairedTest._layouts(judged, ratio, criteria)
 
     def _is_trusted(self) -> bool:
         launches = (variant.launches for variant in self._variants())
