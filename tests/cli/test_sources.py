@@ -67,6 +67,15 @@ def test_libraries_link_and_posix_is_visible(csperf):
     assert "-O3" not in compile_command(done)
 
 
+@pytest.mark.parametrize("flags", ["-MMD -MP", "-MD -MF m.d -MT m.o", "-Wp,-MD,m.d"])
+def test_flags_that_write_a_makefile_rule_hide_no_header(csperf, flags):
+    """A suite's cache is keyed by the same list, and would keep a program whose header changed."""
+    csperf.write("value.h", "#define VALUE 0\n")
+    csperf.write("m.c", '#include "value.h"\nint main(void) { return VALUE; }')
+    done = csperf("run", *ONCE, "m.c", *(f"--compiler-flag={flag}" for flag in flags.split()))
+    assert [file["path"] for file in done.run["inputs"]] == ["m.c", "value.h"]
+
+
 @pytest.mark.needs("g++")
 def test_c_and_cpp_mix_and_local_headers_are_saved(csperf):
     csperf.write("inc/value.h", "#define VALUE 42\n")

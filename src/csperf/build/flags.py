@@ -9,9 +9,12 @@ DEFAULT_OPTIMISATION = "-O3"
 
 _LINK_FLAG = re.compile(r"-[lL].*|-Wl,.*|-Xlinker|[^-].*\.(?:a|o|so(?:\.[\d.]+)?)", re.DOTALL)
 _LINK_ONLY = re.compile(r"-static(?:-lib.*)?|-rdynamic|-fuse-ld=.*|-(?:no-)?pie|-s")
+_RULE_FLAG = re.compile(r"-MM?D|-MP|-M[FTQ].*|-Wp,-MM?D,[^,]*|--write-(?:user-)?dependencies")
+_RULE_TAKES_NEXT = ("-MF", "-MT", "-MQ")
 _TAKES_NEXT = {
     *("-l", "-L", "-Xlinker", "-I", "-D", "-U", "-x", "-include", "-isystem", "-iquote"),
     *("-mllvm", "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-Xptxas", "--param"),
+    *_RULE_TAKES_NEXT,
 }
 
 
@@ -35,6 +38,17 @@ def sort_flags(flags: Sequence[str]) -> Flags:
         has_level = has_level or flag.startswith("-O")
     level = () if has_level else (DEFAULT_OPTIMISATION,)
     return Flags((*level, *compiling), tuple(linking))
+
+
+def for_listing_headers(command: Sequence[str]) -> tuple[str, ...]:
+    """Leaves out flags such as -MMD, which would send the list to a file of the user's."""
+    kept: list[str] = []
+    rest = iter(command)
+    for word in rest:
+        group = [word, next(rest, "")] if word in _TAKES_NEXT else [word]
+        if not _RULE_FLAG.fullmatch(word):
+            kept += filter(None, group)
+    return tuple(kept)
 
 
 def for_language(flags: Sequence[str], language: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csperf.build.architecture_hints import architecture_advice
-from csperf.build.flags import sort_flags
+from csperf.build.flags import for_listing_headers, sort_flags
 from csperf.build.kernel_resources import from_amdgpu, from_nvcc
 from csperf.build.recipe import Recipe, in_folder, output_stems, step
 from csperf.build.sources import as_operand, input_type
@@ -121,7 +121,7 @@ def gpu_recipe(plan: Plan, dialect: Dialect, directory: str, folder: Path) -> Re
         kind = input_type(source)
         operand: Sequence[str] = (*dialect.read_as.get(kind, ()), as_operand(source))
         if kind != "object":
-            header_commands.append((*start, "-MM", *operand))
+            header_commands.append((*for_listing_headers(start), "-MM", *operand))
         if kind not in ("c", "object"):
             listing = f"{stem}.{dialect.listing_extension}"
             listings.append(step("listing", (*start, *dialect.listing, *operand), listing))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from csperf.build.architecture_hints import architecture_advice
-from csperf.build.flags import for_language, sort_flags
+from csperf.build.flags import for_language, for_listing_headers, sort_flags
 from csperf.build.recipe import (
     Recipe,
     SeparateBuild,
@@ -55,7 +55,7 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
             continue
         compiler, object_file = compilers[language], in_folder(f"{stem}.o")
         compile_only = step("compile", (*start(compiler), "-c", *operand), f"{stem}.o")
-        headers = (*start(compiler), "-MM", "-MG", *operand)
+        headers = (*for_listing_headers(start(compiler)), "-MM", "-MG", *operand)
         assembly = step("compile", (*start(compiler), "-S", *operand), f"{stem}.s")
         units.append(TranslationUnit(compile_only, headers, assembly))
         listings.append(_listing(compiler, start(compiler), operand, stem))
