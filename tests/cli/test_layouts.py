@@ -10,8 +10,10 @@ import shutil
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
 import csperf as api
+from csperf.report.layout_words import layout_notes
 
 from support import ROOT
 from support.cli import load, wait_until
@@ -117,6 +119,18 @@ def test_a_given_count_is_had_in_the_given_rounds_and_rerun_has_it_again(csperf)
     assert alone.run["layouts"]["relinked"] == new["layouts"]["relinked"]
     csperf("visualize", done.folder, "--output", "page.html")
     assert "--layouts=8" in (csperf.directory / "page.html").read_text()
+
+
+def test_a_candidate_with_several_baselines_has_its_layouts_named_by_each(csperf):
+    options = ("--vary", "define.PAD=64,80,96", "--layouts", "2", "--repeat", "2")
+    done = csperf("compare", "layout_cost.c", *BUILD, *COST, *options)
+    pairs = api.load(done.folder).comparison.comparisons
+    crossed = replace(pairs[1], baseline=pairs[0].candidate)
+    assert [note.partition(":")[0] for note in layout_notes(pairs)] == ["PAD=80", "PAD=96"]
+    assert [note.partition(":")[0] for note in layout_notes([pairs[1], crossed])] == [
+        "PAD=96 against PAD=64",
+        "PAD=96 against PAD=80",
+    ]
 
 
 def test_verify_notices_a_launch_in_another_layout(csperf):

@@ -32,8 +32,11 @@ def layout_notes(pairs: Sequence[Pair], with_doubts: bool = True) -> Iterator[st
     texts = ((pair, layout_note(pair) if with_doubts else layouts_text(pair)) for pair in pairs)
     noted = [(pair, text) for pair, text in texts if text]
     has_metrics = len({pair.metric for pair in pairs}) > 1
+    sides = {(pair.baseline, pair.candidate) for pair in pairs}
+    has_baselines = len({candidate for _, candidate in sides}) < len(sides)
     for pair, text in noted[:_MOST_NOTES]:
+        against = f" against {pair.baseline}" * has_baselines
         metric = f" by {pair.metric.replace('_', ' ')}" * has_metrics
-        yield f"{pair.candidate}{metric}: {text}" if len(pairs) > 1 else text
+        yield f"{pair.candidate}{against}{metric}: {text}" if len(pairs) > 1 else text
     if rest := noted[_MOST_NOTES:]:
         yield f"{len(rest)} more are in comparison.json"
