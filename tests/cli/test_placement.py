@@ -1,5 +1,6 @@
 """--placement, from the command line to every form of the result."""
 
+import contextlib
 import json
 import os
 import signal
@@ -8,8 +9,14 @@ import sys
 from statistics import median
 
 import pytest
+from msgspec import convert
+from msgspec.structs import replace
 
 import csperf as api
+from csperf.analysis.placement import with_placement
+from csperf.model.placement import Core
+from csperf.model.run_record import Run
+from csperf.system.launcher import Invocation, Launcher
 
 from support import ROOT
 from support.cli import load, wait_until
@@ -217,3 +224,35 @@ def test_suites_and_the_api_take_it(csperf, report, monkeypatch):
     monkeypatch.chdir(csperf.directory)
     result = api.compare(*variants, placement="same-core", repeat=2)
     assert result.comparison.placement == "same-core"
+
+
+def test_the_advice_covers_each_layout_and_offers_no_sharing_for_a_large_change(csperf, report):
+    done = csperf("compare", f"{report} 20", f"{report} 20", "--repeat", "2")
+    measured = [convert(run, Run) for run in runs(done)]
+
+    def advice(ratio, interval):
+        comparison = api.load(done.folder).comparison
+        pair = replace(comparison.comparisons[0], ratio=ratio, ratio_ci=interval, gate="undecided")
+        criteria = replace(comparison.criteria, fail_above=interval[1] - 1.001, layouts=64)
+        comparison = replace(comparison, comparisons=(pair,), criteria=criteria)
+        return with_placement(comparison, measured).to_settle
+
+    near, far = advice(1.01, (0.99, 1.03)), advice(1.2, (1.15, 1.25))
+    assert (near.rounds, near.shared_core_suits, far.shared_core_suits) == (64, True, False)
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("confined", [False, True])
+def test_only_a_launch_that_is_not_confined_starts_where_the_scheduler_woke_it(
+    csperf, monkeypatch, confined
+):
+    """The scheduler does that on an idle core if the round's is busy. No test can keep one idle."""
+    csperf.write("woken.c", f"int sched_getcpu(void) {{ return {CPUS[1]}; }}")
+    command = ["cc", ROOT / "src/csperf/native/launcher.c", "woken.c", "-o", "launcher"]
+    subprocess.run(command, cwd=csperf.directory, check=True)
+    built = csperf.directory / "launcher"
+    monkeypatch.setattr("csperf.system.launcher.native_path", lambda part: built)
+    invocation = Invocation("/bin/true", ["true"], {})
+    with contextlib.closing(Launcher()) as launcher:
+        launcher.start(invocation, core=Core(CPUS[0], confined))
+        assert launcher.finish(invocation, ()).usage.core == CPUS[0 if confined else 1]

@@ -7,7 +7,7 @@ from itertools import combinations
 import msgspec
 
 from csperf.analysis.core_use import is_parallel, mostly_waits
-from csperf.analysis.shared_core import use_similar_memory
+from csperf.analysis.shared_core import may_be_similar, use_similar_memory
 from csperf.model.comparison import Comparison, Criteria, Pair
 from csperf.model.limits import MAX_SHARING_VARIANTS, MAX_TRIALS
 from csperf.model.metrics import CPU_TIME, HOST_TIME
@@ -51,7 +51,8 @@ def _to_settle(comparison: Comparison, runs: Sequence[Run]) -> ToSettle | None:
     return ToSettle(
         more_seconds=round(max(needed - rounds, 0) * round_s, 3),
         rounds=needed,
-        shared_core_suits=_shared_core_suits(comparison, runs),
+        shared_core_suits=all(map(may_be_similar, open_pairs))
+        and _shared_core_suits(comparison, runs),
     )
 
 

@@ -142,6 +142,12 @@ def are_similar(first: Sequence[Launch], second: Sequence[Launch]) -> bool:
     )
 
 
+def may_be_similar(pair: Pair) -> bool:
+    """Whether its interval leaves room for a ratio at which sharing a core gains anything."""
+    low, high = pair.ratio_ci or (1, 1)
+    return low <= 1 + _SIMILAR_TIME and high >= 1 / (1 + _SIMILAR_TIME)
+
+
 def use_similar_memory(first: Sequence[Launch], second: Sequence[Launch]) -> bool:
     """Huge pages hide memory from the faults, and a large program hides it from the peak."""
     faults = ([launch.minor_faults or 0 for launch in it] for it in (first, second))
