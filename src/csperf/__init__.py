@@ -1,6 +1,6 @@
 """csperf turns a performance claim into evidence.
 
-The names in `__all__` are the public Python API. Every submodule is private.
+The names in `__all__` are the public Python API. Every submodule but `plugin` is private.
 """
 
 from csperf.model.version import VERSION

@@ -16,7 +16,7 @@ from csperf.model.summary import TimingSummary
 from csperf.options import table
 from csperf.options.errors import OptionError, as_flag
 from csperf.options.records import run_draft_from
-from csperf.options.values import Values, as_operand, texts_from
+from csperf.options.values import Values, path_word, texts_from
 from csperf.report.markdown import comparison_markdown
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
@@ -143,7 +143,7 @@ def run(
 ) -> Result:
     """With no sources, `args` is the command. A run that fails is returned, not raised."""
     values = _values("run", locals())
-    draft = run_draft_from(values, list(map(as_operand, sources)))
+    draft = run_draft_from(values, list(map(path_word, sources)))
     destination = None
     if values[table.OUTPUT]:
         from csperf.compat.result import Destination  # only `output` loads that file's shape
@@ -218,7 +218,7 @@ def compare(
 ) -> Result:
     """The first variant is the baseline. An artifact folder among them is rebuilt and executed."""
     values = _values("compare", locals())
-    request = request_from(values, list(map(as_operand, variants)))
+    request = request_from(values, list(map(path_word, variants)))
     summaries = MarkdownFile(values[table.MARKDOWN])
     with interrupts.installed():
         done = compare_variants(request, values[table.ARTIFACTS_DIR])

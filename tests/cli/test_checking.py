@@ -120,3 +120,13 @@ def test_only_rerun_and_compare_execute_a_folder_and_their_help_says_so(csperf):
     assert not (csperf.directory / "ran").exists()
     assert csperf("rerun", folder).log == "kept\n"
     assert all("execute" in csperf(command, "--help").stdout for command in ("rerun", "compare"))
+
+
+@pytest.mark.needs("gcc")
+def test_rerun_finds_a_compiler_given_by_a_relative_path(csperf):
+    source = csperf.write("n.c", "#include <stdio.h>\nint main(void) { puts(__VERSION__); }")
+    folder = csperf("run", source, "--warmup=0", "--repeat=1").folder
+    csperf.write(
+        "my-cc", """#!/bin/sh\nexec gcc -w '-D__VERSION__="mine"' "$@"\n""", executable=True
+    )
+    assert csperf("rerun", folder, "--compiler", "./my-cc").log == "mine\n"

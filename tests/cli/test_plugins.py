@@ -177,3 +177,12 @@ def test_a_bare_kernel_needs_only_a_device_layer(csperf):
     assert "the driver refused the launch (out of range)" in done.stderr
     done = csperf(*kernel, "--kernel-arg", "scalar:int:1", code=1)
     assert "write buffer:float:readwrite:COUNT" in " ".join(done.stderr.split())
+
+
+def test_a_suites_default_device_reaches_a_backend_that_needs_no_proof(csperf):
+    csperf.write("seven.ticks", "1234567")
+    ticker = '[[benchmark]]\nname = "t"\nbackend = "ticker"\nsources = ["seven.ticks"]\n'
+    host = '[[benchmark]]\nname = "h"\ncommand = ["true"]\n'
+    suite = csperf.write("s.toml", f"[defaults]\ndevice = 1\n{ticker}{host}")
+    members = csperf("suite", suite, "--plan-only", "--json").json["members"]
+    assert ["--device=1" in member["command"] for member in members] == [True, False]

@@ -114,3 +114,12 @@ def test_the_cache_drops_its_oldest_builds(tmp_path):
         os.utime(tmp_path / key / "lock", (100 - age, 100 - age))
     BuildCache(tmp_path).trim(1000)
     assert os.listdir(tmp_path) == ["new"]
+
+
+def test_parallel_builds_stay_within_the_limit_on_open_files(csperf):
+    for at in range(8):
+        csperf.write(f"p{at}.c", f"int main(void) {{ return {at} * 0; }}")
+    listed = "".join(benchmark(f"b{at}", sources=[f"p{at}.c"]) for at in range(8))
+    suite, limit = csperf.write("s.toml", BRIEF + listed), ("prlimit", "--nofile=36")
+    done = csperf("suite", suite, "--jobs=8", "--no-cache", prefix=limit)
+    assert "8 ok" in done.stdout

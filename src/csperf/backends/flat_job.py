@@ -1,4 +1,4 @@
-"""The Job of a backend from another package, which may use the flat names of csperf 0.3."""
+"""The Job of a backend from another package, which may use the flat names of 0.3 and 0.4."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Keeps the import paths of csperf 0.3 working for the backends that were written against them."""
+"""Keeps the import paths of csperf 0.3 and 0.4 working, for the backends that use them."""
 
 import importlib
 from collections.abc import Callable, Sequence

@@ -12,6 +12,7 @@ from csperf.options import table
 from csperf.report.comparison_summary import difference_table
 from csperf.report.progress import progress_display
 from csperf.system import interrupts
+from csperf.system.paths import absolute_if_local
 from csperf.targets.job import WorkDirs
 from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.run.restoring import restore, with_secrets
@@ -26,6 +27,8 @@ def command(folder: Path, **given: Any) -> int:
     """It first lists what differs on this machine. This builds and executes what the folder holds,
     so give only one that you trust."""
     values = options.values_of("rerun", given)
+    if compiler := values[table.COMPILER]:  # the build runs among the restored sources
+        values = values.changed(table.COMPILER, absolute_if_local(compiler))
     name, as_json, changes = values[table.NAME], values[table.JSON], values.fields("plan")
     loaded = open_for_rerun(folder)
     saved = loaded.runs[0]

@@ -69,6 +69,6 @@ def texts_from(data: Mapping[str, Any], *commands: str) -> dict[str, tuple[str, 
     return texts
 
 
-def as_operand(path: object) -> str:
+def path_word(path: object) -> str:
     """So that a command line does not take it for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)

@@ -15,7 +15,7 @@ from csperf.model.plan import AnyPlan, Draft, MetricChoice, StoredPlan
 from csperf.options import table
 from csperf.options.option import Option
 from csperf.options.stored import stored_texts
-from csperf.options.values import as_operand
+from csperf.options.values import path_word
 from csperf.report.shell_words import shell_command
 from csperf.store.saved import SavedRun
 from csperf.system.environment import without_secrets
@@ -60,7 +60,7 @@ def metric_options(choices: Sequence[MetricChoice]) -> list[str]:
 
 def _path(folder: Path) -> str:
     """From the directory in which the page is made, if it lies below that."""
-    return as_operand(os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder)
+    return path_word(os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder)
 
 
 def _words(saved: SavedRun) -> Iterator[str]:
@@ -70,7 +70,7 @@ def _words(saved: SavedRun) -> Iterator[str]:
     if plan.function and plan.function.baseline and saved.run.function:
         options = replace(plan.function, make_args=saved.run.function.make_args)
         plan = plan.converted(StoredPlan, function=options)
-    yield from map(as_operand, plan.sources)
+    yield from map(path_word, plan.sources)
     yield from option_words("run", [table.SEED] if saved.imported else [], plan=plan)
     yield from _arguments(plan)
 

@@ -17,7 +17,7 @@ from csperf.targets.kinds import KINDS
 from csperf.targets.workload import variant_words
 from csperf.workflows.compare.axes import axis_group
 from csperf.workflows.run.recovering import open_any_run
-from csperf.workflows.run.suitability import DECLARED_GROUPS, option_names, unsuited_groups
+from csperf.workflows.run.suitability import DECLARED_GROUPS, option_names, unsuited_defaults
 
 # A saved run has its own values for these, which a suite's defaults are not to change.
 _OF_THE_BUILD: frozenset[Group] = frozenset(("build", "compiler", "architecture", "kernel"))
@@ -69,7 +69,7 @@ def suitability_of(
                 draft = read_variant(text, draft.converted(Draft, shell=True), directory)
             choice = registry.choose_backend(draft, directory, probe=False)
             backend = registry.backend(choice.backend)
-        unsuited &= unsuited_groups(draft, backend).union(_OF_THE_BUILD if is_folder else ())
+        unsuited &= unsuited_defaults(draft, backend).union(_OF_THE_BUILD if is_folder else ())
         declared.update(option_names(backend) if backend else ())
         is_known &= backend is not None
     return Suitability(unsuited, declared if is_known else None)

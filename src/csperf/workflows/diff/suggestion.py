@@ -11,7 +11,7 @@ from csperf.model.errors import UsageError
 from csperf.model.plan import AnyPlan, Draft, MetricChoice
 from csperf.model.record import Notice
 from csperf.options import table
-from csperf.options.values import as_operand
+from csperf.options.values import path_word
 from csperf.report.reproduce import metric_options, option_words
 from csperf.report.shell_words import shell_command
 from csperf.store.saved import SavedRun
@@ -110,7 +110,7 @@ def _variant_words(first: _Variant, second: _Variant) -> list[str] | None:
 def _variant(saved: SavedRun) -> _Variant | None:
     plan = saved.run.plan
     if saved.folder:
-        return _Variant(as_operand(str(saved.folder)))
+        return _Variant(path_word(str(saved.folder)))
     if None in plan.env.values() or plan.kernel or (plan.sources and plan.shell):
         return None
     if saved.imported and not plan.sources:
@@ -125,7 +125,7 @@ def _variant(saved: SavedRun) -> _Variant | None:
         return _Variant(line, is_command=True, options=_options(plan))
     if saved.imported and plan.backend == "opencl":  # its kernel's arguments were not read
         return None
-    sources = list(map(as_operand, plan.sources))
+    sources = list(map(path_word, plan.sources))
     text = sources[0] if len(sources) == 1 else shlex.join(sources)
     return _Variant(text, False, _options(plan), plan.compiler_flags, plan.arguments, plan.compiler)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from csperf.backends import registry
+from csperf.backends import registry, third_party
 from csperf.backends.backend import Backend
 from csperf.model.errors import UsageError
 from csperf.model.plan import Draft, Plan, Settings
@@ -33,6 +33,14 @@ def unsuited_groups(settings: Settings, backend: Backend | None) -> frozenset[Gr
         unsuited |= {"placement"}
     if backend and not backend.takes_arch:
         unsuited |= {"architecture"}
+    return unsuited
+
+
+def unsuited_defaults(settings: Settings, backend: Backend | None) -> frozenset[Group]:
+    """For a suite. Another package's backend may have several devices, though it needs no proof."""
+    unsuited = unsuited_groups(settings, backend)
+    if backend and not third_party.is_built_in(backend):
+        return unsuited - (kind_of(settings).groups & _OF_DEVICES)
     return unsuited
 
 

@@ -19,7 +19,7 @@ from csperf.options import table
 from csperf.options.errors import as_flag, message_of
 from csperf.options.records import run_draft_from
 from csperf.options.suite_file import KEYS, Benchmark
-from csperf.options.values import Texts, Values, as_operand
+from csperf.options.values import Texts, Values, path_word
 from csperf.report.shell_words import shell_command
 from csperf.store.suite_file import read_suite_file
 from csperf.system.checkouts import Repository
@@ -82,13 +82,13 @@ def _task(benchmark: Benchmark, options: Texts, directory: str) -> Task:
     setup = table.SETUP.read(options.get(table.SETUP.name, ()))
     work: Draft | Request
     if is_comparison(benchmark, options):
-        operands = list(map(as_operand, benchmark.variants or ()))
+        operands = list(map(path_word, benchmark.variants or ()))
         work = request_from(Values.read("compare", options), operands)
         shared = msgspec.structs.replace(work.shared, sources=sources)
         work = replace(work, shared=shared, brief_names=True)
-        operands = operands or [shlex.join(map(as_operand, sources))] * bool(sources)
+        operands = operands or [shlex.join(map(path_word, sources))] * bool(sources)
     else:
-        operands = list(map(as_operand, sources))
+        operands = list(map(path_word, sources))
         work = run_draft_from(Values.read("run", options), operands)
     command = _command(work, operands, options, _secrets(work, setup, directory))
     return Task(benchmark.name, work, command, "", setup)

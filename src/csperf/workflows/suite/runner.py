@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import fcntl
 import os
+import resource
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -66,7 +67,8 @@ class SuiteRunner:
                 with contextlib.suppress(CsperfError):
                     builds += self._builds(task)
             self._display.stage("Building")
-            in_parallel(self._build, [build for build in builds if _suits_a_thread(build[0])], jobs)
+            threaded = [build for build in builds if _suits_a_thread(build[0])]
+            in_parallel(self._build, threaded, min(jobs, _most_builds_at_once()))
             for build in builds:
                 if not _suits_a_thread(build[0]):
                     self._build(build)
@@ -157,7 +159,7 @@ class SuiteRunner:
 
     def _build(self, build: tuple[Plan, WorkDirs]) -> None:
         plan, work_dirs = msgspec.structs.replace(build[0], mode="build"), build[1]
-        with contextlib.suppress(CsperfError), contextlib.ExitStack() as stack:
+        with contextlib.suppress(CsperfError, OSError), contextlib.ExitStack() as stack:
             folder = Folder(self._scratch, "build")
             stack.callback(folder.discard)
             measurement = Measurement(plan, folder, Display(), datetime.datetime.now(), work_dirs)
@@ -166,6 +168,12 @@ class SuiteRunner:
 
     def _say_waiting(self) -> None:
         self._display.stage("Waiting for another suite on this machine")
+
+
+def _most_builds_at_once() -> int:
+    """They share this process's file descriptors. One holds about 7, and more while it starts."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return max(1, (limit - 32) // 16)
 
 
 def _suits_a_thread(plan: Plan) -> bool:
