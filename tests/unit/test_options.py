@@ -39,10 +39,11 @@ from support import ROOT
 from support.fakes import fake_run
 from support.generated import generated_files
 
-# By metavar: a value as it is typed, and as data. Any other is the text "x y".
+# By name or metavar: a value as it is typed, and as data. Any other is the text "x y".
 SAMPLES = {
     "N": ("7", 7),
     "N|AUTO": ("0", 0),
+    "layouts": ("1", 1),
     "SECONDS": ("1500ms", 1.5),
     "PERCENT": ("97.5%", "97.5%"),
     "X": ("1e-5", 1e-5),
@@ -86,7 +87,7 @@ def sample(option):
     if option is table.ARGS:
         return ["--", "-x", "1"], ["-x", 1]
     text = PRINTED.get(option.name) or [*option.type.choices, "x y"][bool(option.type.choices)]
-    text, data = SAMPLES.get(option.type.metavar, (text, text))
+    text, data = SAMPLES.get(option.name) or SAMPLES.get(option.type.metavar, (text, text))
     return [f"{option.flag}={text}"], data
 
 

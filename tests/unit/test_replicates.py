@@ -28,9 +28,9 @@ def rounds_of(draw, luck, change):
     return values, labels
 
 
-def first_clear_look(values, labels, looks):
-    for rounds in (*looks.early, ROUNDS):
-        level = looks.level(rounds, was_clear=True)
+def first_clear_look(values, labels, spending):
+    for rounds in (*spending.checkpoints, ROUNDS):
+        level = spending.level(rounds, was_clear=True)
         interval = replicated_shift(values[:rounds], labels[:rounds], level).interval
         if interval and not interval[0] <= 0 <= interval[1]:
             return rounds
@@ -38,8 +38,8 @@ def first_clear_look(values, labels, looks):
 
 
 def clear_looks(luck, change):
-    draw, looks = random.Random(1), AlphaSpending(0.05, ROUNDS)
-    found = (first_clear_look(*rounds_of(draw, LUCK[luck], change), looks) for _ in range(TRIES))
+    draw, spending = random.Random(1), AlphaSpending(0.05, ROUNDS)
+    found = (first_clear_look(*rounds_of(draw, LUCK[luck], change), spending) for _ in range(TRIES))
     return sorted(filter(None, found))
 
 
