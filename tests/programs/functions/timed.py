@@ -8,7 +8,7 @@ def make_args(n=1000):
 
 
 def mix(n):
-    return (n * 31 + 7) % 1009 ^ n >> 3
+    return n * 31
 
 
 def count(n):
