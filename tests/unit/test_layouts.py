@@ -54,7 +54,7 @@ def relinker(directory, compiler, flags, source=SOURCE):
     for name in ("build", "scratch"):
         (directory / name).mkdir()
     command = [word.replace(in_folder(""), f"{directory}/") for word in recipe.steps[0].command]
-    subprocess.run(command, check=True)
+    subprocess.run(command, cwd=directory, check=True)
     commands = ParallelCommands(str(directory), None)
     return Relinker(recipe.separately, directory, str(directory), directory / "scratch", commands)
 
@@ -88,6 +88,7 @@ def test_four_layouts_put_a_function_at_the_four_offsets(tmp_path, compiler, fla
 @pytest.mark.needs("gcc")
 def test_the_distance_between_functions_varies_and_their_alignment_holds(tmp_path):
     linker = relinker(tmp_path, "gcc", "-O2 -falign-functions=32 -Wl,-Map=map")
+    (tmp_path / "map").unlink()  # that of the program as linked
     first, second = addresses(tmp_path, linker, "fold", "add_digits")
     assert {address % 64 for address in first} == {address % 64 for address in second} == {0, 32}
     assert len({one - other for one, other in zip(first, second, strict=True)}) > 2
