@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from csperf.analysis import ranks
+from csperf.analysis.replicates import student_quantile
 from csperf.analysis.samples import median_interval
 
 LEVELS = (0.05, 0.01, 0.001)
@@ -94,3 +95,9 @@ def test_for_many_samples_it_is_at_most_one_rank_wider(count):
     exact = stats.quantile_test(values).confidence_interval(0.95)
     low, high = median_interval(list(values))
     assert {exact.low - low, high - exact.high} <= {0, 1}
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 11, 12, 252])
+def test_students_quantile_is_scipys(level, freedom):
+    assert student_quantile(level, freedom) == pytest.approx(stats.t.isf(level / 2, freedom))

@@ -213,8 +213,8 @@ class PairedTest:
         is_other_work = any(caveat == "different_answer" for caveat, _ in caveats)
         claim = self._claim(ratio, criteria, is_other_work)
         on_answer = "".join(f", {text}" for caveat, text in caveats if caveat.endswith("answer"))
-        doubts = [text for caveat, text in caveats if not caveat.endswith("answer")]
-        others = ", and ".join(filter(None, (*doubts, layouts.note if layouts else None)))
+        qualifiers = [text for caveat, text in caveats if not caveat.endswith("answer")]
+        others = ", and ".join(filter(None, (*qualifiers, layouts.note if layouts else None)))
         return f"{claim}{on_answer}{over_layouts}{f'; but {others}' if others else ''}."
 
     def _claim(self, ratio: Ratio, criteria: Criteria, is_other_work: bool) -> str:
