@@ -18,7 +18,7 @@ from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch
 from csperf.model.layouts import RunLayouts
 from csperf.model.metrics import CPU_TIME, PEAK_MEMORY
-from csperf.model.placement import Activity
+from csperf.model.placement import Activity, Core
 
 
 def launch(cpu_ms, wall_ms=None, role="trial", seen=None, **fields):
@@ -105,11 +105,16 @@ def test_auto_stops_placing_once_a_trial_is_parallel():
     assert [bool(x.core) for x in first[2:]] == [True, True, False, False, False]
 
 
-def test_every_round_is_shared_and_some_have_ordinary_launches_too():
+@pytest.mark.parametrize(
+    ("warmups", "ordinary"),
+    [(0, [1, 2, 3, 4, 20]), (1, [1, 2, 3, 4, 20]), (2, [1, 2, 3, 16, 20]), (5, [1, 2, 12, 16, 20])],
+)
+def test_every_round_is_shared_and_a_quarter_have_ordinary_launches_too(warmups, ordinary):
     target = Placed()
-    first, _ = placed("shared-core", target, Placed())
-    assert "".join("s" if x.shared else "o" for x in first[2:]) == "os" * 4 + "sssos" * 2
-    assert all(x.core.confined == x.shared for x in first[2:])
+    first, _ = placed("shared-core", target, Placed(), warmups=warmups, rounds=20)
+    expected = "".join("os" if number in ordinary else "s" for number in range(1, 21))
+    assert "".join("s" if x.shared else "o" for x in first[warmups:]) == expected
+    assert all(x.core.confined == x.shared for x in first)
     assert set(target.turns) == {0, 1}
 
 
@@ -191,6 +196,19 @@ def test_a_bias_of_sharing_is_not_reported_as_the_ratio_of_a_layout():
     pair = for_placement(test, "shared-core").judge(Criteria(), 0.04, Parity(outcome="match"))
     assert pair.ratio == pytest.approx(1)
     assert [pair.layouts.as_linked_ratio, *(it.ratio for it in pair.layouts.ratios)] == [1] * 5
+
+
+def test_placed_warm_ups_complete_the_check_of_a_short_comparison():
+    def variant(name, shared_ms):
+        warmups = [launch(ms, role="warmup", core=Core(0, False)) for ms in (300, 100, 100)]
+        return VariantSamples(
+            name, [*warmups, *[launch(100), shared(shared_ms)] * 2, *[shared(shared_ms)] * 6]
+        )
+
+    test = PairedTest(variant("old", 110), variant("new", 113), CPU_TIME)
+    pair = for_placement(test, "shared-core").judge(Criteria(), 0.04, Parity(outcome="match"))
+    assert pair.verdict == "invalid"
+    assert "about 1.000 times by CPU time when each runs alone" in pair.statement
 
 
 def test_variants_that_are_level_only_on_average_are_not_similar():

@@ -8,7 +8,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 from statistics import median
 
 import msgspec
@@ -34,6 +34,7 @@ _FAULT_SLACK, _RESIDENT_SLACK_BYTES = 8, 256 << 10
 _CHECK_LEVEL = 0.01
 # A smaller bias is no disagreement. A launch's fixed costs weigh differently on the two clocks.
 _LEAST_BIAS, _LEAST_BIAS_OF_EFFECT = 0.005, 0.1
+_MOST_WARMUPS_CHECKED = 2
 _INSTEAD = "so --placement shared-core gives no verdict; leave that option out"
 
 
@@ -159,6 +160,15 @@ def use_similar_memory(first: Sequence[Launch], second: Sequence[Launch]) -> boo
     return True
 
 
+def warmups_for_check(launches: Sequence[Launch]) -> list[Launch]:
+    """The last warm-ups serve as ordinary launches, if they were placed like them.
+
+    That leaves a short comparison more time for shared rounds. The very first launch never serves.
+    """
+    later = [it for it in launches if it.role == "warmup" and it.outcome == "ok"][1:]
+    return [launch for launch in later[-_MOST_WARMUPS_CHECKED:] if launch.core]
+
+
 def of_shared_launches(metric: Metric) -> Metric:
     def read(launch: Launch) -> float | None:
         return metric.read(msgspec.structs.replace(launch, timed=True)) if launch.shared else None
@@ -173,7 +183,9 @@ def _whole_rounds(variant: VariantSamples) -> VariantSamples:
 
 
 def _checked_rounds(launches: Sequence[Launch]) -> Iterator[tuple[Launch, Launch]]:
-    """The ordinary launch and the shared one, of each round that has both."""
+    """Each ordinary launch with the shared one of its round. A warm-up gets one as linked."""
+    as_linked = [it for it in launches if it.shared and it.outcome == "ok" and not it.layout]
+    yield from zip(warmups_for_check(launches), cycle(reversed(as_linked)), strict=False)
     for ordinary, shared in pairwise(launches):
         if ordinary.timed and ordinary.role == "trial" and shared.shared and shared.outcome == "ok":
             yield ordinary, shared

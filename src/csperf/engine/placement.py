@@ -7,14 +7,14 @@ from itertools import combinations
 from typing import Protocol
 
 from csperf.analysis.core_use import exceeds_one_core, keeps_to_one_core
-from csperf.analysis.shared_core import are_similar
+from csperf.analysis.shared_core import are_similar, warmups_for_check
 from csperf.engine.loop import Placer, Samples, Step
 from csperf.engine.target import Target
 from csperf.model.launch import Launch, Role
 from csperf.model.limits import FEWEST_REPLICATES
 from csperf.model.placement import Core, PlacementChoice
 
-# After the first few, which give the check its interval, while the variants look similar.
+# On average, after the first few, which give the check its interval, while the variants look similar.
 _ORDINARY_ROUND_EVERY = 4
 _RECENT_LAUNCHES = 64
 
@@ -104,13 +104,16 @@ class _SharedCore(_SameCore):
     """Every round has a shared launch of each Target. Some first have an ordinary one too."""
 
     shares_cores = True
+    _ordinary_rounds = 0
 
     def steps(self, role: Role, remaining: Mapping[int, Samples]) -> Iterator[Step]:
         if role == "warmup":
-            yield from self._in_turn(role, remaining, None, watched=True)
+            core = self._unconfined(self._next_core())
+            yield from self._in_turn(role, remaining, core, watched=True)
             return
         number, first = self._next_core(), next(iter(remaining.values()))
-        if _needs_ordinary_launches(len(first.trials), list(remaining.values())):
+        if self._needs_ordinary_launches(list(remaining.values())):
+            self._ordinary_rounds += 1
             is_unseen = not first.launches
             yield from self._in_turn("trial", remaining, self._unconfined(number), is_unseen)
         yield from self._at_once(remaining, Core(number, confined=True))
@@ -127,9 +130,11 @@ class _SharedCore(_SameCore):
         for position in list(remaining):
             yield position, self._targets[position].finish_shared
 
-
-def _needs_ordinary_launches(rounds_done: int, samples: Sequence[Samples]) -> bool:
-    if rounds_done < FEWEST_REPLICATES or (rounds_done + 1) % _ORDINARY_ROUND_EVERY == 0:
-        return True
-    recent = (it.launches[-_RECENT_LAUNCHES:] for it in samples)
-    return not all(are_similar(*pair) for pair in combinations(recent, 2))
+    def _needs_ordinary_launches(self, samples: Sequence[Samples]) -> bool:
+        first = samples[0]
+        from_warmups = len(warmups_for_check(first.launches[: len(first.warmups)]))
+        due = (len(first.trials) + 1) // _ORDINARY_ROUND_EVERY
+        if self._ordinary_rounds < max(FEWEST_REPLICATES - from_warmups, due):
+            return True
+        recent = (it.launches[-_RECENT_LAUNCHES:] for it in samples)
+        return not all(are_similar(*pair) for pair in combinations(recent, 2))
