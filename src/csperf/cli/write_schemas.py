@@ -13,6 +13,7 @@ from csperf.model.profile import DeviceProfile
 from csperf.model.run_record import Run
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary
+from csperf.model.tuning import Tuning
 from csperf.options.suite_file import PLURALS, SuiteFile
 from csperf.store.documents import SCHEMA_NAMES
 from csperf.store.json_text import to_json
@@ -28,6 +29,7 @@ RECORDS = (
     Advice,
     Offload,
     Suite,
+    Tuning,
 )
 # A user's schema may refer to a definition, so a renamed record keeps its released name.
 _RELEASED_NAMES = {"StoredPlan": "Plan"}

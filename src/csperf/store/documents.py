@@ -31,9 +31,13 @@ SCHEMA_NAMES = {
     "Advice": "advice",
     "Offload": "offload",
     "Suite": "suite",
+    "Tuning": "tuning",
 }
 # Each kind of artifact folder has one of these at its top.
-LEADING_FILES = ("run.json", "comparison.json", "profile.json", "offload.json", "suite.json")
+LEADING_FILES = (
+    *("run.json", "comparison.json", "profile.json"),
+    *("offload.json", "suite.json", "tuning.json"),
+)
 _NEWEST_VERSION = 1
 
 

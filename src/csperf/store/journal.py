@@ -101,8 +101,8 @@ def is_unsealed(folder: Path) -> bool:
 
 def read_journal(folder: Path) -> Journalled:
     # In this order, a journal that is still growing has every output that its launches name.
-    launches = list(_lines(folder / LAUNCHES, Launch))
-    notes = list(_lines(folder / RUN_NOTES, RunNote))
+    launches = list(read_lines(folder / LAUNCHES, Launch))
+    notes = list(read_lines(folder / RUN_NOTES, RunNote))
     demoted = {position for note in notes for position in note.demoted}
     last = next((note for note in reversed(notes) if note.run), RunNote())
     return Journalled(
@@ -117,10 +117,10 @@ def read_journal(folder: Path) -> Journalled:
 
 
 def read_outline(folder: Path) -> Outline | None:
-    return next(_lines(folder / OUTLINE, Outline), None)
+    return next(read_lines(folder / OUTLINE, Outline), None)
 
 
-def _lines(file: Path, kind: type[Line]) -> Iterator[Line]:
+def read_lines(file: Path, kind: type[Line]) -> Iterator[Line]:
     """A last line with no line break was cut short, and is left out."""
     if not file.is_file():
         return

@@ -15,7 +15,8 @@ from csperf.model.suite import Member
 from csperf.model.suite_file import Slurm
 from csperf.model.text import counted, excerpt
 from csperf.report.suite_words import member_line
-from csperf.store.suite_folder import SLURM_LOGS, SuiteFolder
+from csperf.store.resumable import SLURM_LOGS
+from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts, slurm
 from csperf.workflows.suite.executors import Executor, LocalExecutor
 from csperf.workflows.suite.members import unmeasured

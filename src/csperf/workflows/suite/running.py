@@ -96,10 +96,7 @@ def seal(folder: SuiteFolder, suite: Suite, members: list[Member]) -> Suite:
     with interrupts.held():
         suite = with_totals(suite, members)
         folder.seal(suite)
-    is_below = folder.path.is_relative_to(Path.cwd())
-    return msgspec.structs.replace(
-        suite, folder=os.path.relpath(folder.path) if is_below else str(folder.path)
-    )
+    return msgspec.structs.replace(suite, folder=folder.shown_path)
 
 
 def _outline(suite_plan: SuitePlan, folder: SuiteFolder) -> Suite:

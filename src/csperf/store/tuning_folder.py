@@ -1,0 +1,64 @@
+"""A tuning's folder."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from csperf.model.errors import StorageError
+from csperf.model.tuning import Configuration, Tuning
+from csperf.store import documents
+from csperf.store.checksums import CHECKSUMS
+from csperf.store.files import write_atomically
+from csperf.store.journal import read_lines
+from csperf.store.json_text import to_json
+from csperf.store.resumable import ResumableFolder
+
+TUNING = "tuning.json"
+_NOTES = "configurations.jsonl"
+
+
+@dataclass(frozen=True)
+class TuningFolder(ResumableFolder):
+    """Each configuration is noted as it ends; tuning.json gathers the notes when it is written."""
+
+    command = "tune"
+    pieces = "configurations"
+
+    def read(self) -> Tuning:
+        """With what was noted since it was written. A later note replaces one of the same axes."""
+        if not (self.path / TUNING).exists():
+            raise StorageError(f"{self.path} holds no {TUNING}; name the folder of a tuning")
+        tuning = documents.read(self.path / TUNING, Tuning)
+        if (self.path / CHECKSUMS).exists():
+            return tuning
+        noted = read_lines(self.progress / _NOTES, Configuration)
+        return replace(tuning, configurations=_latest((*tuning.configurations, *noted)))
+
+    def begin(self, tuning: Tuning) -> None:
+        """`tuning` must hold all that was noted. Call it again when more than that has changed."""
+        (self.path / CHECKSUMS).unlink(missing_ok=True)
+        write_atomically(self.path / TUNING, documents.encode(replace(tuning, folder=None)))
+        (self.progress / _NOTES).unlink(missing_ok=True)
+
+    def note(self, configuration: Configuration) -> None:
+        with (self.progress / _NOTES).open("ab", buffering=0) as notes:
+            end, rest = notes.seek(0, os.SEEK_END), memoryview(to_json(configuration, indent=0))
+            try:
+                while rest:
+                    rest = rest[notes.write(rest) :]
+            except OSError:
+                notes.truncate(end)
+                raise
+
+    def seal(self, tuning: Tuning) -> Tuning:
+        """Gives it back as it is printed. Inner folders that it does not name are set aside."""
+        self.begin(tuning)
+        self._set_aside_all_but((tuning.race, tuning.confirmation))
+        self._write_checksums()
+        return replace(tuning, folder=self.shown_path)
+
+
+def _latest(configurations: Iterable[Configuration]) -> tuple[Configuration, ...]:
+    return tuple({frozenset(one.axes.items()): one for one in configurations}.values())
