@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from csperf.model.placement import Activity
 from csperf.system.helper import Helper, await_replies
-from csperf.system.load import children
+from csperf.system.load import descendants
 
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.02
 _PAUSE_GROWTH = 1.1
@@ -41,11 +41,9 @@ def runnable_threads(ancestor: int) -> int | None:
 
 
 def _states(ancestor: int) -> Iterator[bytes]:
-    family = [ancestor]
-    for pid in family:
+    for pid in descendants(ancestor):
         with contextlib.suppress(OSError):  # it has ended
-            family += children(pid)
-            for thread in os.listdir(f"/proc/{pid}/task") if pid != ancestor else ():
+            for thread in os.listdir(f"/proc/{pid}/task"):
                 with (
                     contextlib.suppress(OSError),
                     open(f"/proc/{pid}/task/{thread}/stat", "rb") as stream,

@@ -39,16 +39,23 @@ def _others_busy_s() -> float:
 
 def _own_ticks() -> int:
     """The CPU time of this process and of its descendants, alive or waited for."""
-    ticks, family = 0, [os.getpid()]
-    for pid in family:
+    ticks = 0
+    for pid in (os.getpid(), *descendants(os.getpid())):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stream:
             fields = stream.read().rpartition(b")")[2].split()  # from the third field of proc(5)
             ticks += sum(map(int, fields[11:15]))
-            family += children(pid)
     return ticks
 
 
-def children(pid: int) -> Iterator[int]:
+def descendants(ancestor: int) -> list[int]:
+    family = [ancestor]
+    for pid in family:
+        with contextlib.suppress(OSError):  # it has ended
+            family += _children(pid)
+    return family[1:]
+
+
+def _children(pid: int) -> Iterator[int]:
     if os.path.exists(_LISTS_CHILDREN):
         for thread in os.listdir(f"/proc/{pid}/task"):
             with contextlib.suppress(OSError):  # it has ended
