@@ -78,6 +78,10 @@ class Helper:
     def pid(self) -> int:
         return self._process.pid
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.returncode is not None
+
     def send(self, data: bytes | memoryview) -> None:
         try:
             while data:
