@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from csperf.model.advice import Layout, Parallelism
 
 DEFAULT_OFFLOAD_TIME_S = 10.0
+DEFAULT_BUDGET, MOST_SEARCH_JOBS = 200, 4
+DEFAULT_SEARCH_WARMUP, DEFAULT_SEARCH_TRIALS = 1, 7
+DEFAULT_RACE_ROUNDS, DEFAULT_RACE_TIME_S = 50, 10.0
 
-_MEASURING = ("run", "compare", "offload")
+_MEASURING = ("run", "compare", "tune", "offload")
+_VARYING = ("compare", "tune")
 _JUDGING = ("compare", "diff")
 _WITH_ANSWERS = (*_MEASURING, "diff")
 _AS_SAVED = "[default: as saved]"
@@ -41,7 +45,24 @@ VARY = Repeated(
     types.AXES,
     help="Make a variant for each value. AXIS is compiler, flags, device, define.NAME, env.NAME, "
     "or param.NAME, which fills {NAME} and goes to a function's make_args. Several axes multiply.",
-    commands=("compare",),
+    help_in={
+        "tune": "An axis of the search: compiler, flags, device, define.NAME, env.NAME, or "
+        "param.NAME, which fills {NAME} and goes to a function; repeatable."
+    },
+    commands=_VARYING,
+)
+DEFAULT = Repeated(
+    "default",
+    types.VARIABLES,
+    help="An axis's value in the configuration to beat; repeatable.  [default: its first]",
+    commands=("tune",),
+)
+BUDGET = Single(
+    "budget",
+    types.text("N|TIME", in_python="int | str"),
+    help="How many configurations to try, or for how long, such as 60s.  "
+    f"[default: {DEFAULT_BUDGET}]",
+    commands=("tune",),
 )
 FILTER = Repeated(
     "filter",
@@ -60,7 +81,8 @@ SETUP = Single(
     "setup",
     types.text("CMD"),
     help="Your own build command, run in each checkout.",
-    commands=("compare",),
+    help_in={"tune": "Your own build command, run once before the search."},
+    commands=_VARYING,
 )
 REGION = Repeated(
     "region",
@@ -77,7 +99,7 @@ BACKEND = Single(
         "calibrate": "cpu, opencl, cuda, hip or gpu.  [default: cpu]",
         "list-devices": "A backend, or gpu for the GPUs of all.  [default: cpu]",
     },
-    commands=("run", "compare", "calibrate", "list-devices"),
+    commands=("run", "compare", "tune", "calibrate", "list-devices"),
     per_variant=True,
     stored=("plan.requested_backend",),
 )
@@ -97,6 +119,10 @@ WARMUP = Single(
     types.WARMUP,
     help="Launches before the trials; auto goes on until the times level off.  "
     f"[default: {plan.DEFAULT_WARMUP}]",
+    help_in={
+        "tune": "Launches before each configuration's trials.  "
+        f"[default: {DEFAULT_SEARCH_WARMUP}, and {plan.DEFAULT_WARMUP} in the final rounds]"
+    },
     commands=_MEASURING,
     stored=("plan.schedule.warmup",),
 )
@@ -104,7 +130,11 @@ REPEAT = Single(
     "repeat",
     types.TRIALS,
     help="Exactly this many rounds.",
-    help_in={"run": f"Trials.  [default: {plan.DEFAULT_REPEAT}]", "rerun": f"Trials.  {_AS_SAVED}"},
+    help_in={
+        "run": f"Trials.  [default: {plan.DEFAULT_REPEAT}]",
+        "tune": f"Trials of each configuration in the search.  [default: {DEFAULT_SEARCH_TRIALS}]",
+        "rerun": f"Trials.  {_AS_SAVED}",
+    },
     commands=(*_MEASURING, "rerun"),
     stored=("plan.schedule.repeat",),
     replaces="max_rounds",
@@ -120,7 +150,11 @@ MAX_ROUNDS = Single(
     "max_rounds",
     types.TRIALS,
     help=f"Stop after this many rounds.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
-    commands=("compare",),
+    help_in={
+        "tune": "For the race, and again for the confirmation.  "
+        f"[default: {DEFAULT_RACE_ROUNDS} and {comparison.DEFAULT_MAX_ROUNDS}]"
+    },
+    commands=_VARYING,
     replaces="repeat",
 )
 MAX_TIME = Single(
@@ -131,6 +165,8 @@ MAX_TIME = Single(
     help_in={
         "compare": "Start no round after this, unless a verdict needs more.  "
         f"[default: {comparison.DEFAULT_MAX_TIME_S:g}]",
+        "tune": "For the race, and again for the confirmation.  "
+        f"[default: {DEFAULT_RACE_TIME_S:g} and {comparison.DEFAULT_MAX_TIME_S:g}]",
         "offload": f"For the race.  [default: {DEFAULT_OFFLOAD_TIME_S:g}]",
     },
     commands=_MEASURING,
@@ -146,9 +182,11 @@ METRIC = Repeated(
     "kernel:NAME, phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
     help_in={
         "diff": "As for compare, or the name of one that the runs declare; repeatable.  "
-        "[default: those that each benchmark declares]"
+        "[default: those that each benchmark declares]",
+        "tune": "What to tune for: one of compare's metrics.  "
+        "[default: device_time on a device, else host_time]",
     },
-    commands=("run", *_JUDGING),
+    commands=("run", "tune", *_JUDGING),
     plural="metrics",
     read_back=lambda saved: metric_texts(saved.metrics),
 )
@@ -292,7 +330,7 @@ THRESHOLD = Defaulted(
     types.MARGIN,
     types.MARGIN.format(comparison.DEFAULT_THRESHOLD),
     help="A change within this gets the verdict `same`.",
-    commands=_JUDGING,
+    commands=(*_JUDGING, "tune"),
     group="verdict",
     stored=("criteria.threshold",),
 )
@@ -301,7 +339,7 @@ CONFIDENCE = Defaulted(
     types.CONFIDENCE,
     types.CONFIDENCE.format(comparison.DEFAULT_CONFIDENCE),
     help="The confidence of all the intervals together.",
-    commands=_JUDGING,
+    commands=(*_JUDGING, "tune"),
     group="verdict",
     stored=("criteria.confidence",),
 )
@@ -317,7 +355,8 @@ FAIL_ABOVE = Single(
 STRICT = Flag(
     "strict",
     help="Exit 6 if a verdict or the --fail-above gate stays undecided.",
-    commands=(*_JUDGING, "suite"),
+    help_in={"tune": "Exit 6 if the winner cannot be told from the default."},
+    commands=(*_JUDGING, "tune", "suite"),
     group="verdict",
     stored=("criteria.strict",),
 )
@@ -327,7 +366,7 @@ PLACEMENT = Defaulted(
     "auto",
     help="Where a round's launches run. same-core: in turn, on one core. shared-core: at once on "
     "one core, judged by CPU time. auto starts them on one core if each uses only one.",
-    commands=("compare",),
+    commands=_VARYING,
     group="placement",
     suits_all=("auto", "free"),
     stored=("criteria.placement",),
@@ -338,7 +377,7 @@ LAYOUTS = Defaulted(
     "auto",
     help="How many code layouts a verdict must hold over. auto relinks while the answer is open; "
     "1 judges the programs as linked.",
-    commands=("compare",),
+    commands=_VARYING,
     group="build",
     suits_all=("auto", "1"),
     stored=("criteria.layouts",),
@@ -349,7 +388,7 @@ LAYOUTS = Defaulted(
 CHECK_OUTPUT = Switch(
     "check_output",
     help="Fail if the outputs differ or cannot be checked; or do not compare them.",
-    commands=(*_JUDGING, "offload"),
+    commands=(*_JUDGING, "tune", "offload"),
     group="answer",
     stored=("rules.check",),
 )
@@ -388,7 +427,7 @@ CHECK_FILE = Repeated(
     "check_file",
     types.FILE,
     help="Also compare this file, which each launch writes; repeatable.",
-    commands=("compare", "offload"),
+    commands=(*_VARYING, "offload"),
     group="files",
     plural="check_files",
     stored=("rules.files",),
@@ -479,7 +518,7 @@ CACHE = Single(
 NO_EXTRA_INPUTS = Flag(
     "no_extra_inputs",
     help="Check a function only on the values of make_args, not also scaled or with other signs.",
-    commands=("compare",),
+    commands=_VARYING,
     group="function",
     stored=("rules.extra_inputs",),
     sets=False,
@@ -494,9 +533,20 @@ PLAN_ONLY = Flag(
     commands=("run", "suite"),
     front_ends=("cli", "api"),
 )
-BUILD_ONLY = Flag("build_only", help="Build, and launch nothing.", commands=("run",), group="build")
+BUILD_ONLY = Flag(
+    "build_only",
+    help="Build, and launch nothing.",
+    commands=(
+        "run",
+        "tune",
+    ),
+    group="build",
+)
 RESUME = Single(
-    "resume", types.path("FOLDER"), help="Measure only what this folder lacks.", commands=("suite",)
+    "resume",
+    types.path("FOLDER"),
+    help="Measure only what this folder lacks.",
+    commands=("tune", "suite"),
 )
 SHARD = Single(
     "shard", types.SHARD, help="Only every Nth benchmark, from the Ith.", commands=("suite",)
@@ -511,13 +561,15 @@ EXECUTOR = Defaulted(
     types.choice(("local", "slurm")),
     "local",
     help="Where the benchmarks run.",
-    commands=("suite",),
+    help_in={"tune": "Where the configurations run."},
+    commands=("tune", "suite"),
 )
 JOBS = Single(
     "jobs",
     types.count(1, 1024),
     help="Builds at once.  [default: one for each CPU]",
-    commands=("suite",),
+    help_in={"tune": f"Builds at once.  [default: one for each CPU, up to {MOST_SEARCH_JOBS}]"},
+    commands=("tune", "suite"),
 )
 NO_CACHE = Flag("no_cache", help="Use no build of an earlier suite.", commands=("suite",))
 
