@@ -9,6 +9,7 @@ from csperf.model.layouts import PairLayouts
 from csperf.model.placement import Placement, PlacementChoice, ToSettle
 from csperf.model.record import Count, Notice, Record
 from csperf.model.run_record import Status, StopReason
+from csperf.model.throughput import Throughput
 from csperf.model.trace import ProofOutcome
 
 DEFAULT_THRESHOLD = 0.01
@@ -195,6 +196,7 @@ class Variant(Record, frozen=True, kw_only=True):
     # Of a function, with any JIT.
     first_call_ms: float | None = None
     cache: CacheState | None = None
+    throughput: Throughput | None = None
 
 
 class SweepPoint(Record, frozen=True):

@@ -55,10 +55,16 @@ class UnprovenError(CsperfError):
 
 
 class WrongAnswerError(CsperfError):
-    """The output is not known to be that of --expect."""
+    """The output is not known to be that of --expect or --reference."""
 
     exit_code = ExitCode.OUTPUTS_DIFFER
     code = "wrong_answer"
+
+
+class ReferenceFailedError(CsperfError):
+    """--reference gave no usable answer, which is no fault of the kernel."""
+
+    code = "reference_failed"
 
 
 class SkippedError(CsperfError):

@@ -8,6 +8,8 @@ from msgspec import field
 from csperf.model.build import Executable, InputFile
 from csperf.model.function import FunctionOptions
 from csperf.model.record import Count, Record
+from csperf.model.reference import Reference
+from csperf.model.throughput import WorkOptions
 
 DEFAULT_WARMUP = 3
 DEFAULT_REPEAT = 15
@@ -17,6 +19,7 @@ DEFAULT_GLOBAL_SIZE = (1024,)
 Mode = Literal["measure", "build", "plan"]
 TraceMode = Literal["each", "once", "off"]
 CompilerFamily = Literal["gcc", "llvm"]
+CacheState = Literal["cold", "warm"]
 
 
 class Schedule(Record, frozen=True, kw_only=True):
@@ -37,6 +40,7 @@ class KernelOptions(Record, frozen=True, kw_only=True):
     arguments: tuple[str, ...] = ()
     readbacks: tuple[int, ...] = ()
     reset_buffers: bool = False
+    cache: CacheState | None = None
 
 
 class MetricChoice(Record, frozen=True):
@@ -82,11 +86,15 @@ class Settings(Record, frozen=True, kw_only=True):
     trace: TraceMode = "each"
     allow_unverified: bool = False
     kernel: KernelOptions | None = None
+    # Whether a lone .cu or .hip source has kernels and no main. Null if it was not looked at.
+    bare_kernel: bool | None = None
     function: FunctionOptions | None = None
     counters: bool = True
     energy: bool = True
     metrics: tuple[MetricChoice, ...] = ()
     expect: Expectation | None = None
+    reference: Reference | None = None
+    work: WorkOptions | None = None
     # The options that the backend declares, as they were given.
     backend_options: dict[str, str] = field(default_factory=dict)
 

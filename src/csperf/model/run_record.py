@@ -10,7 +10,9 @@ from csperf.model.layouts import RunLayouts
 from csperf.model.machine import GitState, Machine
 from csperf.model.plan import StoredPlan
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
+from csperf.model.reference import ReferenceCheck
 from csperf.model.sensors import GpuSample
+from csperf.model.throughput import Work
 from csperf.model.trace import Proof
 
 Status = Literal[
@@ -76,6 +78,8 @@ class Run(Record, frozen=True, kw_only=True):
     withheld_files: tuple[str, ...] = ()
     function: FunctionSetup | None = None
     layouts: RunLayouts | None = None
+    answer: ReferenceCheck | None = None
+    work: Work | None = None
 
     @property
     def used_device(self) -> Device | None:

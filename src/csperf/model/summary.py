@@ -6,8 +6,10 @@ import msgspec
 
 from csperf.model.function import FunctionSummary
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
+from csperf.model.reference import ReferenceCheck
 from csperf.model.run_record import Status, StopReason
 from csperf.model.sensors import GpuState
+from csperf.model.throughput import Throughput
 from csperf.model.trace import KernelTotal, OperationTotal, Proof, SingleTimes
 
 Interval = tuple[Milliseconds, Milliseconds]
@@ -96,3 +98,6 @@ class TimingSummary(Record, frozen=True, kw_only=True):
     warmup_wall_time_ms: tuple[Milliseconds, ...]
     # Null unless the workload is a function. Older folders lack the key.
     function: FunctionSummary | None = None
+    # Null without --reference, and without --flops or --bytes. Older folders lack the keys.
+    answer: ReferenceCheck | None = None
+    throughput: Throughput | None = None

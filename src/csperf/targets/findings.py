@@ -10,8 +10,10 @@ from csperf.model.device import Device
 from csperf.model.function import FunctionSetup
 from csperf.model.layouts import RunLayouts
 from csperf.model.record import Notice, Unmeasured
+from csperf.model.reference import ReferenceCheck
 from csperf.model.run_record import LauncherKind
 from csperf.model.sensors import GpuSample
+from csperf.model.throughput import Work
 
 if TYPE_CHECKING:  # a ready command does not load it
     from csperf.build.recipe import SeparateBuild
@@ -38,6 +40,8 @@ class Findings(msgspec.Struct):
     command: tuple[str, ...] | None = None
     kernel: KernelSetup | None = None
     function: FunctionSetup | None = None
+    answer: ReferenceCheck | None = None
+    work: Work | None = None
     launcher: LauncherKind = "native"
     launch_cost_ms: float | None = None
 

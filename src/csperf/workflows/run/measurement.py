@@ -60,13 +60,14 @@ class Measurement:
         work_dirs: WorkDirs | None = None,
         launchers: Launchers | None = None,
         secrets: Secrets | None = None,
+        keeps_evidence: bool = True,
     ) -> None:
         """The variants of a comparison share their `secrets`."""
         folder.secrets = secrets_of(plan) if secrets is None else secrets
         backend = registry.loaded(plan.backend)  # if it cannot be, `prepare` says why
         self.needs_proof = backend is None or backend.needs_proof
         job_type = third_party.job_type(backend) if backend else Job
-        self.job = job_type(plan, folder, display, work_dirs, launchers)
+        self.job = job_type(plan, folder, display, work_dirs, launchers, keeps_evidence)
         self.started = started
         self.samples = Samples()
         self.method: Method | None = None
@@ -101,6 +102,8 @@ class Measurement:
 
     def note_run(self) -> None:
         """Journals all that is known but the launches, as it is to be read after a kill."""
+        if not self.job.keeps_evidence:
+            return
         method = Method(
             launcher=self.job.findings.launcher,
             launch_cost_ms=self.job.findings.launch_cost_ms,
@@ -116,6 +119,8 @@ class Measurement:
 
     def note(self, launch: Launch) -> None:
         """Journals a finished launch. Work here cools the caches, so it is usually one write."""
+        if not self.job.keeps_evidence:
+            return
         if self._state() != self._noted_state:
             self.note_run()
         outputs, samples = self.job.output.logs.outputs, self.samples
@@ -186,6 +191,8 @@ class Measurement:
             kernel=job.findings.kernel,
             function=job.findings.function,
             layouts=job.findings.layouts,
+            answer=job.findings.answer,
+            work=job.findings.work,
             method=method,
             proof=proof,
             warnings=tuple(job.findings.warnings),
