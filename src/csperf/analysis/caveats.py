@@ -9,6 +9,16 @@ from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.metrics import Metric
 
+CAVEAT_WORDS: dict[Caveat, str] = {
+    "unchecked_answer": "the answer was unchecked",
+    "killed_children": "work was left to a child process that csperf killed",
+    "slow_first_launch": "a first launch took many times the rest",
+    "slowed_by_tracing": "tracing may have slowed the largest kernels",
+    "transfers_left_out": "transfers to the device were left out",
+    "unproven_gpu": "a process held a GPU on the cpu backend",
+    "simulator": "a GPU simulator was on",
+    "may_be_drift": "the change may be the machine's drift",
+}
 _MANY_TIMES = 5
 # Loading a small program from disk can take this long, and says nothing of its work.
 _LEAST_EXCESS_MS = 25.0

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from csperf.cli import console, options
+from csperf.cli.tuning_output import show_tuning
 from csperf.compat.profile import profile_document
 from csperf.model.record import Notice
 from csperf.report.advice_summary import advice_summary
@@ -22,9 +23,11 @@ def command(result: Path, as_json: bool) -> None:
     Nothing is run."""
     loaded = load(result, with_findings=True)
     if as_json:
-        console.json_once(
-            loaded.finding or loaded.suite or loaded.comparison or profile_document(loaded.runs)
-        )
+        whole = loaded.finding or loaded.suite or loaded.comparison or loaded.tuning
+        console.json_once(whole or profile_document(loaded.runs))
+    elif loaded.tuning:
+        show_tuning(loaded.tuning, loaded.best_run)
+        console.warn((*loaded.tuning.warnings, *filter(None, [loaded.tuning.error])))
     elif loaded.suite:
         console.show(suite_summary(loaded.suite))
         console.warn(

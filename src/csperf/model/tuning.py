@@ -39,7 +39,8 @@ class Configuration(Record, frozen=True, kw_only=True):
 
     `samples` are its trials, in the objective's unit. `stopped_early` means that it was clearly
     slow. `elapsed_s` is the search's time when it ended, over all attempts. On a cluster,
-    `default_median` is the default's in the same task, which makes nodes comparable.
+    every task also measures one same configuration, the default if it works. `control_median` is
+    its median in this one's task, which makes nodes comparable.
     """
 
     axes: Axes
@@ -54,7 +55,7 @@ class Configuration(Record, frozen=True, kw_only=True):
     kernels: tuple[KernelResources, ...] = ()
     node: str | None = None
     slurm_job: str | None = None
-    default_median: float | None = None
+    control_median: float | None = None
 
 
 class Default(Record, frozen=True, kw_only=True):
@@ -76,6 +77,7 @@ class Finalist(Record, frozen=True, kw_only=True):
     rounds: Count
     output_parity: ParityOutcome
     caveats: tuple[Caveat, ...] = ()
+    layout_note: str | None = None
     error: Notice | None = None
 
 
@@ -132,6 +134,9 @@ class Tuning(Record, frozen=True, kw_only=True):
     challenger: Finalist | None = None
     ties: tuple[Finalist, ...] = ()
     finalists: tuple[Finalist, ...] = ()
+    # Those that the fresh rounds were judged by.
+    confidence: float | None = None
+    threshold: float | None = None
     race: str | None = None
     confirmation: str | None = None
     warnings: tuple[Notice, ...] = ()
@@ -139,3 +144,12 @@ class Tuning(Record, frozen=True, kw_only=True):
     configurations: tuple[Configuration, ...] = ()
     # Present in what is printed, not in what is stored.
     folder: str | None = None
+
+    def __post_init__(self) -> None:
+        names = {axis.name for axis in self.axes}
+        judged = (self.default, self.best, self.challenger, *self.ties, *self.finalists)
+        if any(one and one.axes.keys() != names for one in (*judged, *self.configurations)):
+            raise ValueError("a configuration does not have one value for each of `axes`")
+
+    def configuration(self, axes: Axes) -> Configuration | None:
+        return next((one for one in self.configurations if one.axes == axes), None)

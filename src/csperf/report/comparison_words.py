@@ -3,21 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from csperf.analysis.exclusions import exclusions
-from csperf.model.comparison import Caveat, Comparison, Crossover, Geomean, Pair, Parity
+from csperf.model.comparison import Comparison, Crossover, Geomean, Pair, Parity
 from csperf.model.metrics import DEVICE_TIME
 from csperf.model.text import counted, duration, size
+from csperf.model.tuning import Finalist
 
 DIFFERENT_ANSWER = "with a different answer"
-CAVEAT_WORDS: dict[Caveat, str] = {
-    "unchecked_answer": "the answer was unchecked",
-    "killed_children": "work was left to a child process that csperf killed",
-    "slow_first_launch": "a first launch took many times the rest",
-    "slowed_by_tracing": "tracing may have slowed the largest kernels",
-    "transfers_left_out": "transfers to the device were left out",
-    "unproven_gpu": "a process held a GPU on the cpu backend",
-    "simulator": "a GPU simulator was on",
-    "may_be_drift": "the change may be the machine's drift",
-}
 _MOST_LAUNCH_COUNTS, _MOST_MASKED = 6, 3
 _ENDINGS = {
     "verdict": "until the answer was clear",
@@ -31,11 +22,11 @@ def _factor(value: float) -> str:
     return f"{value:.3f}" if 0.1 <= value < 100 else f"{value:.3g}"
 
 
-def ratio_text(pair: Pair | Geomean) -> str:
+def ratio_text(pair: Pair | Geomean | Finalist) -> str:
     return "" if pair.ratio is None else _factor(pair.ratio)
 
 
-def interval_text(pair: Pair | Geomean) -> str:
+def interval_text(pair: Pair | Geomean | Finalist) -> str:
     return " - ".join(map(_factor, pair.ratio_ci or ()))
 
 

@@ -77,17 +77,20 @@ def resource_table(kernels: Sequence[KernelResources]) -> list[str]:
     names = short_names((kernel.name for kernel in kernels[:_MOST_RESOURCES]), 28)
     rows = [["kernel", "for", "registers", "shared", "stack", "spills"]]
     rows += (
-        [
-            names[kernel.name].ljust(12),
-            kernel.architecture,
-            str(kernel.registers),
-            size(kernel.shared_bytes),
-            "unknown" if kernel.stack_bytes is None else size(kernel.stack_bytes),
-            _spills(kernel),
-        ]
+        [names[kernel.name].ljust(12), *resource_cells(kernel)]
         for kernel in kernels[:_MOST_RESOURCES]
     )
     return table(rows, left=2) + _more(len(kernels) - _MOST_RESOURCES, "run.json")
+
+
+def resource_cells(kernel: KernelResources) -> list[str]:
+    return [
+        kernel.architecture,
+        str(kernel.registers),
+        size(kernel.shared_bytes),
+        "unknown" if kernel.stack_bytes is None else size(kernel.stack_bytes),
+        _spills(kernel),
+    ]
 
 
 def _spills(kernel: KernelResources) -> str:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.errors import ExitCode
 from csperf.model.metrics import HOST_TIME
 from csperf.model.suite import Member, Suite
 from csperf.model.text import counted, duration, shown_value
 from csperf.report.comparison_words import (
-    CAVEAT_WORDS,
     DIFFERENT_ANSWER,
     first_few,
     gate_caveat,

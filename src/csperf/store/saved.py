@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # a plain run loads none of these
     from csperf.model.offload import Offload
     from csperf.model.profile import DeviceProfile
     from csperf.model.suite import Member, Suite
+    from csperf.model.tuning import Tuning
     from csperf.store.importers.common import Imported
 
 
@@ -72,8 +73,15 @@ class Loaded(Record, frozen=True):
     profile: DeviceProfile | None = None
     offload: Offload | None = None
     suite: Suite | None = None
-    # Of a suite: those of its members that have a folder.
+    # Of a suite: those of its members that have a folder. Of a tuning: its last fresh rounds.
     members: tuple[Loaded, ...] = ()
+    # Its `runs` are then those of the default and of the best, on fresh rounds.
+    tuning: Tuning | None = None
+
+    @property
+    def best_run(self) -> SavedRun | None:
+        """Of a tuning that has a winner."""
+        return self.runs[-1] if self.tuning and self.tuning.best and self.runs else None
 
     @property
     def finding(self) -> Advice | DeviceProfile | Offload | None:

@@ -16,10 +16,12 @@ from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
 from csperf.model.run_record import Run
 from csperf.model.suite import Suite
+from csperf.model.tuning import Tuning
 from csperf.store import documents, journal
 from csperf.store.checksums import CHECKSUMS
 from csperf.store.saved import Loaded, SavedRun, open_run
 from csperf.store.suite_folder import SUITE, SuiteFolder
+from csperf.store.tuning_folder import TUNING, TuningFolder
 from csperf.store.user_text import read_json
 from csperf.workflows.run.recovering import holds_a_run, open_any_run
 from csperf.workflows.saved.exclusions import with_enclosing_exclusion, with_exclusions
@@ -32,6 +34,8 @@ def load(path: Path, with_findings: bool = False) -> Loaded:
     """Advice, a profile or an offload holds no runs, so only a caller that can show it gets one."""
     if path.name in _OF_A_FOLDER and (path.parent / CHECKSUMS).is_file():
         path = path.parent
+    elif path.name == TUNING and TuningFolder(path.parent).progress.exists():
+        path = path.parent  # the file lacks what was noted since it was written
     loaded = _folder(path) if path.is_dir() else _file(path)
     if loaded.finding and not with_findings:
         raise StorageError(
@@ -57,6 +61,10 @@ def _folder(path: Path) -> Loaded:
         return killed_comparison(path, outline)
     if (path / SUITE).exists():
         return _suite(SuiteFolder(path))
+    if (path / TUNING).exists():
+        from csperf.workflows.saved.tunings import open_tuning  # slow to import
+
+        return open_tuning(path, _folder)
     if (path / "profile.json").exists():
         profile = documents.read(path / "profile.json", DeviceProfile)
         return Loaded((), profile=replace(profile, folder=str(path)))
@@ -99,6 +107,8 @@ def _file(path: Path) -> Loaded:
     if {"comparisons", "variants"} <= keys:
         details = {"warnings": content["warning_details"]} if "warning_details" in keys else {}
         return Loaded((), documents.parse(content | details, Comparison, path))
+    if {"configurations", "space_size"} <= keys:
+        return Loaded((), tuning=documents.parse(content, Tuning, path))
     if {"members", "roster"} <= keys:
         return Loaded((), suite=documents.parse(content, Suite, path))
     if {"break_even", "checklist"} <= keys:

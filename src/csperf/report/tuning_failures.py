@@ -1,0 +1,61 @@
+"""A tuning's failures, grouped by their causes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from csperf.model.text import counted
+from csperf.model.tuning import Configuration, Tuning
+from csperf.report.tuning_words import configuration_name, varied_axes
+
+_STATUS_WORDS = {
+    "wrong_answer": "wrong answer",
+    "build_failed": "did not build",
+    "failed": "failed",
+    "timeout": "timed out",
+}
+_NUMBER = re.compile(r"[-+]?(?:0x[0-9a-f]+|\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?|\bnan\b|\binf\b)", re.I)
+# Each build has a scratch directory of its own.
+_PATH = re.compile(r"\S*/\S+")
+_ERROR = re.compile(r"\b(?:error|fatal)\b|undefined reference", re.I)
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    """`shared` names the values that all of them have. `message` is that of the first."""
+
+    title: str
+    shared: str
+    cause: str
+    message: str
+    configurations: Sequence[Configuration]
+
+
+def failure_groups(tuning: Tuning) -> list[FailureGroup]:
+    """By their causes, which may differ in numbers and paths. The largest comes first."""
+    groups: dict[tuple[str, str], list[Configuration]] = {}
+    for one in tuning.configurations:
+        if one.status in _STATUS_WORDS:
+            cause = "" if one.status == "wrong_answer" else _cause(one)
+            groups.setdefault((one.status, _NUMBER.sub("", _PATH.sub("", cause))), []).append(one)
+    varied = varied_axes([one.axes for one in tuning.configurations]) or list(tuning.default.axes)
+    return [_group(members, varied) for members in sorted(groups.values(), key=len, reverse=True)]
+
+
+def _group(members: Sequence[Configuration], varied: Sequence[str]) -> FailureGroup:
+    first, differing = members[0], varied_axes([one.axes for one in members])
+    shared = configuration_name(first.axes, [axis for axis in varied if axis not in differing])
+    return FailureGroup(
+        f"{counted(len(members), 'configuration')}: {_STATUS_WORDS[first.status]}",
+        f"all with {shared}" if shared and len(members) > 1 else shared,
+        _cause(first),
+        first.error.message if first.error else "",
+        members,
+    )
+
+
+def _cause(one: Configuration) -> str:
+    """The compiler's first error if it is quoted, and else the message's first line."""
+    first, *quoted = (one.error.message if one.error else "").split("\n")
+    errors = (line.strip() for line in quoted if _ERROR.search(line))
+    return next(errors, first) if one.status == "build_failed" else first

@@ -1,0 +1,130 @@
+"""A tuning, for a terminal and as Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from csperf.model.text import printable
+from csperf.model.tuning import Axes, Tuning
+from csperf.report import tuning_tables as tables
+from csperf.report import tuning_words as words
+from csperf.report.layout import (
+    WIDTH,
+    bold,
+    clipped,
+    dim,
+    labelled,
+    path_line,
+    styled,
+    table,
+    unstyled,
+    wrapped,
+)
+from csperf.report.markdown import escaped, markdown_table
+from csperf.report.shell_words import command_lines
+from csperf.report.tuning_failures import failure_groups
+from csperf.store.saved import SavedRun
+
+_MOST_CAUSES, _CAUSE_LENGTH = 6, 220
+_COLOURS = {"faster": "green", "failed": "red", "warning": "yellow", "interrupted": "yellow"}
+
+
+def tuning_summary(tuning: Tuning, best: SavedRun | None = None, width: int = WIDTH) -> list[str]:
+    """`best` is the winner's run on fresh rounds. Tables use up to `width` columns."""
+    colour = _COLOURS.get(words.outcome_of(tuning))
+    pasted = words.settings_to_paste(tuning, best)
+    sections = [
+        [f"{bold(clipped(tuning.name, 30))} {dim(f'({words.extent_text(tuning)})')}"],
+        [styled(line, colour, "bold") for line in wrapped(tuning.statement, "  ")],
+        [line for fact in words.winner_facts(tuning) for line in labelled(*fact)],
+        _resources(tuning, width) if tuning.status == "built" else _ranking(tuning, width),
+        list(_failures(tuning)),
+        [
+            *(line for fact in words.evidence_facts(tuning) for line in labelled(*fact)),
+            *(line for setting in pasted for line in command_lines(*setting)),
+            *path_line("folder", tuning.folder),
+            *command_lines("to finish it", words.resuming_command(tuning)),
+        ],
+    ]
+    return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
+
+
+def _ranking(tuning: Tuning, width: int) -> list[str]:
+    rows = tables.ranked_rows(tuning)
+    shown = tables.leading_rows(tuning, rows)
+    lines = _axes_table(tables.ranking_heading(tuning), shown, width)
+    notes = [f"{len(rows) - len(shown):,} more are in tuning.json."] * (len(rows) > len(shown))
+    notes += [tables.RANKING_NOTE] * any(row.cells[0].startswith("~") for _, row in shown)
+    return [*lines, *map(dim, wrapped(" ".join(notes), "  ") if notes else ())]
+
+
+def _resources(tuning: Tuning, width: int) -> list[str]:
+    heading, rows = tables.resource_rows(tuning)
+    more = [dim(f"  {len(rows) - tables.MOST_BUILT:,} more are in tuning.json.")]
+    shown = list(enumerate(rows[: tables.MOST_BUILT], 1))
+    return _axes_table(heading, shown, width) + more * (len(rows) > tables.MOST_BUILT)
+
+
+def _axes_table(
+    heading: Sequence[str], rows: Sequence[tuple[int, tables.Row]], width: int
+) -> list[str]:
+    """No value is cut short: where the axes do not fit as columns, each row has them below it."""
+    if not rows:
+        return []
+    first = rows[0][1].axes
+    varied = words.varied_axes([row.axes for _, row in rows]) or list(first)
+    names = words.short_names(first)
+
+    def laid_out(axes: Sequence[str]) -> list[str]:
+        cells = [["#", *(names[axis] for axis in axes), *heading]]
+        for rank, row in rows:
+            values = (words.value_text(row.axes[axis]) for axis in axes)
+            cells.append([printable(cell) for cell in (str(rank), *values, *row.cells)])
+        return table(cells, left=1 + len(axes))
+
+    lines = laid_out(varied)
+    if max(len(unstyled(line)) for line in lines) > width:
+        top, *figures = laid_out(())
+        lines = [top]
+        for line, (_, row) in zip(figures, rows, strict=True):
+            lines += (line, *_named(row.axes, varied))
+    if fixed := words.configuration_name(first, [axis for axis in first if axis not in varied]):
+        lines += map(dim, wrapped(f"All of these have {fixed}.", "  "))
+    return lines
+
+
+def _named(axes: Axes, varied: Sequence[str]) -> list[str]:
+    return wrapped(words.configuration_name(axes, varied), " " * 6)
+
+
+def _failures(tuning: Tuning) -> Iterator[str]:
+    groups = failure_groups(tuning)
+    for group in groups[:_MOST_CAUSES]:
+        yield from wrapped(", ".join(filter(None, (group.title, group.shared))), "  ", "    ")
+        if group.cause:
+            yield from map(dim, wrapped(clipped(group.cause, _CAUSE_LENGTH), "    "))
+    if rest := sum(len(group.configurations) for group in groups[_MOST_CAUSES:]):
+        yield dim(f"  {rest:,} more failed for other causes; `csperf visualize` lists them.")
+
+
+def tuning_notes(tuning: Tuning) -> list[str]:
+    """What goes under its ranking, where there is no room for more."""
+    facts = (*words.winner_facts(tuning), *words.evidence_facts(tuning))
+    return [
+        *(f"{label.capitalize()}: {text}." for label, text in facts),
+        *(
+            ", ".join(
+                filter(None, (group.title, group.shared, clipped(group.cause, _CAUSE_LENGTH)))
+            )
+            for group in failure_groups(tuning)[:_MOST_CAUSES]
+        ),
+        *[tables.RANKING_NOTE] * any(one.status == "ok" for one in tuning.configurations),
+        *(["Error: " + tuning.error.message.partition("\n")[0]] if tuning.error else []),
+        *(f"Warning: {warning.message}" for warning in tuning.warnings),
+    ]
+
+
+def tuning_markdown(tuning: Tuning) -> str:
+    lines = [f"### csperf: {escaped(tuning.name)} ({words.extent_text(tuning)})", ""]
+    lines += (f"**{escaped(tuning.statement)}**", "")
+    if rows := tables.leading_table(tuning):
+        lines += (*markdown_table([*map(escaped, rows[0])], rows[1:], left=1), "")
+    return "\n".join([*lines, *(f"- {escaped(note)}" for note in tuning_notes(tuning)), ""])

@@ -1,0 +1,106 @@
+"""The tables of a tuning: its ranking, and the resources that --build-only lists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from csperf.analysis.tuning_search import measured
+from csperf.model.kernel_names import short_names as short_kernel_names
+from csperf.model.text import shown_value
+from csperf.model.tuning import Axes, Finalist, Tuning
+from csperf.report.comparison_words import interval_text, ratio_text
+from csperf.report.kernel_tables import resource_cells
+from csperf.report.tuning_words import short_names, value_text, varied_axes
+
+RANKING_NOTE = (
+    "A median with ~ is the search's quick estimate. The best of many estimates is optimistic, so "
+    "only the headline states a gain."
+)
+MOST_BUILT = 200
+_MOST_RANKED = 10
+
+
+@dataclass(frozen=True)
+class Row:
+    """`cells` are all but its rank and its axes."""
+
+    axes: Axes
+    cells: Sequence[str]
+
+
+def ranking_heading(tuning: Tuning) -> list[str]:
+    interval = f"{tuning.confidence * 100:g}% interval" if tuning.confidence else "interval"
+    return ["median", *(("race ratio", interval) if tuning.finalists else ()), "note"]
+
+
+def ranked_rows(tuning: Tuning) -> list[Row]:
+    """The finalists as they raced, then the rest by their estimates. None that failed is here."""
+    unit, estimates = tuning.objective.unit, measured(tuning)
+    working = [one.axes for one, _ in estimates]
+    raced = [one for one in tuning.finalists if one.axes in working and one.median is not None]
+    rows = [
+        Row(
+            one.axes,
+            (
+                shown_value(one.median, unit),
+                ratio_text(one),
+                "" if one is tuning.finalists[0] else interval_text(one),
+                _note(tuning, one.axes, one),
+            ),
+        )
+        for one in raced
+    ]
+    blank, listed = ("", "") if tuning.finalists else (), [one.axes for one in raced]
+    for one, value in estimates:
+        if one.axes not in listed:
+            note = _note(tuning, one.axes, None) or "stopped early" * one.stopped_early
+            rows.append(Row(one.axes, (f"~{shown_value(value, unit)}", *blank, note)))
+    return rows
+
+
+def _note(tuning: Tuning, axes: Axes, raced: Finalist | None) -> str:
+    notes = {
+        "best": tuning.best is not None and axes == tuning.best.axes,
+        "tie": any(axes == one.axes for one in tuning.ties),
+        "default": axes == tuning.default.axes,
+    }
+    is_behind = raced is not None and raced.verdict == "slower"
+    return ", ".join(note for note, applies in notes.items() if applies) or "worse" * is_behind
+
+
+def leading_rows(tuning: Tuning, rows: Sequence[Row]) -> list[tuple[int, Row]]:
+    """With their ranks: the first few, every finalist, and the default wherever it lies."""
+    count = max(_MOST_RANKED, len(tuning.finalists))
+    numbered = enumerate(rows, 1)
+    return [(at, row) for at, row in numbered if at <= count or row.axes == tuning.default.axes]
+
+
+def resource_rows(tuning: Tuning) -> tuple[list[str], list[Row]]:
+    """Of --build-only, with their heading. Empty if the compiler reported none."""
+    kernels = [(one.axes, kernel) for one in tuning.configurations for kernel in one.kernels]
+    names = short_kernel_names({kernel.name: None for _, kernel in kernels}, 24)
+    is_named = any(len(one.kernels) > 1 for one in tuning.configurations)
+    rows = [
+        Row(axes, [*[names[kernel.name]] * is_named, *resource_cells(kernel)])
+        for axes, kernel in kernels
+    ]
+    return [*["kernel"] * is_named, "for", "registers", "shared", "stack", "spills"], rows
+
+
+def axes_table(
+    tuning: Tuning, heading: Sequence[str], rows: Sequence[tuple[int, Row]]
+) -> list[list[str]]:
+    """With the heading first. The figures come before the axes, which may be many."""
+    names = short_names(tuning.default.axes)
+    varied = varied_axes([one.axes for one in tuning.configurations]) or list(names)
+    cells = [
+        [str(rank), *row.cells, *(value_text(row.axes[axis]) for axis in varied)]
+        for rank, row in rows
+    ]
+    return [["#", *heading, *(names[axis] for axis in varied)], *cells] if rows else []
+
+
+def leading_table(tuning: Tuning) -> list[list[str]]:
+    if tuning.status == "built":
+        heading, rows = resource_rows(tuning)
+        return axes_table(tuning, heading, list(enumerate(rows[:MOST_BUILT], 1)))
+    return axes_table(tuning, ranking_heading(tuning), leading_rows(tuning, ranked_rows(tuning)))
