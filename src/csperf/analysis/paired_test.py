@@ -49,7 +49,7 @@ class PairedTest:
 
     def ratio(self, level: float, drift: float | None = None) -> Ratio | InvalidReason:
         """With a `drift`, the two were not interleaved."""
-        if reason := self._invalid_reason():
+        if reason := self.invalid_reason():
             return reason
         if drift is None and (layouts := self.layout_rounds()) and layouts.is_replicated:
             return layouts.ratio(level)
@@ -67,7 +67,7 @@ class PairedTest:
 
     def layout_rounds(self) -> LayoutRounds | None:
         """None if they have no ratio, or were not measured by a comparison that knew of layouts."""
-        if not (self.baseline.layouts and self.candidate.layouts) or self._invalid_reason():
+        if not (self.baseline.layouts and self.candidate.layouts) or self.invalid_reason():
             return None
         return LayoutRounds(self.baseline, self.candidate, self.metric)
 
@@ -128,7 +128,7 @@ class PairedTest:
     def _variants(self) -> tuple[VariantSamples, VariantSamples]:
         return self.baseline, self.candidate
 
-    def _invalid_reason(self) -> InvalidReason | None:
+    def invalid_reason(self) -> InvalidReason | None:
         for variant in self._variants():
             if reason := variant.invalid_reason or self._unusable_samples(variant):
                 return reason

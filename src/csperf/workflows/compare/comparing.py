@@ -2,7 +2,7 @@
 
 import datetime
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -35,7 +35,7 @@ from csperf.store.folder import Folder, dated_name
 from csperf.store.saved import SavedRun
 from csperf.system import interrupts
 from csperf.system.launcher import Launchers
-from csperf.targets.job import WorkDirs
+from csperf.targets.job import Job, WorkDirs
 from csperf.targets.kinds import kind_of
 from csperf.targets.output_recorder import OutputRecorder
 from csperf.workflows.compare.bases import Base
@@ -78,11 +78,24 @@ def compare(
     ) as scratch:
         directory = checkouts.directory if checkouts else "."
         matrix = plan_variants(request, Path(scratch), bases, directory)
-        with interrupts.deferred():
-            comparison = _ComparisonRun(request, matrix, artifacts_dir, display or Display())
-            comparison.measure(Path(scratch), checkouts)
-            with interrupts.held():
-                return comparison.save()
+        return compare_planned(request, matrix, artifacts_dir, Path(scratch), display, checkouts)
+
+
+def compare_planned(
+    request: Request,
+    matrix: VariantMatrix,
+    artifacts_dir: Path,
+    scratch: Path,
+    display: Display | None = None,
+    checkouts: Checkouts | None = None,
+    adjust: Callable[[Job], None] = lambda job: None,
+) -> Compared:
+    """For variants that are planned already. `adjust` gets each job before it is prepared."""
+    with interrupts.deferred():
+        comparison = _ComparisonRun(request, matrix, artifacts_dir, display or Display())
+        comparison.measure(scratch, checkouts, adjust)
+        with interrupts.held():
+            return comparison.save()
 
 
 class _ComparisonRun:
@@ -104,7 +117,9 @@ class _ComparisonRun:
         self._measurements: list[Measurement] = []
         self._failure: Failure | None = None
 
-    def measure(self, scratch: Path, checkouts: Checkouts | None) -> None:
+    def measure(
+        self, scratch: Path, checkouts: Checkouts | None, adjust: Callable[[Job], None]
+    ) -> None:
         request, variants = self._request, self._matrix.variants
         placed = [(variant.plan, WorkDirs()) for variant in variants]
         try:
@@ -116,6 +131,8 @@ class _ComparisonRun:
         except (CsperfError, Interrupted) as failure:
             self._failure = failure
         self._measurements = [self._measurement(plan, work_dirs) for plan, work_dirs in placed]
+        for measurement in self._measurements:
+            adjust(measurement.job)
         self._start_journal()
         functions = FunctionAnswers(self._matrix, self._measurements, request.output_rules)
         placement = request.criteria.placement
@@ -290,6 +307,7 @@ def variant_of(
         error=run.error,
         first_call_ms=saved.summary.first_ms if run.function else None,
         cache=run.function.cache if run.function else None,
+        throughput=saved.summary.throughput,
     )
 
 
