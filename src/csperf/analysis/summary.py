@@ -8,6 +8,7 @@ from csperf.analysis.function_summary import summarise_function, unmeasured_of_f
 from csperf.analysis.gpu_state import gpu_state, sensor_gaps
 from csperf.analysis.phase_summary import summarise_phases
 from csperf.analysis.samples import FEWEST_FOR_INTERVAL, metric_interval, sample_deviation
+from csperf.analysis.throughput import throughput
 from csperf.model.metrics import (
     COUNTERS,
     CPU_ENERGY,
@@ -63,6 +64,8 @@ def summarise(run: Run) -> TimingSummary:
         trial_wall_time_ms=tuple(trials),
         warmup_wall_time_ms=tuple(HOST_TIME.series(run.launches, "warmup")),
         function=summarise_function(run),
+        answer=run.answer,
+        throughput=throughput(run),
     )
 
 

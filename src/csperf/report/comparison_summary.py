@@ -20,6 +20,7 @@ from csperf.report.comparison_words import (
     output_text,
     ratio_text,
     statement_text,
+    throughput_texts,
     verdict_text,
 )
 from csperf.report.layout import (
@@ -133,6 +134,8 @@ def _statements(comparison: Comparison, sweep: Sweep | None) -> Iterator[str]:
 def _facts(comparison: Comparison) -> Iterator[str]:
     if times := kernel_only_times(comparison):
         yield from labelled("kernels only", f"{times}, by the device clock")
+    for at, text in enumerate(throughput_texts(comparison)):
+        yield from labelled("" if at else "throughput", text)
     if first_calls := first_calls_text(comparison):
         yield from labelled("first call", first_calls)
     for mean in comparison.geomeans:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from csperf.analysis.exclusions import exclusions
+from csperf.analysis.reference_parity import BY_REFERENCE
 from csperf.model.comparison import Comparison, Crossover, Geomean, Pair, Parity
 from csperf.model.metrics import DEVICE_TIME
 from csperf.model.text import counted, duration, size
 from csperf.model.tuning import Finalist
+from csperf.report.throughput_words import brief_throughput
 
 DIFFERENT_ANSWER = "with a different answer"
 _MOST_LAUNCH_COUNTS, _MOST_MASKED = 6, 3
@@ -68,6 +70,8 @@ def output_text(comparison: Comparison) -> str:
     pairs = comparison.all_pairs()
     enforced_first = sorted(pairs, key=lambda pair: not pair.output.enforced)
     if wrong := next((pair for pair in enforced_first if pair.output_parity == "mismatch"), None):
+        if wrong.output.source == BY_REFERENCE:
+            return f"wrong for {wrong.output.detail}"
         return f"{wrong.baseline} and {wrong.candidate} differ in {wrong.output.detail}"
     matching = [pair.output for pair in pairs if pair.output_parity == "match"]
     unchecked = [pair for pair in leading_pairs(comparison) if pair.output_parity == "unchecked"]
@@ -155,6 +159,16 @@ def kernel_only_times(comparison: Comparison) -> str:
         if variant.status in ("ok", "interrupted")
     )
     return "; ".join(f"{v.name} {duration(v.medians[DEVICE_TIME.name])}" for v in timed)
+
+
+def throughput_texts(comparison: Comparison) -> list[str]:
+    """Of each variant whose times stand."""
+    excluded = exclusions(comparison)
+    return [
+        f"{variant.name}: {brief_throughput(variant.throughput)}"
+        for variant in comparison.variants
+        if variant.throughput and variant.name not in excluded
+    ]
 
 
 def first_calls_text(comparison: Comparison) -> str:

@@ -20,6 +20,7 @@ from csperf.report.comparison_words import (
     output_text,
     ratio_text,
     statement_text,
+    throughput_texts,
     verdict_text,
 )
 from csperf.report.layout_words import layout_notes
@@ -88,6 +89,7 @@ def comparison_notes(comparison: Comparison) -> list[str]:
         ),
         *([crossover_text(found, sweep.axis) for found in sweep.crossovers] if sweep else []),
         kernels and f"Kernels only, by the device clock: {kernels}.",
+        *(f"Throughput of {text}." for text in throughput_texts(comparison)),
         first_calls and f"First call: {first_calls}.",
         settle and f"To settle it: {settle}.",
         placement and f"Placement: {placement}.",

@@ -29,7 +29,8 @@ def reproducing_commands(saved: SavedRun) -> list[str]:
     if saved.run.in_checkout or (saved.imported and not saved.run.plan.sources):
         return []
     rerun = [shell_command(["csperf", "rerun", _path(saved.folder)])] if saved.folder else []
-    if any(map(is_sent, saved.run.plan.sources)):
+    plan = saved.run.plan
+    if any(map(is_sent, (*plan.sources, plan.reference.source if plan.reference else ""))):
         return rerun
     return [*rerun, shell_command(["csperf", "run", *_words(saved)])]
 
@@ -72,6 +73,8 @@ def _words(saved: SavedRun) -> Iterator[str]:
         plan = plan.converted(StoredPlan, function=options)
     yield from map(path_word, plan.sources)
     yield from option_words("run", [table.SEED] if saved.imported else [], plan=plan)
+    if plan.reference:
+        yield from table.PYTHON.words(table.PYTHON.texts_of(plan.reference.python))
     yield from _arguments(plan)
 
 

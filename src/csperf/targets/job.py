@@ -23,6 +23,7 @@ from csperf.targets.resources import Resources
 if TYPE_CHECKING:  # slow to load, and a ready command needs none of them
     from csperf.build.cache import BuildCache
     from csperf.build.object_cache import ObjectCache
+    from csperf.targets.kernel.expected import ExpectedAnswers
     from csperf.targets.output_recorder import OutputRecorder
 
 Resource = TypeVar("Resource", bound="contextlib._SupportsClose")
@@ -47,6 +48,8 @@ class ProgramOutput(msgspec.Struct):
     calls: object = None
     # The hash and the content of the file of --expect.
     expected: tuple[str, Content] | None = None
+    # What a kernel's read-backs must be, if that is shared with other jobs.
+    expected_answers: "ExpectedAnswers | None" = None
 
 
 class Job:

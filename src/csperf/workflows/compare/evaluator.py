@@ -9,6 +9,7 @@ from csperf.analysis.layout_answers import layout_parity
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
 from csperf.analysis.parity import enforced, output_parity
+from csperf.analysis.reference_parity import reference_parity
 from csperf.analysis.shared_core import for_placement
 from csperf.analysis.sweep import crossovers
 from csperf.analysis.variant_samples import unexpected_answer
@@ -87,6 +88,9 @@ class ComparisonEvaluator:
         both = [self._measurements[at] for at in (planned.baseline, planned.candidate)]
         jobs = [measurement.job for measurement in both]
         first, second = (job.output.answers for job in jobs)
+        names, checks = [job.plan.name for job in jobs], (job.findings.answer for job in jobs)
+        if parity := reference_parity(names, *checks):
+            return enforced(_unless_failed(parity, both), rules, is_same_work=True)
         if rules.check is False or first is None or second is None:
             return Parity(outcome="unchecked", detail="--no-check-output was given")
         if not (planned.like_for_like or rules.check):
@@ -108,9 +112,7 @@ class ComparisonEvaluator:
                 return enforced(by_layout, rules, is_same_work=True)
             if by_layout and parity.outcome == "match":
                 parity = by_layout
-        if parity.outcome != "mismatch" and any(map(_has_failed, both)):
-            parity = Parity(outcome="unchecked", detail="a variant failed")
-        return enforced(parity, rules, self._is_same_work(planned))
+        return enforced(_unless_failed(parity, both), rules, self._is_same_work(planned))
 
     def _is_same_work(self, planned: VariantPair) -> bool:
         """Whether only the compiler, the flags, the device or the commit differ."""
@@ -120,8 +122,10 @@ class ComparisonEvaluator:
         return first.work == second.work and (first.base == second.base or len(workloads) == 1)
 
 
-def _has_failed(measurement: Measurement) -> bool:
-    return isinstance(measurement.failure, CsperfError)
+def _unless_failed(parity: Parity, both: Sequence[Measurement]) -> Parity:
+    if parity.outcome != "mismatch" and any(isinstance(it.failure, CsperfError) for it in both):
+        return Parity(outcome="unchecked", detail="a variant failed")
+    return parity
 
 
 def _own_paths(jobs: Sequence[Job]) -> list[str]:

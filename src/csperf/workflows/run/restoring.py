@@ -54,9 +54,15 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
     expect = plan.expect
     if expect and any(file.role == "expected" for file in run.inputs):
         expect = msgspec.structs.replace(expect, file=place(expect.file))
+    counted = plan.work
+    if counted and not os.path.exists(os.path.join(directory, counted.device_profile or ".")):
+        counted = msgspec.structs.replace(counted, device_profile=None)
     function = plan.function and plan.function.moved(place_if_absolute)
     if function and run.function and which(run.function.python):
         function = msgspec.structs.replace(function, python=run.function.python)
+    reference = plan.reference and plan.reference.moved(place_if_absolute)
+    if reference and reference.python and not which(reference.python, directory):
+        reference = msgspec.structs.replace(reference, python=None)
     has_stdin = any(file.role == "stdin" for file in run.inputs)
     plan = msgspec.structs.replace(
         plan,
@@ -69,6 +75,8 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
         kernel=kernel,
         function=function,
         expect=expect,
+        reference=reference,
+        work=counted,
     )
     return Restored(plan, str(work) if plan.sources else None)
 

@@ -19,12 +19,11 @@ from csperf.model.advice import (
 )
 from csperf.model.device import Device
 from csperf.model.errors import CsperfError, StorageError, UnprovenError, UsageError
-from csperf.model.limits import MAX_CONFIG_BYTES, MIB
+from csperf.model.limits import MIB
 from csperf.model.profile import DeviceProfile
 from csperf.model.text import duration
-from csperf.store import documents
+from csperf.store.profiles import read_profile
 from csperf.store.saved import Loaded, SavedRun
-from csperf.store.user_text import read_json
 from csperf.tracing.archive import UNREADABLE, unpack
 from csperf.tracing.trace import DIRECTIONS, UNKNOWN_BYTES, Kind
 from csperf.workflows.saved.loading import load
@@ -53,7 +52,7 @@ def advise(question: AdviceRequest) -> Advice:
             "--phase names a phase of a saved CPU run; give one, or use --phase-share in its place"
         )
     figures, notes = dict(_DEFAULTS), list[str]()
-    profile = _read_profile(question.profile) if question.profile else None
+    profile = read_profile(question.profile) if question.profile else None
     if on_cpu:
         figures |= _of_cpu_run(on_cpu, question.phase, notes)
     device = on_device.run.devices[on_device.run.device or 0] if on_device else None
@@ -141,11 +140,6 @@ def _runs(results: Sequence[Loaded]) -> tuple[SavedRun | None, SavedRun | None]:
     if len(on_cpu) > 1 or len(on_device) > 1:
         raise UsageError("give at most one CPU run and one device run")
     return next(iter(on_cpu), None), next(iter(on_device), None)
-
-
-def _read_profile(path: Path) -> DeviceProfile:
-    file = path / "profile.json" if path.is_dir() else path
-    return documents.parse(read_json(file, MAX_CONFIG_BYTES), DeviceProfile, file)
 
 
 def _marked(source: Source, **values: float | None) -> Figures:

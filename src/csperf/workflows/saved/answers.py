@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.parity import enforced, output_parity
+from csperf.analysis.reference_parity import reference_parity
 from csperf.model.answers import STDERR, STDOUT, Answer, Answers, readback_name
 from csperf.model.comparison import OutputRules, Parity
 from csperf.model.errors import UsageError
@@ -28,6 +29,9 @@ def saved_parity(
     runs = (baseline.run, candidate.run)
     if any(run.plan.function for run in runs):
         return enforced(_FUNCTION_UNCHECKED, rules, False)
+    names = baseline.name, candidate.name
+    if parity := reference_parity(names, baseline.run.answer, candidate.run.answer):
+        return enforced(parity, rules, is_same_work=True)
     own = [choice.pattern for run in runs for choice in run.plan.metrics if choice.pattern]
     parity = output_parity(
         _answers(baseline),
@@ -66,6 +70,7 @@ def _answers(saved: SavedRun) -> Answers:
             )
             if file and file.is_file():
                 content = file.read_bytes()
-            answer.cumulative = not (run.plan.kernel and run.plan.kernel.reset_buffers)
+            is_reset = run.answer or (run.plan.kernel and run.plan.kernel.reset_buffers)
+            answer.cumulative = not is_reset
             answer.add(readback.sha256, content)
     return answers

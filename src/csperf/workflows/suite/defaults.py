@@ -14,6 +14,7 @@ _OF_COMPARE = {option.name for option in table.options_of("compare")}
 # The suite itself runs a plain run's `setup`.
 _OF_RUN = {option.name for option in (*table.options_of("run"), table.SETUP)}
 _FOR_ANSWERS = {option.name for option in table.options_of("run") if option.group == "answer"}
+_FOR_LAUNCHES = {"reference", "flops", "bytes", "device_profile"}
 
 
 def merged_options(
@@ -35,6 +36,10 @@ def merged_options(
             _require_one_preparation(benchmark, options)
             expects = options.get(table.EXPECT.name) and not options.get(table.BUILD_ONLY.name)
             known = _OF_RUN if expects else _OF_RUN - _FOR_ANSWERS
+            if options.get(table.BUILD_ONLY.name):
+                known = known - _FOR_LAUNCHES
+            elif options.get(table.REFERENCE.name):
+                known = known | {table.RTOL.name, table.ATOL.name}
         merged[benchmark.name] = {name: texts for name, texts in options.items() if name in known}
         for key in _keys(benchmark):
             if KEYS[key].name not in {*known, table.VARY.name}:

@@ -27,6 +27,7 @@ from csperf.tracing.digest import digest
 from csperf.tracing.proof import not_applicable, prove
 from csperf.workflows.run.measurement import TRACING_OFF, UNTRACEABLE
 from csperf.workflows.run.recovering import open_any_run
+from csperf.workflows.verify.answers import answer_faults
 from csperf.workflows.verify.faults import Fault, mismatches, read_noting_faults
 from csperf.workflows.verify.warnings import warning_faults
 
@@ -68,7 +69,7 @@ def killed_run_faults(folder: Path) -> list[Fault]:
 
 def _record_faults(saved: SavedRun) -> Iterator[Fault]:
     yield from (*_file_faults(saved), *_trace_faults(saved), *_proof_faults(saved.run))
-    yield from _layout_faults(saved.run)
+    yield from (*_layout_faults(saved.run), *answer_faults(saved))
 
 
 def _layout_faults(run: Run) -> Iterator[Fault]:
