@@ -81,8 +81,10 @@ def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 raise TypeError(f"{name}() got {keyword!r} twice, in two spellings")
             renamed[keyword] = known[spelling].meaning(spelling, value)
         try:
-            with as_references([*operands, renamed.get("make_args")]) as (*sent, make_args):
-                return function(*sent, **renamed | {"make_args": make_args})
+            sendable = [key for key in ("make_args", "reference") if key in renamed]
+            with as_references([*operands, *map(renamed.get, sendable)]) as sent:
+                renamed |= zip(sendable, sent[len(operands) :], strict=True)
+                return function(*sent[: len(operands)], **renamed)
         except OptionError as error:
             error.args = (error.spelled(as_keyword),)
             raise

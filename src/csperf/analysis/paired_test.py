@@ -129,6 +129,11 @@ class PairedTest:
         return self.baseline, self.candidate
 
     def invalid_reason(self) -> InvalidReason | None:
+        reasons = [variant.invalid_reason for variant in self._variants() if variant.invalid_reason]
+        # A wrong answer ends the race at once, and is then why the other was not measured.
+        wrong = next((reason for reason in reasons if reason[0] == "mismatch"), None)
+        if wrong and any(text.endswith("was not measured") for _, text in reasons):
+            return wrong
         for variant in self._variants():
             if reason := variant.invalid_reason or self._unusable_samples(variant):
                 return reason

@@ -131,6 +131,7 @@ class _ComparisonRun:
         except (CsperfError, Interrupted) as failure:
             self._failure = failure
         self._measurements = [self._measurement(plan, work_dirs) for plan, work_dirs in placed]
+        _share_references([measurement.job for measurement in self._measurements])
         for measurement in self._measurements:
             adjust(measurement.job)
         self._start_journal()
@@ -275,6 +276,15 @@ class _ComparisonRun:
                 ),
             ),
         )
+
+
+def _share_references(jobs: Sequence[Job]) -> None:
+    if any(job.plan.reference for job in jobs):
+        from csperf.targets.kernel.expected import ExpectedAnswers  # only kernels need it
+
+        expected = ExpectedAnswers()
+        for job in jobs:
+            job.output.expected_answers = expected
 
 
 def _with_folders(comparison: Comparison, writers: Sequence[RunWriter]) -> Comparison:
