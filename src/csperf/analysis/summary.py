@@ -8,7 +8,6 @@ from csperf.analysis.function_summary import summarise_function, unmeasured_of_f
 from csperf.analysis.gpu_state import gpu_state, sensor_gaps
 from csperf.analysis.phase_summary import summarise_phases
 from csperf.analysis.samples import FEWEST_FOR_INTERVAL, metric_interval, sample_deviation
-from csperf.analysis.throughput import throughput
 from csperf.model.metrics import (
     COUNTERS,
     CPU_ENERGY,
@@ -22,6 +21,7 @@ from csperf.model.metrics import (
 from csperf.model.record import Unmeasured
 from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary, MetricSummary, SelfReported, TimingSummary
+from csperf.model.throughput import Throughput
 from csperf.model.trace import PROVEN
 
 
@@ -65,8 +65,16 @@ def summarise(run: Run) -> TimingSummary:
         warmup_wall_time_ms=tuple(HOST_TIME.series(run.launches, "warmup")),
         function=summarise_function(run),
         answer=run.answer,
-        throughput=throughput(run),
+        throughput=_throughput(run),
     )
+
+
+def _throughput(run: Run) -> Throughput | None:
+    if run.work is None:
+        return None
+    from csperf.analysis.throughput import throughput  # kept out of start-up
+
+    return throughput(run, run.work)
 
 
 def _median_of_all(run: Run, metric: Metric, trials: int) -> float | None:

@@ -5,18 +5,18 @@ from statistics import median
 from csperf.analysis.samples import metric_interval
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME
 from csperf.model.run_record import Run
-from csperf.model.throughput import Rate, Throughput
+from csperf.model.throughput import Rate, Throughput, Work
 from csperf.model.trace import PROVEN
 
 
-def throughput(run: Run) -> Throughput | None:
+def throughput(run: Run, work: Work) -> Throughput | None:
     """By the device clock if the run is proven. A run that failed, or was wrong, has none."""
     metric = DEVICE_TIME if run.proof.outcome in PROVEN else HOST_TIME
     times = metric.series(run.launches)
-    if run.work is None or run.status not in ("ok", "unverified") or not (times and min(times)):
+    if run.status not in ("ok", "unverified") or not (times and min(times)):
         return None
     is_device = metric is DEVICE_TIME and run.has_device_clock
-    roof, interval = run.work.roof, metric_interval(metric, run.launches)
+    roof, interval = work.roof, metric_interval(metric, run.launches)
     if roof and not (metric is DEVICE_TIME and roof.clock == "device"):
         roof = None
 
@@ -33,7 +33,7 @@ def throughput(run: Run) -> Throughput | None:
 
     return Throughput(
         clock="device" if is_device else "host",
-        gflops=rate(run.work.flops, roof.flops if roof else None),
-        gbytes=rate(run.work.bytes, roof.memory_bandwidth if roof else None),
-        precision=roof.precision if roof and run.work.flops else None,
+        gflops=rate(work.flops, roof.flops if roof else None),
+        gbytes=rate(work.bytes, roof.memory_bandwidth if roof else None),
+        precision=roof.precision if roof and work.flops else None,
     )

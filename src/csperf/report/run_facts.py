@@ -7,7 +7,6 @@ from csperf.model.sensors import GpuState
 from csperf.model.summary import TimingSummary
 from csperf.model.text import shown_value, size
 from csperf.report.function_facts import function_facts
-from csperf.report.throughput_words import throughput_facts
 from csperf.store.saved import SavedRun
 
 _COUNTS = {
@@ -71,7 +70,10 @@ def host_clock_covers(saved: SavedRun) -> str:
 def other_figures(summary: TimingSummary) -> Iterator[tuple[str, str]]:
     """Those beside the two clocks that were measured, each with a label."""
     yield from function_facts(summary)
-    yield from throughput_facts(summary.throughput)
+    if summary.throughput:
+        from csperf.report.throughput_words import throughput_facts  # kept out of start-up
+
+        yield from throughput_facts(summary.throughput)
     if summary.answer and summary.answer.outcome == "match" and not summary.error:
         yield "answer", f"match, {summary.answer.detail}"
     for metric in summary.metrics:

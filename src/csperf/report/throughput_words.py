@@ -9,10 +9,8 @@ _COUNTED = "so --flops counts more than the kernel does, or the profile is too l
 _CACHED = "so the data came from a cache, or --bytes counts more than the kernel moves"
 
 
-def throughput_facts(throughput: Throughput | None) -> Iterator[tuple[str, str]]:
+def throughput_facts(throughput: Throughput) -> Iterator[tuple[str, str]]:
     """One label and text for each rate."""
-    if throughput is None:
-        return
     for label, rate, unit, roof, excuse in _rates(throughput):
         text = f"{four_digits(rate.median)} {unit} by the {throughput.clock} clock"
         if rate.roof and rate.roof_share:
