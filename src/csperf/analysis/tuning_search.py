@@ -53,6 +53,10 @@ class AxisEffect:
     levels: Sequence[Sequence[str]]
     share: float
 
+    @property
+    def is_numeric(self) -> bool:
+        return all(_is_number(value) for level in self.levels for value in level)
+
 
 def axis_effects(tuning: Tuning) -> list[AxisEffect]:
     """Of the axes that took several values, those that matter most first."""
@@ -72,14 +76,20 @@ def axis_effects(tuning: Tuning) -> list[AxisEffect]:
 
 def _levels(axis: str, tuning: Tuning, ranked: Sequence[Configuration]) -> list[Sequence[str]]:
     values = list(dict.fromkeys(one.axes[axis] for one in tuning.configurations))
-    try:
+    if all(map(_is_number, values)):
         values.sort(key=float)
-    except ValueError:
-        if len(values) > _MOST_LEVELS:  # names have no neighbours, so the worst share a level
-            values = list(dict.fromkeys([*(one.axes[axis] for one in ranked), *values]))
-            return [*([value] for value in values[: _MOST_LEVELS - 1]), values[_MOST_LEVELS - 1 :]]
+    elif len(values) > _MOST_LEVELS:  # names have no neighbours, so the worst share a level
+        values = list(dict.fromkeys([*(one.axes[axis] for one in ranked), *values]))
+        return [*([value] for value in values[: _MOST_LEVELS - 1]), values[_MOST_LEVELS - 1 :]]
     size = math.ceil(len(values) / _MOST_LEVELS) or 1
     return [values[start : start + size] for start in range(0, len(values), size)]
+
+
+def _is_number(value: str) -> bool:
+    try:
+        return math.isfinite(float(value))
+    except ValueError:
+        return False
 
 
 def _explained(groups: Sequence[Sequence[float]]) -> float:

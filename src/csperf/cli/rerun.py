@@ -25,7 +25,7 @@ from csperf.workflows.saved.rerun import compare_again, open_for_rerun, what_dif
 @options.of("rerun")
 def command(folder: Path, **given: Any) -> int:
     """It first lists what differs on this machine. This builds and executes what the folder holds,
-    so give only one that you trust."""
+    so give only one that you trust. Of a tuning, it repeats the last fresh rounds."""
     values = options.values_of("rerun", given)
     if compiler := values[table.COMPILER]:  # the build runs among the restored sources
         values = values.changed(table.COMPILER, absolute_if_local(compiler))

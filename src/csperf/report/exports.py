@@ -4,15 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from csperf.analysis.tuning_search import search_values
 from csperf.model.comparison import Pair
+from csperf.model.errors import StorageError, UsageError
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, mean_of_all
 from csperf.model.record import Notice
 from csperf.model.text import shown_value
+from csperf.model.tuning import Tuning
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.export_figures import MetricFigures, figures_of, status_note, status_of
 from csperf.report.layout_words import layout_note
 from csperf.report.markdown import comparison_markdown, escaped, markdown_table
 from csperf.report.suite_summary import suite_markdown
+from csperf.report.t4 import t4_text, t4_warnings
+from csperf.report.tuning_summary import tuning_markdown
+from csperf.report.tuning_words import configuration_name, outcome_of
 from csperf.store.json_text import to_json
 from csperf.store.saved import Loaded, SavedRun
 
@@ -54,7 +60,9 @@ def _csv(results: Sequence[Loaded]) -> str:
         for whole in results
         for result in whole.members or [whole]
         for pair in (result.comparison.comparisons if result.comparison else ())
-        for saved in result.runs
+        # A race's ratios are optimistic.
+        if not whole.tuning or whole.tuning.confirmation
+        for saved in (whole if whole.tuning else result).runs
         if saved.run.plan.name == pair.candidate
     }
     for name, saved in named_runs(results):
@@ -72,7 +80,25 @@ def _csv(results: Sequence[Loaded]) -> str:
         rows += own or [start]
     for member in (m for result in results for m in result.without_runs()):
         rows.append({"name": member.name, "status": member.status})
+    rows += (row for result in results if result.tuning for row in _search_rows(result.tuning))
     return csv_text([_CSV_COLUMNS, *([row.get(column) for column in _CSV_COLUMNS] for row in rows)])
+
+
+def _search_rows(tuning: Tuning) -> Iterator[dict[str, Cell]]:
+    objective = tuning.objective
+    for one, value in zip(tuning.configurations, search_values(tuning.configurations), strict=True):
+        note = one.error.message.partition("\n")[0] if one.error else None
+        yield {
+            "name": f"{tuning.name}: {configuration_name(one.axes)}",
+            "status": one.status,
+            "metric": objective.name,
+            "unit": objective.unit,
+            "clock": objective.clock,
+            "trials": len(one.samples),
+            "median": value,
+            "output_parity": one.output_parity,
+            "note": note if value is None else "the search's estimate, which is no claim",
+        }
 
 
 def _figure_cells(found: MetricFigures) -> dict[str, Cell]:
@@ -108,7 +134,9 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
 
 def _markdown(results: Sequence[Loaded]) -> str:
     rows, notes = [], []
-    for name, saved in named_runs([r for r in results if not (r.comparison or r.suite)]):
+    for name, saved in named_runs(
+        [r for r in results if not (r.comparison or r.suite or r.tuning)]
+    ):
         status = saved.exclusion.code.replace("_", " ") if saved.exclusion else saved.run.status
         start = [name, saved.run.plan.backend, status, saved.run.proof.outcome]
         rows += [start + _markdown_cells(found) for found in figures_of(saved)] or [
@@ -122,6 +150,7 @@ def _markdown(results: Sequence[Loaded]) -> str:
             *["\n".join(lines)] * bool(rows),
             *(comparison_markdown(r.comparison) for r in results if r.comparison),
             *(suite_markdown(r.suite) for r in results if r.suite),
+            *(tuning_markdown(r.tuning) for r in results if r.tuning),
         ]
     )
 
@@ -221,10 +250,46 @@ def _github_action_benchmark(results: Sequence[Loaded]) -> str:
     return to_json(entries).decode()
 
 
+def _t4(results: Sequence[Loaded]) -> str:
+    (result,) = results
+    assert result.tuning is not None
+    return t4_text(result.tuning)
+
+
+def require_exportable(results: Sequence[Loaded], kind: str) -> None:
+    tunings = [result.tuning for result in results if result.tuning]
+    if kind == "t4":
+        if len(results) > 1:
+            raise UsageError("a T4 file holds one search; export each tuning by itself")
+        if not tunings:
+            raise StorageError("T4 holds a search; name the folder that `csperf tune` wrote")
+        if tunings[0].status == "built" or not tunings[0].configurations:
+            raise StorageError("this tuning measured no configuration; name one that did")
+    elif kind == "markdown" or (kind == "csv" and any(it.configurations for it in tunings)):
+        return
+    elif not any(named_runs(results, only_ok=not FORMATS[kind].has_status)):
+        if tunings:
+            raise StorageError(
+                f"--format {kind} takes a winner's fresh rounds, and this tuning has none; use "
+                "csv or t4, which give its search"
+            )
+        has_trials = any(saved.summary.trial_wall_time_ms for _, saved in named_runs(results))
+        other = ", or use --format csv, which gives the trials with their status" * has_trials
+        raise StorageError(f"there is no successful run to export; name the folder of one{other}")
+
+
 def export_warnings(results: Sequence[Loaded], kind: str) -> Iterator[Notice]:
     """What a format with no place for a status leaves out, or leaves unsaid."""
+    tunings = [result.tuning for result in results if result.tuning]
+    if kind == "t4":
+        yield from (warning for tuning in tunings for warning in t4_warnings(tuning))
     if FORMATS[kind].has_status:
         return
+    for tuning in tunings:
+        if outcome_of(tuning) not in ("faster", "kept"):
+            yield Notice(
+                "tuning", f"The format cannot say this of {tuning.name}: {tuning.statement}"
+            )
     for name, saved in named_runs(results):
         if saved.exclusion and not saved.exclusion.is_invalid:
             message = f"The format cannot say of {name} that {saved.exclusion.message}"
@@ -260,4 +325,5 @@ FORMATS = {
     "hyperfine": ExportFormat(_hyperfine, has_status=False),
     "bencher": ExportFormat(_bencher, has_status=False),
     "github-action-benchmark": ExportFormat(_github_action_benchmark, has_status=False),
+    "t4": ExportFormat(_t4, has_status=True),
 }

@@ -52,7 +52,7 @@ def _ranking(tuning: Tuning, width: int) -> list[str]:
     shown = tables.leading_rows(tuning, rows)
     lines = _axes_table(tables.ranking_heading(tuning), shown, width)
     notes = [f"{len(rows) - len(shown):,} more are in tuning.json."] * (len(rows) > len(shown))
-    notes += [tables.RANKING_NOTE] * any(row.cells[0].startswith("~") for _, row in shown)
+    notes += filter(None, [tables.ranking_note(tuning)])
     return [*lines, *map(dim, wrapped(" ".join(notes), "  ") if notes else ())]
 
 
@@ -110,13 +110,14 @@ def tuning_notes(tuning: Tuning) -> list[str]:
     facts = (*words.winner_facts(tuning), *words.evidence_facts(tuning))
     return [
         *(f"{label.capitalize()}: {text}." for label, text in facts),
+        *(f"{label.capitalize()}: {text}" for label, text in words.settings_to_paste(tuning, None)),
         *(
             ", ".join(
                 filter(None, (group.title, group.shared, clipped(group.cause, _CAUSE_LENGTH)))
             )
             for group in failure_groups(tuning)[:_MOST_CAUSES]
         ),
-        *[tables.RANKING_NOTE] * any(one.status == "ok" for one in tuning.configurations),
+        *filter(None, [tables.ranking_note(tuning)]),
         *(["Error: " + tuning.error.message.partition("\n")[0]] if tuning.error else []),
         *(f"Warning: {warning.message}" for warning in tuning.warnings),
     ]

@@ -11,10 +11,6 @@ from csperf.report.comparison_words import interval_text, ratio_text
 from csperf.report.kernel_tables import resource_cells
 from csperf.report.tuning_words import short_names, value_text, varied_axes
 
-RANKING_NOTE = (
-    "A median with ~ is the search's quick estimate. The best of many estimates is optimistic, so "
-    "only the headline states a gain."
-)
 MOST_BUILT = 200
 _MOST_RANKED = 10
 
@@ -30,6 +26,17 @@ class Row:
 def ranking_heading(tuning: Tuning) -> list[str]:
     interval = f"{tuning.confidence * 100:g}% interval" if tuning.confidence else "interval"
     return ["median", *(("race ratio", interval) if tuning.finalists else ()), "note"]
+
+
+def ranking_note(tuning: Tuning) -> str:
+    """How to read the ranking."""
+    has_estimates = any(row.cells[0].startswith("~") for row in ranked_rows(tuning))
+    notes = (
+        tuning.finalists and "A race ratio is over the race's winner.",
+        has_estimates and "A median with ~ is the search's quick estimate.",
+    )
+    legend = " ".join(note for note in notes if isinstance(note, str))
+    return legend and f"{legend} The best of many is optimistic, so only the headline is a claim."
 
 
 def ranked_rows(tuning: Tuning) -> list[Row]:

@@ -33,7 +33,9 @@ class TuningFolder(ResumableFolder):
         tuning = documents.read(self.path / TUNING, Tuning)
         if (self.path / CHECKSUMS).exists():
             return tuning
-        noted = read_lines(self.progress / _NOTES, Configuration)
+        noted = list(read_lines(self.progress / _NOTES, Configuration))
+        if any(one.axes.keys() != tuning.default.axes.keys() for one in noted):
+            raise StorageError(f"{self.progress / _NOTES} is of another tuning; fetch it again")
         return replace(tuning, configurations=_latest((*tuning.configurations, *noted)))
 
     def begin(self, tuning: Tuning) -> None:

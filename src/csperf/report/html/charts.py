@@ -28,7 +28,7 @@ _BINS = 40
 _VERDICT_SERIES = {"faster": 2, "slower": 1, "same": 0}
 
 
-def _in_units(label: str, unit: str, typical: float) -> tuple[str, float]:
+def in_units(label: str, unit: str, typical: float) -> tuple[str, float]:
     """An axis's label, and what divides values into its unit."""
     name, length = (
         time_unit(typical) if unit == "ms" else ("MiB", 1 << 20) if unit == "bytes" else (unit, 1)
@@ -38,7 +38,7 @@ def _in_units(label: str, unit: str, typical: float) -> tuple[str, float]:
 
 def launches_in_order(launches: Sequence[Launch], metric: Metric) -> Plot:
     warmups, trials = metric.series(launches, "warmup"), metric.series(launches)
-    label, length = _in_units(metric.label, metric.unit, median(trials))
+    label, length = in_units(metric.label, metric.unit, median(trials))
     points = [(number, value / length) for number, value in enumerate([*warmups, *trials], 1)]
     x = Scale("launch, in order", 0.5, len(points) + 0.5, whole=True)
     y = Scale.around(label, (value for _, value in points))
@@ -54,7 +54,7 @@ def launches_in_order(launches: Sequence[Launch], metric: Metric) -> Plot:
 
 def distribution(launches: Sequence[Launch], metric: Metric) -> Plot:
     trials = metric.series(launches)
-    label, length = _in_units(metric.label, metric.unit, median(trials))
+    label, length = in_units(metric.label, metric.unit, median(trials))
     x = Scale.around(label, (value / length for value in trials))
     counts = Counter(min(int(x.share(value / length) * _BINS), _BINS - 1) for value in trials)
     y = Scale("trials", 0, max(counts.values()) * 1.08, whole=True)
@@ -68,7 +68,7 @@ def distribution(launches: Sequence[Launch], metric: Metric) -> Plot:
 
 def side_by_side(series: Sequence[tuple[str, Sequence[float]]], metric: Metric) -> Rows:
     every = [value for _, values in series for value in values]
-    label, length = _in_units(metric.label, metric.unit, median(every))
+    label, length = in_units(metric.label, metric.unit, median(every))
     x = Scale.around(label, (value / length for value in every))
     rows = []
     for name, values in series:
@@ -144,7 +144,7 @@ def sweep_curves(comparison: Comparison) -> Iterator[Plot]:
         if not (values := [value for curve in curves for _, value in curve]):
             continue
         name = metric.replace("_", " ") + (f", {pair.clock} clock" if pair.clock else "")
-        label, length = _in_units(name, pair.unit, median(values))
+        label, length = in_units(name, pair.unit, median(values))
         x = Scale.around(sweep.axis, (point.value for point in sweep.points))
         y = Scale.around(label, (value / length for value in values))
         marks = [

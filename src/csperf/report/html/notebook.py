@@ -6,12 +6,17 @@ from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.summary import TimingSummary
 from csperf.model.text import duration
+from csperf.model.tuning import Tuning
 from csperf.report import comparison_words
 from csperf.report.function_facts import function_facts
 from csperf.report.html import charts, drawing
 from csperf.report.html.drawing import Plot, Rows
 from csperf.report.html.page import comparison_charts, template
+from csperf.report.html.tuning_charts import tuning_charts
 from csperf.report.markdown import comparison_notes, comparison_table
+from csperf.report.tuning_summary import tuning_notes
+from csperf.report.tuning_tables import leading_table
+from csperf.report.tuning_words import extent_text
 
 _MOST_RUNS_CHARTED = 24
 
@@ -43,6 +48,17 @@ def notebook_html(
             drawn.append(charts.side_by_side(series, metric))
     return template("notebook.html.jinja").render(
         title=title, rows=rows, left=left, notes=notes, charts=drawn, drawing=drawing
+    )
+
+
+def tuning_html(tuning: Tuning) -> str:
+    return template("notebook.html.jinja").render(
+        title=f"{tuning.name} ({extent_text(tuning)}). {tuning.statement}",
+        rows=leading_table(tuning),
+        left=1,
+        notes=tuning_notes(tuning),
+        charts=tuning_charts(tuning),
+        drawing=drawing,
     )
 
 

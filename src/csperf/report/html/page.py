@@ -21,6 +21,7 @@ from csperf.report.html.drawing import Plot, Rows
 from csperf.report.html.layout_chart import layout_charts
 from csperf.report.html.suite_view import suite_view
 from csperf.report.html.timeline_chart import timeline_charts
+from csperf.report.html.tuning_view import tuning_view
 from csperf.report.offload_summary import region_notes, region_rows
 from csperf.report.profile_summary import profile_facts
 from csperf.report.reproduce import comparing_command, reproducing_commands
@@ -67,7 +68,8 @@ def template(name: str) -> jinja2.Template:
 
 
 def render(results: Sequence[Loaded]) -> str:
-    named = list(named_runs(results))
+    tunings = [tuning_view(result.tuning, result.best_run) for result in results if result.tuning]
+    named = list(named_runs([result for result in results if not result.tuning]))
     runs = [
         _run_view(name, saved, at < _MOST_RUNS_CHARTED) for at, (name, saved) in enumerate(named)
     ]
@@ -78,12 +80,18 @@ def render(results: Sequence[Loaded]) -> str:
     suites = [suite_view(result.suite) for result in results if result.suite]
     comparisons = [_comparison_view(r.comparison, r.runs) for r in results if r.comparison]
     names = (
-        [*(view.suite.name for view in suites), *(view.comparison.name for view in comparisons)]
+        [
+            *(view.tuning.name for view in tunings),
+            *(view.suite.name for view in suites),
+            *(view.comparison.name for view in comparisons),
+        ]
         or [name for name, _ in named]
         or ["Is a GPU worth it?"]
     )
     return template("report.html.jinja").render(
         title=", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else ""),
+        tunings=tunings,
+        is_shared=len(results) > 1,
         comparisons=comparisons,
         runs=runs,
         advices=[

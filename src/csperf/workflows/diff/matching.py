@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from csperf.model.errors import StorageError
 from csperf.model.record import Notice
 from csperf.report.exports import named_runs
 from csperf.store.saved import Loaded, SavedRun
+from csperf.workflows.saved.tunings import why_no_runs
 
 _MOST_NAMED = 5
 
@@ -43,6 +46,7 @@ class Matching:
 
 def matched(baseline: Loaded, candidate: Loaded) -> Matching:
     """Two single runs go together whatever their names. Position never decides."""
+    baseline, candidate = _comparable(baseline, candidate), _comparable(candidate, baseline)
     before, after = baseline.runs, candidate.runs
     if not before or not after:
         raise StorageError("one of the results holds no samples; name a folder with a finished run")
@@ -77,6 +81,17 @@ def matched(baseline: Loaded, candidate: Loaded) -> Matching:
         return Matching(matches, warnings)
     skipped = [benchmark.name for benchmark in matches if _is_skipped_twice(benchmark)]
     return Matching(kept, warnings + _listed("skipped", "Skipped on both sides", skipped))
+
+
+def _comparable(loaded: Loaded, other: Loaded) -> Loaded:
+    """Two tunings match by default and by best. Against anything else, a tuning is its best."""
+    if (tuning := loaded.tuning) is None:
+        return loaded
+    if not loaded.runs:
+        raise StorageError(f"{tuning.folder or tuning.name} {why_no_runs(tuning)}")
+    roles = ("default", "best")[-len(loaded.runs) :]
+    runs = tuple(replace(run, label=role) for run, role in zip(loaded.runs, roles, strict=True))
+    return replace(loaded, runs=runs if other.tuning else loaded.runs[-1:])
 
 
 def _unique_matches(

@@ -15,6 +15,7 @@ from csperf.model.comparison import Comparison, Difference
 from csperf.model.errors import CsperfError, StorageError
 from csperf.model.plan import Draft, Plan
 from csperf.model.progress import Display
+from csperf.model.tuning import Tuning
 from csperf.model.version import VERSION
 from csperf.options import table
 from csperf.options.values import Values
@@ -28,10 +29,13 @@ from csperf.workflows.compare.comparing import Compared, compare
 from csperf.workflows.compare.request import Request
 from csperf.workflows.run.restoring import saved_compiler
 from csperf.workflows.saved.loading import load
+from csperf.workflows.saved.tunings import why_no_runs
 
 
 def open_for_rerun(path: Path) -> Loaded:
     loaded = load(path)
+    if loaded.tuning is not None:
+        return _fresh_rounds(loaded, loaded.tuning, path)
     if loaded.suite is not None:
         raise StorageError(f"{path} is a suite; name a member's folder, or use `csperf suite`")
     if loaded.comparison is not None and not _follows_from_its_runs(loaded.comparison, loaded.runs):
@@ -40,6 +44,15 @@ def open_for_rerun(path: Path) -> Loaded:
     if loaded.runs[0].folder is None:
         raise StorageError(f"{path} has no saved sources; name an artifact folder")
     return loaded
+
+
+def _fresh_rounds(loaded: Loaded, tuning: Tuning, path: Path) -> Loaded:
+    """The comparison that a tuning's statement rests on. The search is not repeated."""
+    if not loaded.runs:
+        raise StorageError(f"{path} {why_no_runs(tuning)}")
+    (fresh,) = loaded.members
+    runs = tuple(s for s in fresh.runs if s.run.status == "ok" and not s.exclusion)
+    return Loaded(runs, fresh.comparison if len(runs) > 1 else None) if runs else fresh
 
 
 def _follows_from_its_runs(comparison: Comparison, runs: Sequence[SavedRun]) -> bool:

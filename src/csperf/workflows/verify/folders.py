@@ -14,13 +14,16 @@ from csperf.model.run_record import Run
 from csperf.model.suite import Member, Suite
 from csperf.store import documents, journal
 from csperf.store.checksums import CHECKSUMS, checksum_faults
+from csperf.store.resumable import ResumableFolder
 from csperf.store.suite_folder import SUITE, SuiteFolder
+from csperf.store.tuning_folder import TUNING
 from csperf.workflows.run.recovering import holds_a_run
 from csperf.workflows.saved.loading import load
 from csperf.workflows.suite.members import member_of
 from csperf.workflows.verify.comparisons import COMPARISON, comparison_faults
 from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults
 from csperf.workflows.verify.runs import RUN, SUMMARY, check_run, killed_run_faults
+from csperf.workflows.verify.tunings import killed_tuning_faults, tuning_faults
 from csperf.workflows.verify.versions import without_version_changes
 
 _PROFILE, _OFFLOAD = "profile.json", "offload.json"
@@ -29,7 +32,9 @@ _PROFILE, _OFFLOAD = "profile.json", "offload.json"
 def verify(folder: Path) -> list[Fault]:
     if was_killed(folder):
         return _killed_faults(folder)
-    if not any((folder / name).exists() for name in (RUN, SUMMARY, COMPARISON, SUITE, CHECKSUMS)):
+    if not any(
+        (folder / name).exists() for name in (RUN, SUMMARY, COMPARISON, SUITE, TUNING, CHECKSUMS)
+    ):
         raise StorageError(f"{folder} is not a finished artifact folder; check the path")
     faults = [Fault(file, None, problem) for file, problem in checksum_faults(folder)]
     return faults + _content_faults(folder)
@@ -39,8 +44,8 @@ def was_killed(folder: Path) -> bool:
     """Such a folder has no checksums of its own. It may also still be in the making."""
     if (folder / CHECKSUMS).exists():
         return False
-    if (folder / SUITE).exists():
-        return SuiteFolder(folder).progress.exists()
+    if (folder / SUITE).exists() or (folder / TUNING).exists():
+        return ResumableFolder(folder).progress.exists()
     return journal.is_unsealed(folder) or (folder.suffix == ".partial" and bool(_inner(folder)))
 
 
@@ -58,6 +63,8 @@ def _killed_faults(folder: Path) -> list[Fault]:
         suite = SuiteFolder(folder)
         members = suite.members(suite.read())
         faults += without_version_changes(folder, _member_faults(folder, members))
+    elif not faults and (folder / TUNING).exists():
+        faults += killed_tuning_faults(folder)
     elif not faults and (folder / COMPARISON).exists():
         faults += _content_faults(folder)
     elif not faults and (folder / journal.OUTLINE).exists():
@@ -74,6 +81,8 @@ def _all_content_faults(folder: Path) -> list[Fault]:
         return list(comparison_faults(folder))
     if (folder / SUITE).exists():
         return _suite_faults(folder)
+    if (folder / TUNING).exists():
+        return tuning_faults(folder, _content_faults)
     inner = sorted(path.parent for path in folder.glob(f"*/{CHECKSUMS}"))
     if (folder / RUN).exists() or (folder / SUMMARY).exists() or not inner:
         return check_run(folder)[1]
