@@ -17,7 +17,10 @@ from support.cli import Csperf
 from support.gpu import gpu_python, gpus
 
 # The most telling first, in case time runs out.
-ORDER = ("proof", "clocks", "functions", "frameworks", "opencl", "machine", "porting")
+ORDER = (
+    *("proof", "bare_kernels", "reference", "clocks", "functions"),
+    *("frameworks", "opencl", "machine", "porting"),
+)
 # One csperf command may take two minutes more, and making the environment one.
 LAST_START_S = 300
 STARTED = time.monotonic()

@@ -31,11 +31,18 @@ class StandInNvidia:
 
     def in_python(self):
         """An environment whose driver also has contexts, and `stand_in_play` for ctypes."""
-        directory = self.directory / "with_contexts"
+        return self._with_driver("cuda_contexts.c", STAND_INS / "libcuda.c")
+
+    def with_modules(self):
+        """An environment whose driver loads and launches bare kernels."""
+        return self._with_driver("gpu_modules.c")
+
+    def _with_driver(self, source, *more):
+        directory = self.directory / source.removesuffix(".c")
         if not directory.exists():
             directory.mkdir()
-            flags = ("-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", STAND_INS / "libcuda.c")
-            self._compile("cuda_contexts.c", directory / "libcuda.so.1", *flags)
+            flags = ("-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", *more)
+            self._compile(source, directory / "libcuda.so.1", *flags)
         return {"LD_LIBRARY_PATH": f"{directory}:{self.env()['LD_LIBRARY_PATH']}"}
 
     def program(self, script):

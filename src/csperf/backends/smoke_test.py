@@ -42,6 +42,7 @@ def smoke_test(
             compiler_family=compiler_family,
             timeout_s=_PATIENCE_S,
             kernel=kernel,
+            bare_kernel=kernel is not None,
             arch=arch,
         )
         folder = Folder(Path(directory), "smoke-test")

@@ -170,6 +170,10 @@ def _advice(dialect: Dialect, said: str, directory: str) -> str | None:
         escaped = flag.replace(",", r"\,")
         wrapped = f"-Xlinker={flag[4:]}" if flag.startswith("-Wl,") else f"-Xcompiler={escaped}"
         return f"pass a flag to the host's compiler as {shlex.quote(f'--compiler-flag={wrapped}')}"
+    if re.search(r"undefined (?:reference to `|symbol: )main\b", said):
+        return (
+            "it has no main; to launch a kernel by itself, give only its file, with --kernel-name"
+        )
     if re.search(r"hip/hip_runtime\.h.*No such file", said):
         return "a HIP program needs --backend hip"
     if re.search(r"cuda_runtime\.h' file not found", said):

@@ -25,7 +25,12 @@ def from_nvcc(said: str, _program: Path) -> list[KernelResources]:
     """
     linked = list(_from_nvlink(said))
     final = {(kernel.name, kernel.architecture) for kernel in linked}
-    return linked + [k for k in _from_ptxas(said) if (k.name, k.architecture) not in final]
+    return linked + [k for _, k in _from_ptxas(said) if (k.name, k.architecture) not in final]
+
+
+def from_ptxas(said: str) -> dict[str, KernelResources]:
+    """By their symbols, from the messages of a build for one architecture."""
+    return dict(_from_ptxas(said))
 
 
 def _from_nvlink(said: str) -> Iterator[KernelResources]:
@@ -44,7 +49,7 @@ def _from_nvlink(said: str) -> Iterator[KernelResources]:
         )
 
 
-def _from_ptxas(said: str) -> Iterator[KernelResources]:
+def _from_ptxas(said: str) -> Iterator[tuple[str, KernelResources]]:
     for part in re.split(r"(?=Compiling entry function )", said)[1:]:
         entry = re.match(r"Compiling entry function '(.+)' for '(\w+)'", part)
         used = re.search(r"Used (\d+) registers.*", part)
@@ -56,7 +61,7 @@ def _from_ptxas(said: str) -> Iterator[KernelResources]:
             part,
         )
         shared = re.search(r"(\d+) bytes smem", used[0])
-        yield KernelResources(
+        kernel = KernelResources(
             name=demangle(entry[1]),
             architecture=entry[2],
             registers=int(used[1]),
@@ -65,12 +70,14 @@ def _from_ptxas(said: str) -> Iterator[KernelResources]:
             spill_store_bytes=int(frame[2]) if frame else None,
             spill_load_bytes=int(frame[3]) if frame else None,
         )
+        yield entry[1], kernel
 
 
 def from_amdgpu(listing: str, program: Path) -> Iterator[KernelResources]:
     """Under -fgpu-rdc a listing is LLVM IR, and only the linked program has the figures."""
-    is_ir = "; ModuleID" in listing
-    return _from_code_objects(program.read_bytes()) if is_ir else _from_assembly(listing)
+    if "; ModuleID" in listing:
+        return (kernel for _, kernel in from_code_objects(program.read_bytes()))
+    return _from_assembly(listing)
 
 
 def _from_assembly(assembly: str) -> Iterator[KernelResources]:
@@ -85,14 +92,14 @@ def _from_assembly(assembly: str) -> Iterator[KernelResources]:
                 yield _amdgpu_kernel(fields, target[0] if target else "")
 
 
-def _from_code_objects(program: bytes) -> Iterator[KernelResources]:
-    """The same metadata, as MessagePack in a note of each embedded code object."""
+def from_code_objects(program: bytes) -> Iterator[tuple[str, KernelResources]]:
+    """With their symbols, from the same metadata as MessagePack in each code object's note."""
     for note in re.finditer(re.escape(_AMDGPU_NOTE), program):
         with contextlib.suppress(msgspec.DecodeError, struct.error):
             (size,) = struct.unpack_from("<I", program, note.start() - 4)
             metadata = msgspec.msgpack.decode(program[note.end() : note.end() + size], type=dict)
             for fields in metadata.get("amdhsa.kernels", ()):
-                yield _amdgpu_kernel(fields, metadata.get("amdhsa.target", ""))
+                yield fields[".name"], _amdgpu_kernel(fields, metadata.get("amdhsa.target", ""))
 
 
 def _amdgpu_kernel(fields: Mapping[str, Any], target: str) -> KernelResources:

@@ -89,3 +89,5 @@ class KernelSetup(Record, frozen=True, kw_only=True):
     upload_records: Extent | None = None
     # The parameters whose types could not be compared with their arguments.
     unchecked_parameters: tuple[str, ...] = ()
+    # Empty if the driver does not give them.
+    parameter_names: tuple[str, ...] = ()

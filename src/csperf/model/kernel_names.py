@@ -21,7 +21,7 @@ def short_names(names: Iterable[str], width: int) -> dict[str, str]:
     most of the names share.
     """
     texts = {name: printable(name) for name in names}
-    bare = {name: _without_signature(text) for name, text in texts.items()}
+    bare = {name: without_signature(text) for name, text in texts.items()}
     overloads = Counter(bare.values())
     for name, text in texts.items():
         if len(text) > width and overloads[bare[name]] == 1:
@@ -40,7 +40,7 @@ def short_names(names: Iterable[str], width: int) -> dict[str, str]:
     return short
 
 
-def _without_signature(text: str) -> str:
+def without_signature(text: str) -> str:
     depth = 0
     for at in reversed(range(len(text) * text.endswith(")"))):
         depth += (text[at] == ")") - (text[at] == "(")

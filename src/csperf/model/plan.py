@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import field
 
 from csperf.model.build import Executable, InputFile
-from csperf.model.function import FunctionOptions
+from csperf.model.function import CacheState, FunctionOptions
 from csperf.model.record import Count, Record
 from csperf.model.reference import Reference
 from csperf.model.throughput import WorkOptions
@@ -19,7 +19,6 @@ DEFAULT_GLOBAL_SIZE = (1024,)
 Mode = Literal["measure", "build", "plan"]
 TraceMode = Literal["each", "once", "off"]
 CompilerFamily = Literal["gcc", "llvm"]
-CacheState = Literal["cold", "warm"]
 
 
 class Schedule(Record, frozen=True, kw_only=True):
@@ -40,7 +39,7 @@ class KernelOptions(Record, frozen=True, kw_only=True):
     arguments: tuple[str, ...] = ()
     readbacks: tuple[int, ...] = ()
     reset_buffers: bool = False
-    cache: CacheState | None = None
+    cache: CacheState = "warm"
 
 
 class MetricChoice(Record, frozen=True):

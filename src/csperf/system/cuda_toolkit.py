@@ -1,5 +1,6 @@
 """Finds nvcc, CUPTI and NVTX's headers: in a CUDA toolkit, or in NVIDIA's wheels."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -14,8 +15,10 @@ from csperf.system.paths import which
 from csperf.system.tools import tool_output
 
 INSTALL_NVCC = "pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl"
+INSTALL_BINDINGS = "pip install 'csperf[cuda]'"
 _OLDEST_DRIVER = {11: 450, 12: 525, 13: 580}
-_CUPTI_PLACES = ("extras/CUPTI/lib64", "lib64", "lib", "targets/*/lib", "lib/*-linux-gnu")
+_LIBRARY_PLACES = ("lib64", "lib", "targets/*/lib", "lib/*-linux-gnu")
+_CUPTI_PLACES = ("extras/CUPTI/lib64", *_LIBRARY_PLACES)
 
 
 class Toolkit(Record, frozen=True):
@@ -100,6 +103,31 @@ def install_cupti(driver_major: int | None) -> str:
     return "pip install nvidia-cuda-cupti" + (
         f"-cu{driver_major}" if driver_major in (11, 12) else ""
     )
+
+
+def nvrtc_libraries(major: int) -> Iterator[Path]:
+    for root in _roots():
+        for place in _LIBRARY_PLACES:
+            yield from sorted(root.glob(f"{place}/libnvrtc.so.{major}"))
+
+
+def install_nvrtc(major: int) -> str:
+    suffix = f"-cu{major}" if major in (11, 12) else ""
+    return f"pip install nvidia-cuda-nvrtc{suffix} nvidia-cuda-runtime{suffix}"
+
+
+def device_includes(major: int) -> list[Path]:
+    """Where the toolkit of that release keeps cuda_fp16.h, CUB and the like."""
+    for root in _roots():
+        for include in (root / "include", *sorted(root.glob("targets/*/include"))):
+            with contextlib.suppress(OSError):
+                text = (include / "cuda_runtime_api.h").read_text(errors="replace")
+                if re.search(rf"#define CUDART_VERSION +{major}\d{{3}}\b", text):
+                    # CUDA 12's wheels have a folder each.
+                    others = sorted(root.parent.glob("cuda_*/include"))
+                    more = (include / "cccl", *(others if root.parent.name == "nvidia" else ()))
+                    return list(dict.fromkeys(filter(Path.is_dir, (include, *more))))
+    return []
 
 
 def nvtx_include() -> Path | None:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from csperf.build.sources import OPENCL, require_sources, source_type
 from csperf.engine.target import Target
 from csperf.model.errors import BuildError, UsageError
+from csperf.model.function import FunctionOptions
 from csperf.model.plan import DEFAULT_GLOBAL_SIZE, Draft, KernelOptions, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Option
@@ -20,14 +23,21 @@ _REFUSALS = {
 
 class BareKernel(Kind):
     noun = "a kernel file"
-    groups = frozenset(("kernel", "build", "architecture", "device"))
+    groups = frozenset(("kernel", "cache", "build", "architecture", "device"))
     suits_own_prepare = True
 
     def recognises(self, settings: Settings) -> bool:
-        return OPENCL in map(source_type, settings.sources)
+        return bool(settings.bare_kernel) or OPENCL in map(source_type, settings.sources)
 
     def completed(self, draft: Draft, directory: str) -> Draft:
-        return draft.converted(Draft, kernel=draft.kernel or KernelOptions())
+        kernel, function = draft.kernel or KernelOptions(), draft.function
+        if function and function.cache != "warm":
+            kernel = replace(kernel, cache=function.cache)
+            function = replace(function, cache="warm")
+        # --python is for a reference too.
+        python = draft.reference.python if draft.reference else None
+        is_unset = function in (FunctionOptions(), FunctionOptions(python=python))
+        return draft.converted(Draft, kernel=kernel, function=None if is_unset else function)
 
     def refusal(self, option: Option[Any]) -> UsageError:
         template = _REFUSALS.get(option.name)
@@ -59,6 +69,10 @@ class BareKernel(Kind):
         require_sources(job.plan, backend.source_types, job.build_directory)
         if (driver := backend.kernel_driver()) is None:
             raise BuildError(f"the {backend.name} backend runs no bare kernels; use a host program")
+        if job.plan.kernel and job.plan.kernel.cache == "cold" and not driver.controls_cache:
+            raise OptionError(
+                "the {name} backend cannot empty its caches; leave out {cache}", name=backend.name
+            )
         return prepare_kernel(job, driver)
 
 

@@ -8,24 +8,27 @@ from collections.abc import Mapping
 import msgspec
 
 from csperf.backends.backend import Backend
-from csperf.backends.gpu.vendors import Vendor
+from csperf.backends.gpu.kernels.driver import vendors_driver
+from csperf.backends.gpu.vendors import NVIDIA, Vendor
 from csperf.backends.smoke_test import smoke_test
 from csperf.build.gpu_recipes import Dialect, gpu_recipe, names_architecture
 from csperf.build.recipe import Recipe
 from csperf.model.device import Device, GpuInfo
 from csperf.model.errors import MissingError
 from csperf.model.health import BackendStatus, Check
-from csperf.model.plan import Draft, Plan
+from csperf.model.plan import Draft, KernelOptions, Plan
 from csperf.native.parts import CALIBRATION
 from csperf.options.errors import OptionError
 from csperf.system.cuda_toolkit import Toolkit, driver_shortfall
 from csperf.system.gpu.monitor import Monitor
 from csperf.targets.devices import pick_device
 from csperf.targets.job import Job
+from csperf.targets.kernel.device import KernelDriver
 from csperf.targets.reported import printed_as
 from csperf.targets.workload import Runtime
 
 _DEVICE_ADVICE = "the program sets a *_VISIBLE_DEVICES variable of its own; drop that or --device"
+_TINY_KERNEL = "__global__ void tiny(int *out) { out[threadIdx.x] = 1; }\n"
 _SELF_REPORTED = ("kernel_time_ms", "memory_throughput_gb_s")
 
 
@@ -94,6 +97,17 @@ class GpuBackend(Backend):
             before_launches=before_launches,
         )
 
+    def kernel_driver(self) -> KernelDriver:
+        def for_job(job: Job) -> KernelDriver:
+            job.display.stage("Looking for GPUs")
+            vendor, found = self._find(job.environment, job.plan.arch)
+            _choose_device(job, vendor, found)
+            is_named = names_architecture(job.plan.compiler_flags)
+            architecture = _architecture(job) or (None if is_named else vendor.default_architecture)
+            return vendors_driver(vendor, architecture, lambda: watch_sensors(job, vendor))
+
+        return msgspec.structs.replace(vendors_driver(NVIDIA), for_job=for_job)
+
     def calibration(self, device: Device, buffer_bytes: int) -> Draft:
         return Draft(
             sources=(str(CALIBRATION / "ceilings.cpp"),),
@@ -110,6 +124,19 @@ class GpuBackend(Backend):
             "tiny.cpp",
             text,
             fix=fix,
+            mode="measure" if has_gpu else "build",
+            arch=None if has_gpu else arch,
+        )
+
+    def try_bare_kernel(self, name: str, file_name: str, arch: str) -> Check:
+        has_gpu = bool(self._find(os.environ, arch)[1].devices)
+        return smoke_test(
+            self,
+            name,
+            file_name,
+            _TINY_KERNEL,
+            fix=None,
+            kernel=KernelOptions(),
             mode="measure" if has_gpu else "build",
             arch=None if has_gpu else arch,
         )

@@ -28,7 +28,7 @@ int main() {
 
 class CudaBackend(GpuBackend):
     name = "cuda"
-    description = "CUDA sources, or a command such as PyTorch"
+    description = "CUDA sources, a bare kernel, or a command such as PyTorch"
     hardware = "NVIDIA: run on an H100 and an H200 with CUDA 13.0"
     source_types = (CUDA, *C_FAMILY)
     arch_pattern = r"sm_\d+[a-z]?"
@@ -72,4 +72,6 @@ class CudaBackend(GpuBackend):
                 "cupti", False, "CUDA programs cannot be traced", cuda_toolkit.install_cupti(major)
             )
         )
-        return [gpu, self.try_example("nvcc", _TINY, cuda_toolkit.INSTALL_NVCC), cupti]
+        nvcc = self.try_example("nvcc", _TINY, cuda_toolkit.INSTALL_NVCC)
+        nvrtc = self.try_bare_kernel("nvrtc", "tiny.cu", NVIDIA.default_architecture)
+        return [gpu, nvcc, cupti, nvrtc]

@@ -22,9 +22,6 @@ from csperf.system.packages import install_command
 from csperf.system.rocm import find_hipcc
 from csperf.targets.job import Job
 
-# Left to itself with no GPU, hipcc prints a traceback and builds for a card of 2015.
-_DEFAULT_AMD_ARCH = "gfx90a"
-_ANY_NVIDIA_ARCH = "sm_75"
 _PLATFORMS = {"amd": AMD, "hcc": AMD, "nvidia": NVIDIA, "nvcc": NVIDIA}
 _TINY = """\
 #include <hip/hip_runtime.h>
@@ -38,7 +35,7 @@ int main() {
 
 class HipBackend(GpuBackend):
     name = "hip"
-    description = "HIP sources or a command, on AMD or on NVIDIA"
+    description = "HIP sources, a bare kernel or a command, on AMD or on NVIDIA"
     hardware = "AMD: not yet run on hardware. HIP on NVIDIA: not yet run on hardware"
     source_types = (HIP, *C_FAMILY)
     arch_pattern = r"gfx[\w-]+(?::\w+[+-])*|sm_\d+[a-z]?"
@@ -62,7 +59,9 @@ class HipBackend(GpuBackend):
         hipcc = find_hipcc(job.plan.compiler, job.build_directory)
         if vendor is AMD:
             is_named = names_architecture(job.plan.compiler_flags)
-            return hip_on_amd_dialect(hipcc, arch or (None if is_named else _DEFAULT_AMD_ARCH))
+            # Left to itself with no GPU, hipcc prints a traceback and builds for a card of 2015.
+            default = None if is_named else AMD.default_architecture
+            return hip_on_amd_dialect(hipcc, arch or default)
         toolkit = find_toolkit(None, job.build_directory)
         check_driver(job, toolkit)
         return hip_on_nvidia_dialect(hipcc, toolkit, arch, job.build_directory)
@@ -75,7 +74,8 @@ class HipBackend(GpuBackend):
         names = ", ".join(device.name for device in found.devices)
         checks = [
             Check("amd-gpu", bool(names), names or found.warnings[0].message),
-            self.try_example("hipcc", _TINY, install_command("hipcc"), _DEFAULT_AMD_ARCH),
+            self.try_example("hipcc", _TINY, install_command("hipcc"), AMD.default_architecture),
+            self.try_bare_kernel("hiprtc", "tiny.hip", AMD.default_architecture),
         ]
         try:
             checks.append(Check("rocprofv3", True, rocprof.find_rocprof()))
@@ -85,5 +85,5 @@ class HipBackend(GpuBackend):
         with contextlib.suppress(MissingError):
             find_hipcc()
             find_toolkit()
-            checks.append(self.try_example("hip-nvidia", _TINY, None, _ANY_NVIDIA_ARCH))
+            checks.append(self.try_example("hip-nvidia", _TINY, None, NVIDIA.default_architecture))
         return checks

@@ -33,6 +33,8 @@ class Vendor:
     showing_only: Callable[[Device], dict[str, str]]
     sensors: type[Source]
     collector: Callable[[Job], Collector]
+    # To build for when no GPU and no option names one.
+    default_architecture: str
 
 
 def _cupti_collector(job: Job) -> Collector:
@@ -84,5 +86,5 @@ def _only_amd(device: Device) -> dict[str, str]:
     return {amd.VISIBLE: index, nvidia.VISIBLE: index}
 
 
-NVIDIA = Vendor("NVIDIA", nvidia.list_nvidia, _only_nvidia, Nvml, _cupti_collector)
-AMD = Vendor("AMD", amd.list_amd, _only_amd, Kfd, RocprofCollector)
+NVIDIA = Vendor("NVIDIA", nvidia.list_nvidia, _only_nvidia, Nvml, _cupti_collector, "sm_75")
+AMD = Vendor("AMD", amd.list_amd, _only_amd, Kfd, RocprofCollector, "gfx90a")

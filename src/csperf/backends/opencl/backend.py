@@ -80,4 +80,5 @@ class OpenClBackend(Backend):
             choose_device=partial(choose_device, needed=True),
             keyword="__kernel",
             diagnostic="clinfo",
+            controls_cache=True,
         )

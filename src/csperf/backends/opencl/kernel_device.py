@@ -1,6 +1,7 @@
 """Builds and launches one kernel through pyopencl. Only the worker process imports this."""
 
 import contextlib
+import functools
 import os
 import re
 import time
@@ -14,14 +15,19 @@ from csperf.backends.opencl.driver import all_devices, describe_devices
 from csperf.backends.opencl.typedefs import resolve_typedefs
 from csperf.model.build import Compiler
 from csperf.model.errors import LaunchError
-from csperf.model.text import valid_unicode
+from csperf.model.function import CacheState
 from csperf.targets.kernel.arguments import Access
+from csperf.targets.kernel.cache import eviction_bytes
 from csperf.targets.kernel.device import Compiled, KernelDevice, Limits, Sizes
 from csperf.targets.kernel.fills import Data
 from csperf.targets.kernel.signature import Parameter, Space
-from csperf.targets.kernel.source import read_kernel_text
+from csperf.targets.kernel.source import line_title, read_kernel_text, without_comments
 
 _OPAQUE = re.compile(r"\b(?:image[123]d\w*_t|sampler_t|queue_t)\b")
+_SWEEP_STEP = 32
+_SWEEP = f"""__kernel void csperf_sweep(__global char *data) {{
+    if (!data[get_global_id(0) * {_SWEEP_STEP}]) data[0] = 1;
+}}"""
 _FLAGS = {
     "read": cl.mem_flags.READ_ONLY,
     "write": cl.mem_flags.WRITE_ONLY,
@@ -46,8 +52,8 @@ class OpenClDevice(KernelDevice):
         self._buffers: dict[int, cl.Buffer] = {}
 
     def compile(self, source: str, flags: str) -> Compiled:
-        title = re.sub(r'["\\\n]', "_", valid_unicode(source))
-        self._text = f'#line 1 "{title}"\n{read_kernel_text(source)}\n'
+        self._buffers.clear()
+        self._text = f'#line 1 "{line_title(source)}"\n{read_kernel_text(source)}\n'
         self._flags = f"-cl-kernel-arg-info -I {_include_path(source)} {flags}"
         # pyopencl's own Program would add options and answer from a cache.
         self._program = cl._cl._Program(self._context, self._text)
@@ -116,6 +122,12 @@ class OpenClDevice(KernelDevice):
     def download(self, position: int, data: Data) -> cl.Event:
         return cl.enqueue_copy(self._queue, data, self._buffers[position])
 
+    def prime(self, global_size: Sizes, local_size: Sizes | None, cache: CacheState) -> None:
+        if cache == "cold":
+            sweep, memory = self._eviction
+            cl.enqueue_nd_range_kernel(self._queue, sweep, (memory.size // _SWEEP_STEP,), None)
+            self._queue.finish()
+
     def launch(self, global_size: Sizes, local_size: Sizes | None) -> cl.Event:
         event = cl.enqueue_nd_range_kernel(self._queue, self._kernel, global_size, local_size)
         self._queue.finish()
@@ -129,6 +141,21 @@ class OpenClDevice(KernelDevice):
 
     def times_ns(self, event: cl.Event) -> tuple[int, int, int]:
         return event.profile.queued, event.profile.start, event.profile.end
+
+    @functools.cached_property
+    def _eviction(self) -> tuple[cl.Kernel, cl.Buffer]:
+        """A kernel that reads a large buffer. Reading leaves no lines to be written back."""
+        device = self._device
+        is_gpu = bool(device.type & cl.device_type.GPU)
+        size_bytes = eviction_bytes(device.global_mem_cache_size, is_gpu, device.max_mem_alloc_size)
+        memory = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size_bytes >> 20 << 20)
+        # Pages that were never written could all be one page of zeros.
+        cl.enqueue_fill_buffer(self._queue, memory, b"\1" * 128, 0, memory.size)
+        program = cl._cl._Program(self._context, _SWEEP)
+        self._build(program, "")
+        sweep = cl.Kernel(program, "csperf_sweep")
+        sweep.set_arg(0, memory)
+        return sweep, memory
 
     def _build(self, program: Any, options: str) -> None:
         with warnings.catch_warnings(action="ignore"):
@@ -164,7 +191,7 @@ def _include_path(source: str) -> str:
 
 
 def _in_source_order(names: Sequence[str], text: str) -> tuple[str, ...]:
-    code = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)
+    code = without_comments(text)
 
     def offset(name: str) -> int:
         match = re.search(rf"\bvoid\s+{re.escape(name)}\s*\(", code)

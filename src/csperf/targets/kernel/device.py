@@ -1,10 +1,13 @@
 """The thin layer that a backend supplies so that its devices can run bare kernels."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from csperf.model.build import Compiler
+from msgspec import field
+
+from csperf.model.build import Compiler, KernelResources
 from csperf.model.device import GpuInfo
+from csperf.model.function import CacheState
 from csperf.model.record import Record
 from csperf.targets.job import Job
 from csperf.targets.kernel.arguments import Access
@@ -29,6 +32,22 @@ class KernelDriver(Record, frozen=True, kw_only=True):
     # For messages: the word that marks a kernel, and a command that tests the driver.
     keyword: str
     diagnostic: str
+    # Chooses the device before the worker starts, and gives the driver that suits it.
+    for_job: "Callable[[Job], KernelDriver] | None" = None
+    # Whether its device is an OfflineCompiler, and what that is to build for.
+    builds_offline: bool = False
+    architecture: str | None = None
+    # Whether its device is Primed.
+    controls_cache: bool = False
+    # Called once, and only if the kernel is to be launched.
+    before_launches: Callable[[], None] = lambda: None
+
+
+class BuildRequest(Record, frozen=True, kw_only=True):
+    source: str
+    flags: tuple[str, ...]
+    name: str | None
+    architecture: str | None
 
 
 class Compiled(Record, frozen=True, kw_only=True):
@@ -39,6 +58,14 @@ class Compiled(Record, frozen=True, kw_only=True):
     log: str
     kernel_names: tuple[str, ...]
     has_bad_flags: bool = False
+    # Under the names of `kernel_names`.
+    resources: tuple[KernelResources, ...] = ()
+    # What the compiler said against the name that was asked for.
+    name_error: str = ""
+    # What to do about a failed build, if the compiler's words suggest it.
+    advice: str | None = None
+    # Files to keep, by their extensions.
+    listings: dict[str, bytes] = field(default_factory=dict)
 
 
 class Limits(Record, frozen=True, kw_only=True):
@@ -48,6 +75,17 @@ class Limits(Record, frozen=True, kw_only=True):
     local_bytes: int
     group_items: int
     required_group: Sizes | None
+    # In each dimension: the most work items in a group, and the most groups.
+    group_sides: Sizes = ()
+    grid_sides: Sizes = ()
+    # Whether the driver picks a local size if it is given none.
+    chooses_group: bool = True
+    # Whether local memory is given to the launch, and not through a parameter.
+    has_dynamic_local: bool = False
+
+
+class UntimedError(Exception):
+    """A command ran, but has no valid times. Its text is a sentence that says why."""
 
 
 class KernelDevice(Protocol):
@@ -94,3 +132,18 @@ class KernelDevice(Protocol):
 
     def times_ns(self, event: Event) -> tuple[int, int, int]:
         """By the device's clock: queued, started and ended."""
+
+
+@runtime_checkable
+class Primed(Protocol):
+    """A KernelDevice that has work to do just before each launch, off both clocks."""
+
+    def prime(self, global_size: Sizes, local_size: Sizes | None, cache: CacheState) -> None: ...
+
+
+@runtime_checkable
+class OfflineCompiler(Protocol):
+    """A KernelDevice that can be made with an index of None, and then only compiles."""
+
+    def compile_for(self, request: BuildRequest) -> Compiled:
+        """Takes the place of `compile`."""

@@ -1,5 +1,7 @@
 """The data that a kernel's buffers start with."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,6 +34,14 @@ def initial_data(buffer: Buffer, position: int, most_bytes: int) -> Data:
         floats: Data = np.minimum(generator.random_sample(count).astype(dtype), below_one)
         return floats
     return np.full(count, buffer.fill, dtype)
+
+
+def poison(data: Data) -> Data:
+    """Far from the data at every element. It is finite, so that 0 * poison is still 0."""
+    values: NDArray[Any] = data
+    large = np.finfo(values.dtype).max / 4 if data.dtype.kind == "f" else None
+    far: Data = np.invert(values) if large is None else np.where(values > 0, -large, large)
+    return far.astype(data.dtype)
 
 
 def _load(buffer: Buffer, path: str) -> Data:

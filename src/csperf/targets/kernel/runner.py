@@ -9,6 +9,7 @@ import pkgutil
 import statistics
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,13 +19,29 @@ from csperf.model.errors import LaunchError
 from csperf.model.launch import Readback
 from csperf.model.plan import DEFAULT_GLOBAL_SIZE, KernelOptions
 from csperf.model.record import Record
-from csperf.targets.kernel.arguments import Argument, Buffer, Local, Scalar
-from csperf.targets.kernel.device import Compiled, Event, KernelDevice, Limits, Sizes
-from csperf.targets.kernel.fills import Data, initial_data
+from csperf.targets.kernel.arguments import (
+    DEFAULT_FILL_SEED,
+    Argument,
+    Buffer,
+    Local,
+    RandomFill,
+    Scalar,
+)
+from csperf.targets.kernel.device import (
+    BuildRequest,
+    Compiled,
+    Event,
+    KernelDevice,
+    Limits,
+    OfflineCompiler,
+    Primed,
+    UntimedError,
+)
+from csperf.targets.kernel.fills import Data, initial_data, poison
+from csperf.targets.kernel.groups import local_size_for
 from csperf.targets.kernel.signature import fitted_arguments
 from csperf.tracing.trace import Kind, Records, State, blank_records
 
-_DEFAULT_LOCAL_SIZE = 64
 _COST_SAMPLES = 9
 
 # A command's kind, its bytes or work items, the host's clock before the call, and its event.
@@ -36,42 +53,59 @@ class Dispatched(Record, frozen=True):
     wall_ns: int
     records: Records
     readbacks: tuple[Readback, ...]
+    gaps: tuple[str, ...]
 
 
 class KernelRunner:
-    """Its methods are called in the order in which they stand."""
+    """Its methods are called in the order in which they stand, and again for each kernel."""
+
+    _opened: tuple[type[KernelDevice], int | None] | None = None
 
     def load_driver(self, device_class: str) -> GpuInfo:
         found: type[KernelDevice] = pkgutil.resolve_name(device_class)
-        self._device_class = found
         return found.list_devices()
 
-    def compile(self, index: int, source: str, flags: str, diagnostic: str) -> Compiled:
-        start_ns = time.monotonic_ns()
-        with self._refusal("a context", f"check the device with `{diagnostic}`"):
-            self._device = self._device_class(index)
-        self._context_time_ms = _since_ms(start_ns)
-        self._flags = flags
-        return self._device.compile(source, flags)
+    def compile(
+        self, device_class: str, index: int | None, request: BuildRequest, diagnostic: str
+    ) -> Compiled:
+        """With no `index`, no device is opened."""
+        self._device_class = pkgutil.resolve_name(device_class)
+        if self._opened != (self._device_class, index):
+            start_ns = time.monotonic_ns()
+            with self._refusal("a context", f"check the device with `{diagnostic}`"):
+                self._device: KernelDevice = self._device_class(index)
+            self._context_time_ms = _since_ms(start_ns)
+            self._opened = self._device_class, index
+        self._flags = " ".join(request.flags)
+        with self._refusal("the build", f"check the device with `{diagnostic}`"):
+            if isinstance(self._device, OfflineCompiler):
+                return self._device.compile_for(request)
+            return self._device.compile(request.source, self._flags)
 
     def set_up(
-        self, name: str, options: KernelOptions, arguments: list[Argument]
+        self, name: str, options: KernelOptions, arguments: list[Argument], is_checked: bool = False
     ) -> tuple[KernelSetup, Records]:
+        """If its answer `is_checked`, a kernel that is given no inputs gets random ones."""
         start_ns = time.monotonic_ns()
         with self._refusal(f"the kernel {name}", "check its definition"):
             self._device.load(name)
-        creation_ms = _since_ms(start_ns)
-        limits = self._device.limits()
+            creation_ms = _since_ms(start_ns)
+            limits = self._device.limits()
+        self._cache = options.cache
+        self._prime = self._device.prime if isinstance(self._device, Primed) else None
         self._global_size = options.global_size or DEFAULT_GLOBAL_SIZE
-        self._local_size = _local_size(self._global_size, options.local_size, limits)
-        inferred = not arguments
-        arguments, unchecked = fitted_arguments(
-            name, self._device.parameters(), arguments, self._global_size
-        )
+        self._local_size = local_size_for(self._global_size, options.local_size, limits)
+        arguments, dynamic = _split_off_dynamic(arguments, limits)
+        inferred, parameters = not arguments, self._device.parameters()
+        arguments, unchecked = fitted_arguments(name, parameters, arguments, self._global_size)
+        if inferred and is_checked:
+            arguments = list(map(_with_random_input, arguments))
+        self._arguments = arguments = arguments + dynamic
         allocation_ms = self._bind(arguments, limits)
         writable = [at for at, given in enumerate(arguments) if _is_writable(given)]
         self._downloads: dict[int, Data] = {}
-        for position in options.readbacks or (writable[:1] if inferred else ()):
+        by_default = writable if is_checked else writable[:1] if inferred else []
+        for position in options.readbacks or by_default:
             if position not in self._buffers:
                 raise LaunchError(
                     f"--readback-arg {position} is not a buffer; of the kernel's parameters, "
@@ -80,8 +114,10 @@ class KernelRunner:
             self._downloads[position] = self._buffers[position].copy()
         start_ns = time.monotonic_ns()
         uploads = self._upload()
+        upload_ms = _since_ms(start_ns)
+        named = () if isinstance(parameters, int) else parameters
         setup = KernelSetup(
-            upload_time_ms=_since_ms(start_ns),
+            upload_time_ms=upload_ms,
             name=name,
             build_options=self._flags,
             global_size=self._global_size,
@@ -94,8 +130,9 @@ class KernelRunner:
             context_time_ms=self._context_time_ms,
             kernel_creation_time_ms=creation_ms,
             allocation_time_ms=allocation_ms,
+            parameter_names=tuple(it.name for it in named if it.name),
         )
-        return setup, self._records(uploads)
+        return setup, self._records(uploads)[0]
 
     def launch_cost_ms(self) -> float:
         def round_trip_ms() -> float:
@@ -103,18 +140,31 @@ class KernelRunner:
             self._device.round_trip()
             return _since_ms(start_ns)
 
-        return statistics.median(round_trip_ms() for _ in range(_COST_SAMPLES))
+        with self._refusal("an empty launch", "check the device"):
+            return statistics.median(round_trip_ms() for _ in range(_COST_SAMPLES))
+
+    def restore(self, poisoned: bool) -> None:
+        """Uploads anew what the kernel may write. If `poisoned`, its pure outputs get nonsense."""
+        with self._refusal("the upload", "lower the buffers' counts"):
+            for position, argument in enumerate(self._arguments):
+                if isinstance(argument, Buffer) and argument.access != "read":
+                    is_output = argument.access == "write" and position in self._downloads
+                    data = self._buffers[position]
+                    self._device.upload(position, poison(data) if poisoned and is_output else data)
 
     def dispatch(self, reset: bool) -> Dispatched:
         commands = self._upload() if reset else []
         with self._refusal("the launch", "check --global-size, --local-size and the buffer sizes"):
+            if self._prime:
+                self._prime(self._global_size, self._local_size, self._cache)
             start_ns = time.monotonic_ns()
             event = self._device.launch(self._global_size, self._local_size)
             wall_ns = time.monotonic_ns() - start_ns
             self._device.wait(event)
         commands.append((Kind.KERNEL, math.prod(self._global_size), start_ns, event))
         readbacks = tuple(self._download(position, commands) for position in self._downloads)
-        return Dispatched(start_ns, wall_ns, self._records(commands), readbacks)
+        records, gaps = self._records(commands)
+        return Dispatched(start_ns, wall_ns, records, readbacks, gaps)
 
     def read_back(self) -> dict[int, bytes]:
         """The latest read-backs, as .npy files."""
@@ -175,8 +225,9 @@ class KernelRunner:
         sha256 = hashlib.sha256(data.data).hexdigest()
         return Readback(position, sha256, first if math.isfinite(first) else None, time_ms)
 
-    def _records(self, commands: Sequence[_Command]) -> Records:
-        records = blank_records(len(commands))
+    def _records(self, commands: Sequence[_Command]) -> tuple[Records, tuple[str, ...]]:
+        """Also says why any of them has no times, if the device does."""
+        records, gaps = blank_records(len(commands)), list[str]()
         records["process"] = records["thread"] = os.getpid()
         for at, (kind, amount, host_ns, event) in enumerate(commands):
             record = records[at]
@@ -187,28 +238,34 @@ class KernelRunner:
             if kind == Kind.KERNEL and self._local_size:
                 record["group_size"] = math.prod(self._local_size)
                 record["group_y"], record["group_z"] = (*self._local_size, 1, 1)[1:3]
-            with contextlib.suppress(self._device.error):  # times left at zero prove nothing
+            try:
                 times_ns = self._device.times_ns(event)
                 record["queued_ns"], record["start_ns"], record["end_ns"] = times_ns
-        return records
+            except UntimedError as error:
+                gaps.append(str(error))
+            except self._device.error:
+                pass  # times left at zero prove nothing
+        return records, tuple(gaps)
 
 
 def _since_ms(start_ns: int) -> float:
     return (time.monotonic_ns() - start_ns) / 1e6
 
 
-def _local_size(global_size: Sizes, given: Sizes | None, limits: Limits) -> Sizes | None:
-    size = given
-    if size is None and limits.required_group:
-        size = limits.required_group[: len(global_size)]
-    elif size is None and len(global_size) == 1 and limits.group_items >= _DEFAULT_LOCAL_SIZE:
-        size = None if global_size[0] % _DEFAULT_LOCAL_SIZE else (_DEFAULT_LOCAL_SIZE,)
-    if size and math.prod(size) > limits.group_items:
-        raise LaunchError(
-            f"this device runs at most {limits.group_items:,} work items of the kernel in a "
-            "group; lower --local-size"
-        )
-    return size
+def _split_off_dynamic(
+    arguments: list[Argument], limits: Limits
+) -> tuple[list[Argument], list[Argument]]:
+    """Those for the parameters, and the dynamic shared memory that follows them."""
+    count = len(arguments)
+    while limits.has_dynamic_local and count and isinstance(arguments[count - 1], Local):
+        count -= 1
+    return arguments[:count], arguments[count:]
+
+
+def _with_random_input(argument: Argument) -> Argument:
+    if isinstance(argument, Buffer) and argument.access == "read":
+        return replace(argument, fill=RandomFill(DEFAULT_FILL_SEED))
+    return argument
 
 
 def _is_writable(argument: Argument) -> bool:

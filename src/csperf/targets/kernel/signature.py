@@ -24,6 +24,10 @@ class Parameter:
     type_name: str
     const: bool
     resolved: str | None = None
+    # Its type as C++ writes it, where `type_name` is a translation.
+    spelling: str | None = None
+    # Given where the driver would take an argument of any size.
+    size_bytes: int | None = None
 
     @property
     def is_untyped(self) -> bool:
@@ -40,6 +44,8 @@ class Parameter:
         return TYPES[match[1]], 4 if match[2] == "3" else int(match[2] or 1)
 
     def __str__(self) -> str:
+        if self.spelling:
+            return self.spelling
         space = "" if self.space == "private" else f"__{self.space} "
         meaning = f" /* {self.resolved} */" if self.resolved else ""
         return f"{space}{'const ' if self.const else ''}{self.type_name}{meaning} {self.name}"
@@ -111,6 +117,8 @@ def _fits(parameter: Parameter, argument: Argument) -> bool:
     form = {"private": Scalar, "local": Local}.get(parameter.space, Buffer)
     declared, _ = parameter.element
     if not isinstance(argument, form):
+        return False
+    if isinstance(argument, Scalar) and parameter.size_bytes not in (None, argument.type.size):
         return False
     if declared is None or isinstance(argument, Local):
         return True

@@ -5,14 +5,25 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from csperf.model.text import valid_unicode
 from csperf.store.user_text import decode
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 def read_kernel_text(path: str) -> str:
     # A driver would stop reading at a null.
     return decode(Path(path).read_bytes(), "replace").replace("\0", "\ufffd")
+
+
+def line_title(path: str) -> str:
+    """The path as a #line directive can hold it."""
+    return re.sub(r'["\\\n]', "_", valid_unicode(path))
+
+
+def without_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text)
 
 
 def local_headers(source: str, flags: Sequence[str], base: str) -> list[str]:

@@ -5,17 +5,18 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from csperf.build.builder import build_timeout_s
 from csperf.build.failures import from_first_error
-from csperf.build.recipe import LOG, SOURCES
+from csperf.build.recipe import LOG, SOURCES, output_stems
 from csperf.build.sources import require_file
 from csperf.model.answers import STDOUT, readback_name
 from csperf.model.build import Build, InputRole
 from csperf.model.errors import BuildError, LaunchError, TimeLimitError
-from csperf.model.launch import Launch, Role
+from csperf.model.launch import Launch, Readback, Role
 from csperf.model.limits import MAX_READBACK_BYTES, MAX_SAVED_INPUT_BYTES
 from csperf.model.plan import KernelOptions
 from csperf.model.text import excerpt, signal_name
@@ -26,7 +27,7 @@ from csperf.targets.expectation import read_expected
 from csperf.targets.failures import launch_failure
 from csperf.targets.job import Job
 from csperf.targets.kernel.arguments import Argument, Buffer, FileFill, parse_argument
-from csperf.targets.kernel.device import KernelDriver
+from csperf.targets.kernel.device import BuildRequest, Compiled, KernelDriver
 from csperf.targets.kernel.runner import KernelRunner
 from csperf.targets.kernel.source import local_headers
 from csperf.targets.preparation import Preparation
@@ -34,27 +35,37 @@ from csperf.targets.reported import read_reported, with_reported
 from csperf.targets.traces import keep_trace
 from csperf.tracing.trace import Records, Trace
 
+if TYPE_CHECKING:
+    from csperf.targets.kernel.answer_check import ReadbackCheck
+
 _TRACES = "traces/kernel.gz"
 
 
 def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
     plan, findings = job.plan, job.findings
     options = plan.kernel or KernelOptions()
-    arguments = [parse_argument(text) for text in options.arguments]
+    check = _answer_check(job)
+    texts = options.arguments or (check.kernel_arguments() if check else ())
+    arguments = [parse_argument(text) for text in texts]
     read_expected(job)
     _save_inputs(job, arguments)
     if plan.mode == "plan":
         return None
-    worker = job.own(_KernelWorker(job, driver))
+    driver = driver.for_job(job) if driver.for_job else driver
+    key = driver.device_class, (*job.environment.items(),), job.build_directory, plan.cpu_affinity
+    worker = job.resources.worker(key, lambda: _KernelWorker(job, driver))
+    worker.findings = findings
     findings.launcher = "worker"
     job.display.stage("Building")
     with worker.guarded("building the kernel"):
-        name = _kernel_name(job, driver, options.name, _compile(job, driver, worker))
+        name = _build(job, driver, worker, options.name)
     if plan.mode == "build":
         return None
     with worker.guarded("setting up the kernel's arguments"):
         timeout_s = build_timeout_s(plan)
-        setup, uploads = worker.call(timeout_s, KernelRunner.set_up, name, options, arguments)
+        setup, uploads = worker.call(
+            timeout_s, KernelRunner.set_up, name, options, arguments, check is not None
+        )
         findings.kernel = setup
         findings.launch_cost_ms = worker.call(timeout_s, KernelRunner.launch_cost_ms)
     if unchecked := setup.unchecked_parameters:
@@ -63,7 +74,23 @@ def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
             f"No type was checked for `{'`, `'.join(unchecked)}`: the driver does not show it to "
             "be a scalar or a vector. Make sure that the bytes of each --kernel-arg suit it.",
         )
-    return KernelTarget(job, worker, name, uploads)
+    if plan.work:
+        from csperf.targets.kernel.work import note_work  # few runs need it
+
+        note_work(job, plan.work, setup)
+    if check:
+        check.begin(setup)
+    driver.before_launches()
+    return KernelTarget(job, worker, name, uploads, check)
+
+
+def _answer_check(job: Job) -> "ReadbackCheck | None":
+    shared = job.output.expected_answers
+    if not (job.plan.reference or (shared and shared.from_first)):
+        return None
+    from csperf.targets.kernel.answer_check import ReadbackCheck  # few runs need it
+
+    return ReadbackCheck(job)
 
 
 def _save_inputs(job: Job, arguments: list[Argument]) -> None:
@@ -82,7 +109,8 @@ def _save_inputs(job: Job, arguments: list[Argument]) -> None:
 class _KernelWorker(Worker[KernelRunner]):
     def __init__(self, job: Job, driver: KernelDriver) -> None:
         super().__init__(KernelRunner, job.environment, job.build_directory, job.plan.cpu_affinity)
-        self._findings = job.findings
+        # Those of the job that it works for at present.
+        self.findings = job.findings
         self._driver = driver
 
     @contextlib.contextmanager
@@ -101,38 +129,56 @@ class _KernelWorker(Worker[KernelRunner]):
             ) from None
         finally:
             said = b"".join(stream.kept for stream in self.take_output())
-            self._findings.device_log += said.decode(errors="replace").splitlines()
+            self.findings.device_log += said.decode(errors="replace").splitlines()
 
 
-def _compile(job: Job, driver: KernelDriver, worker: _KernelWorker) -> tuple[str, ...]:
-    """Returns the names of the file's kernels."""
+def _build(job: Job, driver: KernelDriver, worker: _KernelWorker, wanted: str | None) -> str:
+    """Returns the name of the kernel to launch."""
+    plan, findings = job.plan, job.findings
+    (source,), timeout_s = plan.sources, build_timeout_s(plan)
+    is_offline = driver.builds_offline and plan.mode == "build"
+    index = None if is_offline else _choose_device(job, driver, worker)
+    request = BuildRequest(
+        source=source, flags=plan.compiler_flags, name=wanted, architecture=driver.architecture
+    )
+    compiled = worker.call(
+        timeout_s, KernelRunner.compile, driver.device_class, index, request, driver.diagnostic
+    )
+    findings.build = Build((compiled.compiler,), (), compiled.time_ms)
+    log = f"options: {' '.join(request.flags)}\n{compiled.name_error}{compiled.log}\n"
+    job.folder.append(LOG, os.fsencode(log))
+    if compiled.time_ms is None:
+        builder = compiled.compiler.version
+        if index is not None and not driver.builds_offline:
+            builder = findings.devices[index].platform or driver.name
+        fix = "check --compiler-flag" if compiled.has_bad_flags else f"see {LOG}"
+        said = from_first_error(compiled.log.encode())
+        raise BuildError(f"{builder} could not build {source}; {compiled.advice or fix}{said}")
+    for extension, listing in compiled.listings.items() if job.keeps_evidence else ():
+        job.folder.write(f"build/{output_stems(plan.sources)[0]}.{extension}", listing)
+    name = _kernel_name(job, driver, wanted, compiled)
+    chosen = tuple(kernel for kernel in compiled.resources if kernel.name == name)
+    findings.build = msgspec.structs.replace(findings.build, kernels=chosen)
+    return name
+
+
+def _choose_device(job: Job, driver: KernelDriver, worker: _KernelWorker) -> int:
     findings, timeout_s = job.findings, build_timeout_s(job.plan)
     driver.choose_device(job, worker.call(timeout_s, KernelRunner.load_driver, driver.device_class))
     if findings.device is None:
         gpus = (at for at, device in enumerate(findings.devices) if device.type == "gpu")
         findings.device = next(gpus, 0)
-    (source,), flags = job.plan.sources, " ".join(job.plan.compiler_flags)
-    compiled = worker.call(
-        timeout_s, KernelRunner.compile, findings.device, source, flags, driver.diagnostic
-    )
-    findings.build = Build((compiled.compiler,), (), compiled.time_ms)
-    job.folder.append(LOG, os.fsencode(f"options: {flags}\n{compiled.log}\n"))
-    if compiled.time_ms is None:
-        platform = findings.devices[findings.device].platform or driver.name
-        fix = "check --compiler-flag" if compiled.has_bad_flags else f"see {LOG}"
-        said = from_first_error(compiled.log.encode())
-        raise BuildError(f"{platform} could not build {source}; {fix}{said}")
-    return compiled.kernel_names
+    return findings.device
 
 
-def _kernel_name(job: Job, driver: KernelDriver, wanted: str | None, names: Sequence[str]) -> str:
-    (source,) = job.plan.sources
-    if not names:
+def _kernel_name(job: Job, driver: KernelDriver, wanted: str | None, compiled: Compiled) -> str:
+    (source,), names = job.plan.sources, compiled.kernel_names
+    said = from_first_error(compiled.name_error.encode())
+    if not names and not said:
         raise BuildError(f"{source} defines no kernel; mark a function with {driver.keyword}")
     if wanted not in (None, *names):
-        raise BuildError(
-            f"{source} has no kernel {wanted!r}; give --kernel-name one of {', '.join(names)}"
-        )
+        fix = f"one of {', '.join(names)}" if names else "all the arguments of the template"
+        raise BuildError(f"{source} has no kernel {wanted!r}; give --kernel-name {fix}{said}")
     if wanted is None and len(names) > 1:
         job.warn(
             "several_kernels",
@@ -143,7 +189,15 @@ def _kernel_name(job: Job, driver: KernelDriver, wanted: str | None, names: Sequ
 
 
 class KernelTarget:
-    def __init__(self, job: Job, worker: _KernelWorker, name: str, uploads: Records) -> None:
+    def __init__(
+        self,
+        job: Job,
+        worker: _KernelWorker,
+        name: str,
+        uploads: Records,
+        check: "ReadbackCheck | None",
+    ) -> None:
+        self._check = check
         self._job = job
         self._worker = worker
         self._name = name
@@ -159,6 +213,9 @@ class KernelTarget:
         job = self._job
         self._counts[role] += 1
         self._preparation.run()
+        is_first = sum(self._counts.values()) == 1
+        if self._check and not (self._reset or is_first):
+            self._restore(poisoned=False)
         launch = self._dispatch(role)
         stdout, stderr = self._worker.take_output()
         failed = launch.outcome != "ok"
@@ -168,7 +225,7 @@ class KernelTarget:
             for order, readback in enumerate(launch.readbacks, 1):
                 name, position = readback_name(order), readback.argument
                 answers.add(name, readback.sha256, lambda at=position: read_back().get(at))  # type: ignore[misc]
-                answers.answers[name].cumulative = not self._reset
+                answers.answers[name].cumulative = not (self._reset or self._check)
         yield msgspec.structs.replace(
             with_reported(launch, read_reported(job.output.reported_patterns, stdout.kept)),
             stdout=job.output.logs.add("stdout", stdout, failed),
@@ -176,8 +233,21 @@ class KernelTarget:
         )
         if failed:
             raise launch_failure(job.plan, launch, self._counts[role], stderr.kept)
-        if sum(self._counts.values()) == 1:
+        if is_first:
             self._save_readbacks(read_back)
+        if self._check:
+            self._check.after_launch(launch.readbacks, self._fetch, self._launch_poisoned)
+
+    def _restore(self, poisoned: bool) -> None:
+        with self._worker.guarded("restoring the buffers"):
+            self._worker.call(None, KernelRunner.restore, poisoned)
+
+    def _launch_poisoned(self) -> tuple[Sequence[Readback], Callable[[], dict[int, bytes]]]:
+        self._preparation.run()
+        self._restore(poisoned=True)
+        with self._worker.guarded("launching the kernel with other values in its `write` buffers"):
+            done = self._worker.call(self._job.plan.timeout_s, KernelRunner.dispatch, False)
+        return done.readbacks, self._fetch
 
     def _dispatch(self, role: Role) -> Launch:
         start_ns = time.monotonic_ns()
@@ -195,7 +265,7 @@ class KernelTarget:
             )
         totals = records = None
         if self._job.plan.trace != "off":
-            totals, records = keep_trace(self._job, self._trace(done.records), _TRACES)
+            totals, records = keep_trace(self._job, self._trace(done.records, done.gaps), _TRACES)
         return Launch(
             role=role,
             start_ns=done.start_ns,
@@ -205,15 +275,18 @@ class KernelTarget:
             readbacks=done.readbacks,
         )
 
-    def _trace(self, records: Records) -> Trace:
+    def _trace(self, records: Records, gaps: tuple[str, ...] = ()) -> Trace:
         device = self._findings.devices[self._findings.device or 0]
-        return Trace(records, (self._name,), (device,), 1)
+        return Trace(records, (self._name,), (device,), 1, gaps=gaps)
 
     def _read_back(self) -> dict[int, bytes]:
         """The latest launch's, as .npy files by their arguments' positions."""
         setup = self._findings.kernel
         if not (setup and setup.readbacks and setup.buffer_bytes <= MAX_READBACK_BYTES):
             return {}
+        return self._fetch()
+
+    def _fetch(self) -> dict[int, bytes]:
         with self._worker.guarded("reading back"):
             return self._worker.call(None, KernelRunner.read_back)
 

@@ -19,6 +19,7 @@ from csperf.targets.shell import command_words
 from csperf.workflows.compare.preparations import with_preparations
 from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.variants import read_variant
+from csperf.workflows.run.planning import examined
 from csperf.workflows.run.recovering import holds_a_run, open_any_run
 from csperf.workflows.run.restoring import restore, with_secrets
 from csperf.workflows.run.suitability import only_where_they_apply
@@ -85,7 +86,7 @@ def _base(
 ) -> Base:
     shared = request.shared.converted(Draft, requested_backend=backend)
     if text is None and shared.sources:
-        return Base(" ".join(shared.sources), shared)
+        return Base(" ".join(shared.sources), examined(shared, directory))
     if text is None:
         words = shared.arguments
         if not words:
@@ -132,6 +133,7 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
         compiler_flags=(*saved.compiler_flags, *shared.compiler_flags),
         shell=saved.shell or shared.shell,
         kernel=_overridden(stored.kernel, shared.kernel),
+        bare_kernel=bool(stored.bare_kernel),
         function=_overridden(stored.function, function),
         schedule=shared.schedule,
         metrics=shared.metrics,
@@ -140,9 +142,8 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
         trace="each",
         allow_unverified=False,
     )
-    return Base(
-        os.path.basename(os.path.abspath(folder)), draft, restored.build_in, from_folder=True
-    )
+    label = os.path.basename(os.path.abspath(folder))
+    return Base(label, examined(draft, directory), restored.build_in, from_folder=True)
 
 
 def _overridden(saved: Options | None, given: Options | None) -> Options | None:

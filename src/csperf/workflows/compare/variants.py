@@ -16,6 +16,7 @@ from csperf.options.table import BACKEND_OPTION, VARY
 from csperf.targets.kinds import KINDS
 from csperf.targets.workload import variant_words
 from csperf.workflows.compare.axes import axis_group
+from csperf.workflows.run.planning import examined
 from csperf.workflows.run.recovering import open_any_run
 from csperf.workflows.run.suitability import DECLARED_GROUPS, option_names, unsuited_defaults
 
@@ -28,7 +29,8 @@ def read_variant(text: str, shared: Draft, directory: str) -> Draft:
     words = variant_words(text, directory)
     if registry.are_declared_sources(words, shared.requested_backend, directory):
         return shared.converted(Draft, sources=words)
-    return next(draft for kind in KINDS if (draft := kind.from_variant(text, shared, directory)))
+    read = next(draft for kind in KINDS if (draft := kind.from_variant(text, shared, directory)))
+    return examined(read, directory)
 
 
 class Suitability(Record, frozen=True):
@@ -67,6 +69,8 @@ def suitability_of(
                 draft = saved.converted(Draft, requested_backend=name or saved.backend, env={})
             elif text:  # with a shell, any text is a command
                 draft = read_variant(text, draft.converted(Draft, shell=True), directory)
+            else:
+                draft = examined(draft, directory)
             choice = registry.choose_backend(draft, directory, probe=False)
             backend = registry.backend(choice.backend)
         unsuited &= unsuited_defaults(draft, backend).union(_OF_THE_BUILD if is_folder else ())

@@ -6,6 +6,7 @@ import os
 import msgspec
 
 from csperf.backends import registry, third_party
+from csperf.build.sources import CUDA, HIP, source_type
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.plan import DEFAULT_PRECISION_TIME_S, Draft, Plan, Schedule
 from csperf.options.errors import OptionError
@@ -27,6 +28,8 @@ def complete_plan(
             "nothing to run; give a source, as in `csperf run file.cpp`, or a command, as in "
             "`csperf run -- sleep 0.1`"
         )
+    if isinstance(draft, Draft):  # a saved plan keeps the kind that it had
+        draft = examined(draft, directory)
     choice, kind = registry.choose_backend(draft, directory), kind_of(draft)
     arguments = draft.arguments
     if not (draft.shell or verbatim):
@@ -56,6 +59,19 @@ def complete_plan(
         with contextlib.suppress(MissingError), third_party.working_directory(backend, directory):
             backend.check_plan(plan)
     return plan
+
+
+def examined(draft: Draft, directory: str) -> Draft:
+    """Looks into a lone .cu or .hip source, since its name does not tell its kind of workload."""
+    known = source_type(draft.sources[0]) if len(draft.sources) == 1 else None
+    if known and known in (CUDA, HIP) and draft.bare_kernel is None:
+        from csperf.targets.kernel.recognition import has_only_kernels
+
+        # Another package's backend builds such a file in a way of its own.
+        is_ours = registry.choose_backend(draft, directory, probe=False).backend == known.backend
+        draft = draft.converted(Draft, bare_kernel=is_ours and has_only_kernels(draft, directory))
+    kind = kind_of(draft)
+    return kind.completed(draft, directory) if "kernel" in kind.groups else draft
 
 
 def _with_budget(schedule: Schedule) -> Schedule:

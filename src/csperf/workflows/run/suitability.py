@@ -19,7 +19,8 @@ DECLARED_GROUPS = frozenset(group for kind in KINDS for group in kind.groups)
 _OF_DEVICES: frozenset[Group] = frozenset(("device", "tracing"))
 # These read the same whatever the kind.
 _REFUSALS: dict[Group, str] = {
-    "kernel": "the kernel options apply only to a .cl file; leave them out",
+    "kernel": "the kernel options apply only to a .cl file, or to a .cu or .hip file with no main; "
+    "leave them out",
     "architecture": "{arch} applies only to sources that are built for a GPU; leave it out",
 }
 

@@ -1,0 +1,1 @@
+"""Bare CUDA and HIP kernels: their run-time compilers, and the device layer under them."""

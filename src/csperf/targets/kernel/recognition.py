@@ -1,0 +1,36 @@
+"""Tells a .cu or .hip file of bare kernels from a program's source."""
+
+import os
+import re
+
+from csperf.build.flags import sort_flags
+from csperf.build.sources import source_head
+from csperf.model.plan import Settings
+from csperf.targets.kernel.source import local_headers, without_comments
+
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+_MAIN = re.compile(r"\bmain\s*\(")
+# A framework's macro may define main, and only host code can launch a kernel.
+_HOST_CODE = re.compile(r"(?<![A-Za-z])MAIN(?![A-Za-z])|<<<|\bhipLaunchKernel")
+# With these, nvcc and hipcc need no main, or may get one from elsewhere.
+_PROGRAM_FLAG = re.compile(
+    r"-[cES]|--?(?:shared|lib|cubin|ptx|fatbin|genco|compile|dc|device-c|cuda-device-only"
+    r"|offload-device-only|include|pre-include|library|Xlinker|linker-options)(?:=.*)?"
+    r"|-D\w+=main|[^-].*\.(?:cu|hip|c|cc|cpp|cxx)"
+)
+
+
+def has_only_kernels(settings: Settings, directory: str) -> bool:
+    """Unless a kernel option says that it is meant so, any sign of a program makes it one."""
+    (source,), flags = settings.sources, settings.compiler_flags
+    if not source_head(os.path.join(directory, source)):
+        return settings.kernel is not None
+    files = (source, *local_headers(source, flags, directory))
+    texts = (without_comments(source_head(os.path.join(directory, file))) for file in files)
+    code = _STRING.sub('""', "\n".join(texts))
+    if _MAIN.search(code):
+        return False
+    if settings.kernel is not None:
+        return True
+    is_linked = sort_flags(flags).linking or any(map(_PROGRAM_FLAG.fullmatch, flags))
+    return "__global__" in code and not (is_linked or settings.compiler or _HOST_CODE.search(code))
