@@ -109,6 +109,26 @@ class Session:
         header, self.blobs = self._recorder.probe(request["probe"], blobs)
         return {"answer": header}
 
+    def reference(self, request: dict[str, Any], blobs: list[bytearray]) -> dict[str, Any]:
+        """Computes what a kernel should give. It is the only request of its process."""
+        from . import nesting
+        from .reference import ReferenceCall
+
+        self.doing = f"the import of the reference {request['title']}"
+        loader = Loader(request["root"], None)
+        call = ReferenceCall(loader.callable(request["function"]), request, blobs)
+        self.doing = f"the reference {call}"
+        answer, is_in_place = call()
+        kept = nesting.Blobs()
+        tree = nesting.encode(answer, kept.keep)
+        self.blobs = kept.all
+        return {
+            "answer": tree,
+            "is_in_place": is_in_place,
+            "macro_names": call.macro_names,
+            "own_files": loader.own_files(),
+        }
+
     def clean_up(self, *_: Any) -> dict[str, Any]:
         """Removes the user's temporary files and the like, far sooner than Python's own exit."""
         atexit._run_exitfuncs()
