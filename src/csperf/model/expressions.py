@@ -42,7 +42,7 @@ def axis_named(name: str, axes: Collection[str]) -> str:
     if len(found) > 1:
         raise ValueError(f"{name} could be {' or '.join(found)}; write the whole name")
     if not found and axes:
-        known = ", ".join(map(short_name, axes))
+        known = ", ".join(dict.fromkeys(map(short_name, axes)))
         raise ValueError(f"{name} is not one of the names {known}; text goes in quotes")
     if not found:
         raise ValueError(f"{name} is not a number, nor the name of an axis that is varied")
@@ -73,6 +73,16 @@ def evaluate(text: str, values: Mapping[str, str | Number] | None = None) -> Val
 
 def number(text: str, values: Mapping[str, str | Number] | None = None) -> Number:
     return _number(evaluate(text, values))
+
+
+def filled(text: str, values: Mapping[str, str], quote: Callable[[str], str] = str) -> str:
+    """For text that is no expression: only a name in braces gets its value."""
+
+    def value(found: re.Match[str]) -> str:
+        is_known = _axes_named(found[1], values)
+        return quote(values[axis_named(found[1], values)]) if is_known else found[0]
+
+    return re.sub(r"\{([\w.]+)\}", value, text)
 
 
 def substituted(text: str, values: Mapping[str, str]) -> str:
@@ -164,10 +174,21 @@ def _whole(*numbers: Number) -> Iterable[int]:
 
 
 OPERATIONS: dict[str, Callable[..., Number]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide, "**": _power},
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"not": operator.not_, "abs": abs, "ceil": math.ceil, "floor": math.floor},
-    **{"min": min, "max": max},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "**": _power,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "not": operator.not_,
+    "abs": abs,
+    "ceil": math.ceil,
+    "floor": math.floor,
+    "min": min,
+    "max": max,
     "//": lambda top, bottom: top // _divisor(bottom),
     "%": lambda top, bottom: top % _divisor(bottom),
     "<<": lambda bits, count: math.floor(math.prod(_whole(bits)) * _power(2, *_whole(count))),

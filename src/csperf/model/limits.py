@@ -31,6 +31,11 @@ MAX_INLINE_OUTPUT_BYTES = 64 * KIB
 MAX_INLINE_TOTAL_BYTES = 16 * MIB
 
 MAX_VARIANTS = 200
+# How many combinations `compare` tests against --where.
+MAX_FILTERED_VARIANTS = 100_000
+# A longer range of --vary is not listed in memory.
+MAX_LISTED_VALUES = 10_000
+MAX_RANGE_VALUES = 10**15
 # Under --placement shared-core they all run at once.
 MAX_SHARING_VARIANTS = 8
 # Of a variant's outputs, to compare answers. What repeats an earlier launch's takes no room.

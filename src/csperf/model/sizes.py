@@ -10,7 +10,7 @@ from csperf.model.quantities import parse_count, parse_dimensions
 # An x separates dimensions unless it is in a word or a hexadecimal number.
 _SEPARATOR = re.compile(
     r"""\{[^{}]*\}|"[^"]*"|'[^']*'|\b0[xX][0-9a-fA-F]+|[(\[\])]|,"""
-    r"|(?<=[\d.)}])[xX](?=[\d\s({])|(?<=[\d.)}]\s)[xX](?=\s*[\w({])|[A-Za-z_]\w*"
+    r"|[\d.]+(?:[eE][+-]?\d+)?|(?<=[\d.)}])[xX]|(?<=[\d.)}]\s)[xX](?=\d)|[A-Za-z_]\w*"
 )
 
 

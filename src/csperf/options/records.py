@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import msgspec
 
 from csperf.model.comparison import Criteria, OutputRules
-from csperf.model.errors import UsageError
 from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, Expectation, KernelOptions, Schedule
 from csperf.options import table
@@ -17,8 +16,14 @@ from csperf.options.values import Values
 
 def draft_from(values: Values, sources: Sequence[str] = ()) -> Draft:
     kernel, expect = values.fields("plan.kernel"), values.fields("plan.expect")
-    if any(isinstance(values[size], str) for size in (table.GLOBAL_SIZE, table.LOCAL_SIZE)):
-        raise UsageError("only `compare --vary param.NAME` fills a {NAME}; give the size itself")
+    for option in (table.GLOBAL_SIZE, table.LOCAL_SIZE):
+        if isinstance(size := values[option], str):
+            raise OptionError(
+                "{option} {size} holds a name, which only the --vary of `compare` or `tune` "
+                "fills; give numbers, such as 512,512 or 1024/4",
+                option=option.named,
+                size=size,
+            )
     _check_patterns(values)
     function = values.fields("plan.function")
     return Draft(

@@ -44,11 +44,20 @@ VARY = Repeated(
     "vary",
     types.AXES,
     help="Make a variant for each value. AXIS is compiler, flags, device, define.NAME, env.NAME, "
-    "or param.NAME, which fills {NAME} and goes to a function's make_args. Several axes multiply.",
+    "or param.NAME, which fills {NAME} and goes to a function's make_args. Several axes multiply. "
+    "A value may be a range: 16..128:16, or 1..64:x2.",
     help_in={
         "tune": "An axis of the search: compiler, flags, device, define.NAME, env.NAME, or "
-        "param.NAME, which fills {NAME} and goes to a function; repeatable."
+        "param.NAME, which fills {NAME} and goes to a function; repeatable. A value may be a "
+        "range: 16..128:16, or 1..64:x2."
     },
+    commands=_VARYING,
+)
+WHERE = Repeated(
+    "where",
+    types.EXPRESSION,
+    help="Keep only the combinations of --vary for which this holds, such as 'WORK <= TILE'; "
+    "repeatable.",
     commands=_VARYING,
 )
 DEFAULT = Repeated(

@@ -1,5 +1,6 @@
 """The types of the options' values: how each is read, written back, and given as data."""
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -116,8 +117,22 @@ def _assignment(variable: tuple[str, str | None]) -> str:
 
 
 def _sizes(given: str) -> tuple[int, ...] | str:
-    """One that holds a {NAME} is read once `compare` has filled it."""
-    return given if "{" in given else quantities.parse_dimensions(given)
+    """One that names an axis stays text, and is read once the axis has a value."""
+    with contextlib.suppress(ValueError):
+        return quantities.parse_dimensions(given)
+    from csperf.model.sizes import names_in_sizes, parse_sizes
+
+    return given if names_in_sizes(given) else parse_sizes(given)
+
+
+def _expression(given: str) -> str:
+    from csperf.model.expressions import names_in
+
+    try:
+        names_in(given)
+    except ValueError as error:
+        raise ValueError(f"{given!r}: {error}") from None
+    return given
 
 
 def _shard(given: str) -> tuple[int, int]:
@@ -148,6 +163,8 @@ def _axes(data: Any) -> list[str]:
             texts += _axes({f"{axis}.{name}": inner for name, inner in values.items()})
         elif isinstance(values, str):
             texts.append(f"{axis}={values}")
+        elif isinstance(values, range) and values:
+            texts.append(f"{axis}={values[0]}..{values[-1]}:{values.step}")
         else:
             texts.append(f"{axis}=" + ",".join(str(value).replace(",", "\\,") for value in values))
     return texts
@@ -165,6 +182,7 @@ SHARE = _percentage(lambda given: 1 if given == "100%" else quantities.parse_per
 MARGIN = _percentage(lambda given: quantities.parse_percentage(given, any_size=True))
 CONFIDENCE = _percentage(_confidence)
 TOLERANCE = ValueType("X", _tolerance, repr, in_suites=Word, in_python="float")
+EXPRESSION = ValueType("EXPR", _expression)
 SHARD = ValueType("I/N", _shard)
 SOURCE_LINE = ValueType("FILE:LINE", _source_line)
 WORDS = ValueType(

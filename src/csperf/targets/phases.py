@@ -1,7 +1,5 @@
 """Collects NVTX ranges, on any backend."""
 
-import importlib
-import os
 from dataclasses import replace
 
 import msgspec
@@ -42,7 +40,7 @@ class InlinePhases:
     def attach(self, launch: Launch) -> Launch:
         if self._spool.is_empty():
             return launch
-        _load_numpy_quietly()
+        _load_numpy()
         from csperf.targets.traces import keep_trace
 
         totals, records = keep_trace(self._job, self._spool.take(), "traces/phases.gz")
@@ -50,16 +48,11 @@ class InlinePhases:
 
     def discard(self) -> None:
         if not self._spool.is_empty():
-            _load_numpy_quietly()
+            _load_numpy()
             self._spool.take()
 
 
-def _load_numpy_quietly() -> None:
-    """The threads that its BLAS starts would spin through the next launches."""
-    is_ours = "OPENBLAS_NUM_THREADS" not in os.environ
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        importlib.import_module("numpy")
-    finally:
-        if is_ours:
-            del os.environ["OPENBLAS_NUM_THREADS"]
+def _load_numpy() -> None:
+    from csperf.system.quiet_numpy import load_numpy_quietly
+
+    load_numpy_quietly()

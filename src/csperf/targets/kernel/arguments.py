@@ -3,10 +3,14 @@
 import math
 import re
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal, cast
 
+from csperf.model.expressions import filled, number, substituted
 from csperf.model.quantities import parse_count, parse_decimal
+from csperf.model.sizes import as_decimal, parse_size
 from csperf.options.errors import OptionError
 
 Access = Literal["read", "write", "readwrite"]
@@ -104,12 +108,23 @@ def parse_argument(text: str) -> Argument:
         raise OptionError("{kernel_arg} {text}: {error}", text=text, error=error) from None
 
 
+def with_axes(text: str, values: Mapping[str, str]) -> str:
+    """A COUNT or a VALUE may name an axis without braces, and the rest only with them."""
+    fields, plain = text.split(":"), filled(text, values)
+    at = 3 if fields[0] == "buffer" else 2
+    is_a_path = plain.lower().endswith(".npy") and len(fields) == at + 1
+    if len(fields) <= at or is_a_path or filled(fields[at], values).lower() in _NOT_FINITE:
+        return plain
+    fields[at] = substituted(fields[at], values)
+    return filled(":".join(fields), values)
+
+
 def _parse(text: str) -> Argument:
     match text.split(":", 3):
         case ["scalar", kind, value]:
             return Scalar(_type(kind), _number(value, _type(kind), truncate=False))
         case ["local", kind, count]:
-            return Local(_type(kind), parse_count(count))
+            return Local(_type(kind), parse_size(count))
         case ["buffer", kind, access, rest]:
             if access not in _ACCESS:
                 raise ValueError(f"ACCESS is read, write or readwrite, not {access!r}")
@@ -120,19 +135,26 @@ def _parse(text: str) -> Argument:
 def _buffer(kind: ScalarType, access: Access, rest: str) -> Buffer:
     count, has_fill, fill = rest.partition(":")
     if rest.lower().endswith(".npy"):
-        if has_fill and re.fullmatch(r"[\d._eE+]*", count):
-            return Buffer(kind, access, parse_count(count) if count else None, FileFill(fill))
+        if has_fill and (re.fullmatch(r"[\d._eE+]*", count) or _is_size(count)):
+            return Buffer(kind, access, parse_size(count) if count else None, FileFill(fill))
         return Buffer(kind, access, None, FileFill(rest))
     if random := re.fullmatch(r"random(?:[=:](.*))?", fill):
         seed = DEFAULT_FILL_SEED if random[1] is None else parse_count(random[1], least=0)
-        return Buffer(kind, access, parse_count(count), RandomFill(seed))
-    elements = parse_count(count)
+        return Buffer(kind, access, parse_size(count), RandomFill(seed))
+    elements = parse_size(count)
     try:
         return Buffer(kind, access, elements, _number(fill, kind, truncate=True) if has_fill else 0)
     except ValueError as error:
         raise ValueError(
             f"{error} (FILL is a number, random, random=SEED or a .npy file)"
         ) from None
+
+
+def _is_size(text: str) -> bool:
+    """Else it is the start of a path that holds a colon."""
+    return bool(
+        re.fullmatch(r"(?:[\d\s*/%+\-<>(),.]|[a-z_2]+\()+", text) and re.search(r"\d", text)
+    )
 
 
 def _type(name: str) -> ScalarType:
@@ -147,7 +169,7 @@ def _number(text: str, kind: ScalarType, truncate: bool) -> Number:
     if kind.is_float and text.lower() in _NOT_FINITE:
         return float(text)
     is_hexadecimal = re.fullmatch(r"[+-]?0[xX][0-9a-fA-F]{1,16}", text)
-    exact = int(text, 16) if is_hexadecimal else parse_decimal(text)
+    exact = int(text, 16) if is_hexadecimal else _decimal(text)
     if not (kind.is_float or truncate or exact == int(exact)):
         raise ValueError(f"{text} is not a whole number, which {kind.name} needs")
     value = float(exact) if kind.is_float else int(exact)
@@ -161,3 +183,12 @@ def _number(text: str, kind: ScalarType, truncate: bool) -> Number:
     except (struct.error, OverflowError):
         raise ValueError(f"{text} does not fit in {kind.name}; use a wider type") from None
     return value
+
+
+def _decimal(text: str) -> Decimal:
+    try:
+        return parse_decimal(text)
+    except ValueError:
+        if not re.search(r"[-+*/%(<>]", text):
+            raise
+    return as_decimal(number(text))

@@ -1,19 +1,23 @@
 """Reads --vary, and applies one value of an axis to a plan."""
 
-import itertools
 import math
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 
 import msgspec
 
 from csperf.model.errors import UsageError
-from csperf.model.plan import Draft, KernelOptions
-from csperf.model.quantities import parse_decimal, parse_dimensions
-from csperf.options.errors import OptionError
+from csperf.model.expressions import axis_named, filled, substituted
+from csperf.model.expressions import short_name as short_name
+from csperf.model.plan import Draft
+from csperf.model.quantities import parse_decimal
+from csperf.model.ranges import Steps, as_words, expand, product
+from csperf.model.sizes import names_in_sizes, parse_sizes
+from csperf.options.errors import Named, OptionError
 from csperf.options.option import Group
+from csperf.targets.kernel.arguments import with_axes
 from csperf.targets.kinds import kind_of
 
 _NAME = re.compile(r"compiler|flags|device|(?:define|env|param)\.[A-Za-z_]\w*", re.ASCII)
@@ -29,8 +33,20 @@ _GROUPS: dict[str, Group] = {
 
 @dataclass(frozen=True)
 class Axis:
+    """`values` may be a range that is too long to list."""
+
     name: str
-    values: tuple[str, ...]
+    values: Sequence[str]
+
+    @property
+    def listed(self) -> Sequence[str]:
+        """Empty for such a range."""
+        return () if isinstance(self.values, Steps) else self.values
+
+    @property
+    def words(self) -> list[str]:
+        """As --vary would take them."""
+        return as_words(self.values)
 
     @property
     def changes_the_work(self) -> bool:
@@ -39,7 +55,7 @@ class Axis:
     def numbers(self) -> list[float] | None:
         """Its values as numbers, if it can be swept."""
         try:
-            numbers = [float(parse_decimal(value)) for value in self.values]
+            numbers = [float(parse_decimal(value)) for value in self.listed]
         except ValueError:
             return None
         is_sweep = self.changes_the_work and len(set(numbers)) == len(numbers) > 1
@@ -48,10 +64,13 @@ class Axis:
 
 @dataclass(frozen=True)
 class SizeTemplates:
-    """A kernel's sizes that hold a {NAME}, and so cannot be read until it is filled."""
+    """A kernel's sizes that name an axis, and so cannot be read until it has a value."""
 
     global_size: str | None = None
     local_size: str | None = None
+
+    def given(self) -> dict[str, str]:
+        return {option: text for option, text in asdict(self).items() if text}
 
 
 def parse_axes(texts: Sequence[str]) -> tuple[Axis, ...]:
@@ -74,7 +93,10 @@ def _parse(text: str) -> Axis:
     values = tuple(value.replace("\\,", ",") for value in re.split(r"(?<!\\),", listed))
     if name in ("compiler", "device") and "" in values:
         raise OptionError("{vary} {text} has an empty value; remove the spare comma", text=text)
-    return Axis(name, values)
+    try:
+        return Axis(name, expand(values))
+    except ValueError as error:
+        raise OptionError("{vary} {axis}: {error}", axis=name, error=error) from None
 
 
 def axis_group(axis: str) -> Group:
@@ -82,19 +104,15 @@ def axis_group(axis: str) -> Group:
     return _GROUPS.get(axis.partition(".")[0], "general")
 
 
-def short_name(axis: str) -> str:
-    return axis.rpartition(".")[2]
-
-
 def combinations(axes: Sequence[Axis]) -> Iterator[dict[str, str]]:
     """Each has one value by the name of each axis."""
-    for values in itertools.product(*(axis.values for axis in axes)):
+    for values in product([axis.values for axis in axes]):
         yield dict(zip((axis.name for axis in axes), values, strict=True))
 
 
 def with_values(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Draft:
     replace = msgspec.structs.replace
-    parameters: dict[str, str] = {}
+    parameters = _parameters(values)
     for axis, value in values.items():
         kind, _, name = axis.partition(".")
         if kind == "compiler":
@@ -103,12 +121,10 @@ def with_values(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Dr
             plan = replace(plan, device=value)
         elif kind == "env":
             plan = replace(plan, env=plan.env | {name: value})
-        elif kind == "param":
-            parameters[name] = value
-        else:
+        elif kind != "param":
             flags = [f"-D{name}={value}"] if kind == "define" else _split_flags(value)
             plan = replace(plan, compiler_flags=(*plan.compiler_flags, *flags))
-    return kind_of(plan).with_parameters(_filled(plan, parameters, sizes), parameters)
+    return kind_of(plan).with_parameters(_sized(_filled(plan, values), values, sizes), parameters)
 
 
 def _split_flags(value: str) -> list[str]:
@@ -120,52 +136,84 @@ def _split_flags(value: str) -> list[str]:
         ) from None
 
 
-def _filled(plan: Draft, parameters: dict[str, str], sizes: SizeTemplates) -> Draft:
-    def fill(text: str, quote: Callable[[str], str] = str) -> str:
-        return re.sub(
-            r"\{(\w+)\}", lambda m: quote(parameters[m[1]]) if m[1] in parameters else m[0], text
-        )
+def _parameters(values: dict[str, str]) -> dict[str, str]:
+    return {short_name(axis): text for axis, text in values.items() if axis.startswith("param.")}
 
-    def size(template: str | None, given: tuple[int, ...] | None) -> tuple[int, ...] | None:
-        try:
-            return parse_dimensions(fill(template)) if template else given
-        except ValueError as error:
-            raise UsageError(f"the size {template} is not filled with a size: {error}") from None
 
-    kernel = plan.kernel
-    if kernel is not None:
-        kernel = msgspec.structs.replace(
+def _names(values: dict[str, str]) -> dict[str, str]:
+    """A parameter keeps its short name, even if another axis has the same."""
+    return values | _parameters(values)
+
+
+def _filled(plan: Draft, values: dict[str, str]) -> Draft:
+    """A kernel's options take every axis. In other text, {N} may well be the shell's or a macro."""
+    replace, parameters, names = msgspec.structs.replace, _parameters(values), _names(values)
+
+    def fill(text: str) -> str:
+        return filled(text, parameters)
+
+    kernel, work = plan.kernel, plan.work
+    try:
+        kernel = kernel and replace(
             kernel,
-            arguments=tuple(map(fill, kernel.arguments)),
-            global_size=size(sizes.global_size, kernel.global_size),
-            local_size=size(sizes.local_size, kernel.local_size),
+            name=kernel.name and filled(kernel.name, names),
+            arguments=tuple(with_axes(text, names) for text in kernel.arguments),
         )
-    return msgspec.structs.replace(
+        work = work and replace(
+            work,
+            flops=work.flops and substituted(work.flops, names),
+            bytes=work.bytes and substituted(work.bytes, names),
+        )
+    except ValueError as error:
+        raise UsageError(f"in a kernel's options, {error}") from None
+    quote = shlex.quote if plan.shell else str
+    return replace(
         plan,
-        arguments=tuple(fill(word, shlex.quote if plan.shell else str) for word in plan.arguments),
+        arguments=tuple(filled(word, parameters, quote) for word in plan.arguments),
         compiler_flags=tuple(map(fill, plan.compiler_flags)),
         env={name: fill(value) for name, value in plan.env.items()},
         backend_options={name: fill(value) for name, value in plan.backend_options.items()},
         stdin_file=plan.stdin_file and fill(plan.stdin_file),
-        prepare=plan.prepare and fill(plan.prepare, shlex.quote),
+        prepare=plan.prepare and filled(plan.prepare, parameters, shlex.quote),
         kernel=kernel,
-        expect=plan.expect and msgspec.structs.replace(plan.expect, file=fill(plan.expect.file)),
+        work=work,
+        expect=plan.expect and replace(plan.expect, file=fill(plan.expect.file)),
+        reference=plan.reference and replace(plan.reference, source=fill(plan.reference.source)),
     )
+
+
+def _sized(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Draft:
+    if plan.kernel is None:
+        return plan
+    found = {}
+    for option, template in sizes.given().items():
+        try:
+            found[option] = parse_sizes(substituted(template, _names(values)))
+        except ValueError as error:
+            raise _bad_size(option, template, error) from None
+    return msgspec.structs.replace(plan, kernel=msgspec.structs.replace(plan.kernel, **found))
+
+
+def _bad_size(option: str, template: str, error: ValueError) -> OptionError:
+    return OptionError("{option} {size}: {error}", option=Named(option), size=template, error=error)
 
 
 def require_placeholders(
     axes: Sequence[Axis], plans: Sequence[Draft], sizes: SizeTemplates
 ) -> None:
+    """Each name in a size must be an axis's, and each parameter must fill something."""
+    known, in_sizes = _names({axis.name: "" for axis in axes}), set()
+    for option, template in sizes.given().items():
+        try:
+            in_sizes |= {axis_named(name, known) for name in names_in_sizes(template)}
+        except ValueError as error:
+            raise _bad_size(option, template, error) from None
     if any(kind_of(plan).takes_parameters for plan in plans):
         return
-    texts = [sizes.global_size, sizes.local_size]
-    for plan in plans:
-        texts += (*plan.arguments, *plan.compiler_flags, *plan.env.values())
-        texts += (plan.stdin_file, plan.prepare, *(plan.kernel or KernelOptions()).arguments)
-        texts += plan.backend_options.values()
-        texts.append(plan.expect.file if plan.expect else None)
-    for kind, _, name in (axis.name.partition(".") for axis in axes):
-        if kind == "param" and not any(f"{{{name}}}" in (text or "") for text in texts):
+    for axis in (axis.name for axis in axes if axis.name.startswith("param.")):
+        fills_text = any(_filled(plan, {axis: "0"}) != plan for plan in plans)
+        if not fills_text and in_sizes.isdisjoint((axis, short_name(axis))):
             raise OptionError(
-                "{vary} param.{key} fills nothing; write {{{key}}} in an argument", key=name
+                "{vary} param.{key} fills nothing; write {{{key}}} in an argument",
+                key=short_name(axis),
             )

@@ -37,6 +37,7 @@ def request_from(values: Values, variants: Sequence[str]) -> Request:
         backends=values.each(table.BACKEND),
         preparations=preparations,
         axes=parse_axes(values[table.VARY]),
+        where=values[table.WHERE],
         sizes=SizeTemplates(**templates),
         against=values[table.AGAINST],
         setup=values[table.SETUP],

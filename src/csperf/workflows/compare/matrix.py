@@ -1,7 +1,6 @@
 """Multiplies the variants out, and decides which is set against which."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.model.errors import UsageError
-from csperf.model.limits import MAX_VARIANTS
 from csperf.model.plan import KernelOptions, Plan
 from csperf.model.secrets import Secrets
 from csperf.options.errors import OptionError
@@ -18,7 +15,6 @@ from csperf.options.table import CHECK_FILE
 from csperf.workflows.compare.axes import (
     Axis,
     SizeTemplates,
-    combinations,
     require_placeholders,
     short_name,
     with_values,
@@ -27,6 +23,7 @@ from csperf.workflows.compare.bases import Base, read_bases
 from csperf.workflows.compare.layouts import check_layouts
 from csperf.workflows.compare.placement import check_placement
 from csperf.workflows.compare.request import Request
+from csperf.workflows.compare.spaces import kept_combinations
 from csperf.workflows.compare.withholding import (
     concealed_line,
     concealed_value,
@@ -89,17 +86,15 @@ class VariantMatrix:
 def plan_variants(
     request: Request, scratch: Path, ready: Sequence[Base] = (), directory: str = "."
 ) -> VariantMatrix:
-    if request.sizes != SizeTemplates() and request.shared.kernel is None:
-        request = replace(
-            request, shared=msgspec.structs.replace(request.shared, kernel=KernelOptions())
-        )
+    request = with_kernel_options(request)
     bases, axes = ready or read_bases(request, scratch, directory), request.axes
-    _check(request, bases)
+    kept = kept_combinations(axes, request.where, len(bases) * (2 if request.against else 1))
+    check_bases(request, bases)
     secrets = secrets_of_variants(request, bases)
     bases = [replace(base, label=concealed_line(base.label, secrets)) for base in bases]
     variants: list[PlannedVariant] = []
     seen: Counter[str] = Counter()
-    for (position, base), values in itertools.product(enumerate(bases), combinations(axes)):
+    for (position, base), values in itertools.product(enumerate(bases), kept):
         draft = with_values(base.plan, values, request.sizes)
         shown = {axis: concealed_value(axis, text, secrets) for axis, text in values.items()}
         label = _label(base, shown, len(bases) > 1 or not values)
@@ -124,6 +119,13 @@ def plan_variants(
     return VariantMatrix(variants, *_pairs(request, bases, variants), secrets)
 
 
+def with_kernel_options(request: Request) -> Request:
+    """A size that waits for an axis is an option of a kernel too."""
+    if request.sizes == SizeTemplates() or request.shared.kernel is not None:
+        return request
+    return replace(request, shared=msgspec.structs.replace(request.shared, kernel=KernelOptions()))
+
+
 def _pairs(
     request: Request, bases: Sequence[Base], variants: Sequence[PlannedVariant]
 ) -> tuple[list[VariantPair], SweepLayout | None]:
@@ -132,7 +134,12 @@ def _pairs(
     if request.every_pair:
         return [VariantPair(*two) for two in itertools.combinations(range(len(variants)), 2)], None
     # A sweep would store the values of an axis of secrets.
-    shown = [a for a in request.axes if {v.axes[a.name] for v in variants} == set(a.values)]
+    shown = [
+        Axis(axis.name, tuple(dict.fromkeys(used)) if request.where else axis.values)
+        for axis in request.axes
+        for used in [[variant.axes[axis.name] for variant in variants]]
+        if all(value in axis.values for value in used)
+    ]
     sweep = _sweep(shown, bases, variants)
     has_contenders = sweep is not None and len(sweep.contenders) > 1
     pairs = [
@@ -147,13 +154,7 @@ def _pairs(
     return pairs[1:], sweep
 
 
-def _check(request: Request, bases: Sequence[Base]) -> None:
-    count = len(bases) * math.prod(len(axis.values) for axis in request.axes)
-    count *= 2 if request.against else 1
-    if count < 2:
-        raise OptionError("there is only one variant; add another, or {vary}, or {against}")
-    if count > MAX_VARIANTS:
-        raise UsageError(f"{count:,} variants are over the limit of {MAX_VARIANTS}; vary less")
+def check_bases(request: Request, bases: Sequence[Base]) -> None:
     if request.against and any(base.from_folder for base in bases):
         raise OptionError("{against} cannot apply to a folder, whose sources are fixed")
     if request.output_rules.files and all(
@@ -180,8 +181,11 @@ def _sweep(
         number: tuple(at for at, variant in enumerate(variants) if variant.axes[axis.name] == value)
         for number, value in sorted(zip(axis.numbers() or (), axis.values, strict=True))
     }
-    contenders = []
-    for variant in (variants[at] for at in next(iter(points.values()))):
-        others = {name: value for name, value in variant.axes.items() if name != axis.name}
-        contenders.append(_label(bases[variant.base], others, len(bases) > 1 or not others))
-    return SweepLayout(axis.name, tuple(contenders), points)
+
+    def contender(at: int) -> str:
+        others = {name: value for name, value in variants[at].axes.items() if name != axis.name}
+        return _label(bases[variants[at].base], others, len(bases) > 1 or not others)
+
+    # --where may leave a point without one of them.
+    contenders, *differing = {tuple(map(contender, positions)) for positions in points.values()}
+    return None if differing else SweepLayout(axis.name, contenders, points)

@@ -17,6 +17,7 @@ class Request:
     # Empty, or a --prepare for each variant. One for all is in `shared`.
     preparations: tuple[str, ...] = ()
     axes: tuple[Axis, ...] = ()
+    where: tuple[str, ...] = ()
     sizes: SizeTemplates = field(default_factory=SizeTemplates)
     against: str | None = None
     setup: str | None = None

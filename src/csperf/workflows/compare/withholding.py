@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from csperf.model.limits import MAX_VARIANTS
 from csperf.model.secrets import Secrets
 from csperf.system.environment import secrets_of
-from csperf.workflows.compare.axes import combinations, short_name, with_values
+from csperf.workflows.compare.axes import SizeTemplates, combinations, short_name, with_values
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.compare.request import Request
 
@@ -17,10 +17,14 @@ def secrets_of_variants(
     request: Request, bases: Sequence[Base], commands: Sequence[Sequence[str]] = ()
 ) -> Secrets:
     """Of all together, since one variant may print what another was given."""
-    every = itertools.islice(combinations(request.axes), MAX_VARIANTS)
+    axes = request.axes
+    every = list(itertools.islice(combinations(axes), MAX_VARIANTS + 1))
+    if len(every) > MAX_VARIANTS:  # these do not hold every value
+        longest = max(len(axis.listed) for axis in axes)
+        every += ({a.name: a.values[at % len(a.values)] for a in axes} for at in range(longest))
     return secrets_of(
-        *(with_values(base.plan, values, request.sizes) for values in every for base in bases),
-        variables=[(short_name(a.name), value) for a in request.axes for value in a.values],
+        *(with_values(base.plan, values, SizeTemplates()) for values in every for base in bases),
+        variables=[(short_name(axis.name), value) for axis in axes for value in axis.listed],
         commands=[[request.setup or ""], *commands],
     )
 

@@ -111,7 +111,7 @@ def _command(work: Draft | Request, operands: list[str], options: Texts, secrets
     )
     variables = {key: secrets.in_variable(key, value) for key, value in draft.env.items()}
     values = {
-        axis.name: [concealed_value(axis.name, value, secrets) for value in axis.values]
+        axis.name: [concealed_value(axis.name, value, secrets) for value in axis.words]
         for axis in axes
     }
     shown = {

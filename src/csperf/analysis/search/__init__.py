@@ -1,0 +1,1 @@
+"""A space of configurations, and the choice of which to try next."""
