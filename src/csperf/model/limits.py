@@ -8,6 +8,9 @@ MAX_WARMUPS = 200_000
 MAX_SECONDS = 30 * 24 * 3600
 # Build steps get at least this long, however short --timeout is.
 MIN_BUILD_TIMEOUT_S = 60.0
+# The function of --reference gets --timeout, but at least the first; without that, the second.
+MIN_REFERENCE_TIMEOUT_S = 10.0
+DEFAULT_REFERENCE_TIMEOUT_S = 600.0
 
 MAX_TRACE_RECORDS = 10_000_000
 MAX_TIMELINE_EVENTS = 100_000

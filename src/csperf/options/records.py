@@ -8,6 +8,8 @@ import msgspec
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, Expectation, KernelOptions, Schedule
+from csperf.model.reference import Reference
+from csperf.model.throughput import WorkOptions
 from csperf.options import table
 from csperf.options.errors import OptionError
 from csperf.options.metric_choice import compiled, metric_choices
@@ -33,20 +35,47 @@ def draft_from(values: Values, sources: Sequence[str] = ()) -> Draft:
         kernel=KernelOptions(**kernel) if kernel else None,
         function=FunctionOptions(**function) if function else None,
         expect=Expectation(**expect) if "file" in expect else None,
+        reference=_reference(values),
+        work=_work(values),
         metrics=metric_choices(values[table.METRIC], values[table.HIGHER_IS_BETTER]),
     )
 
 
+def _reference(values: Values) -> Reference | None:
+    if "source" not in (fields := values.fields("plan.reference")):
+        return None
+    reference = Reference(**fields)
+    if not reference.is_function:
+        return reference
+    if not all(reference.source.rpartition(":")):
+        raise OptionError("write {reference} as FILE.py:NAME, or name a .npy or .npz file")
+    return msgspec.structs.replace(reference, python=values[table.PYTHON])
+
+
+def _work(values: Values) -> WorkOptions | None:
+    fields = values.fields("plan.work")
+    if fields.keys() == {"device_profile"}:
+        raise OptionError("{device_profile} is the roof of {flops} or {bytes}; give one of them")
+    return WorkOptions(**fields) if fields else None
+
+
 def run_draft_from(values: Values, sources: Sequence[str]) -> Draft:
-    """For `run`, which may stop short of measuring, and has only --expect to check answers by."""
+    """For `run`, which may stop short of measuring, and has no baseline to check answers by."""
     is_planned, is_built = values[table.PLAN_ONLY], values[table.BUILD_ONLY]
     if is_planned and is_built:
         raise OptionError("{plan_only} builds nothing; give it or {build_only}, not both")
     draft = draft_from(values, sources)
-    if draft.expect and (is_planned or is_built):
-        raise OptionError("{expect} needs launches; leave out {plan_only} and {build_only}")
-    if not draft.expect and values.fields("plan.expect"):
-        raise OptionError("{rtol}, {atol} and {ignore_output} apply to {expect}; give that too")
+    for option in (table.EXPECT, table.REFERENCE, table.KERNEL_FLOPS, table.KERNEL_BYTES):
+        if values[option] and (is_planned or is_built):
+            raise OptionError(
+                "{option} needs launches; leave out {plan_only} and {build_only}",
+                option=option.named,
+            )
+    if values.fields("plan.expect").keys() - _applied_to_files(values):
+        raise OptionError(
+            "{rtol}, {atol} and {ignore_output} apply to {expect}; give that too. The first two "
+            "also apply to a kernel's {reference}"
+        )
     mode = "plan" if is_planned else "build" if is_built else "measure"
     return msgspec.structs.replace(draft, mode=mode)
 
@@ -58,13 +87,18 @@ def criteria_from(values: Values, max_rounds: int | None, drift: float | None = 
 def output_rules_from(values: Values) -> OutputRules:
     _check_patterns(values)
     fields = values.fields("rules")
-    # With --expect, the tolerances still have its file to apply to.
-    in_use = {"check", *(values.fields("plan.expect") if values[table.EXPECT] else ())}
+    in_use = {"check", *_applied_to_files(values)}
     if values[table.CHECK_OUTPUT] is False and fields.keys() - in_use:
         raise OptionError(
             "{no_check_output} leaves the other output options nothing to do; drop one"
         )
     return OutputRules(**fields, rtol_given="rtol" in fields, atol_given="atol" in fields)
+
+
+def _applied_to_files(values: Values) -> set[str]:
+    """The rules that --expect or --reference takes, with or without a baseline."""
+    records = {"plan.expect": table.EXPECT, "plan.reference": table.REFERENCE}
+    return {name for path, it in records.items() if values[it] for name in values.fields(path)}
 
 
 def _check_patterns(values: Values) -> None:

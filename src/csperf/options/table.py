@@ -408,6 +408,14 @@ EXPECT = Single(
     group="answer",
     stored=("plan.expect.file",),
 )
+REFERENCE = Single(
+    "reference",
+    types.text("FILE.py:NAME", in_python="str | Path | Callable[..., object]"),
+    help="Computes a kernel's read-backs from its inputs; exit 5 unless every launch gives them. "
+    "A .npy or .npz file can stand for it.",
+    group="kernel",
+    stored=("plan.reference.source",),
+)
 IGNORE_OUTPUT = Repeated(
     "ignore_output",
     types.text("REGEX"),
@@ -422,7 +430,7 @@ RTOL = Single(
     help="Relative tolerance of numbers.  [default: 1e-5; 0 for whole ones]",
     commands=_WITH_ANSWERS,
     group="answer",
-    stored=("plan.expect.rtol", "rules.rtol"),
+    stored=("plan.expect.rtol", "plan.reference.rtol", "rules.rtol"),
 )
 ATOL = Single(
     "atol",
@@ -430,7 +438,7 @@ ATOL = Single(
     help="Absolute tolerance of numbers.  [default: 1e-8; 0 for whole ones]",
     commands=_WITH_ANSWERS,
     group="answer",
-    stored=("plan.expect.atol", "rules.atol"),
+    stored=("plan.expect.atol", "plan.reference.atol", "rules.atol"),
 )
 CHECK_FILE = Repeated(
     "check_file",
@@ -489,6 +497,28 @@ RESET_BUFFERS = Flag(
     group="kernel",
     stored=("plan.kernel.reset_buffers",),
 )
+KERNEL_FLOPS = Single(
+    "flops",
+    types.text("EXPR", int | float | str, "float | str"),
+    help="The operations of one launch of a kernel, such as '2*n**3'; adds GFLOP/s.",
+    group="kernel",
+    stored=("plan.work.flops",),
+)
+KERNEL_BYTES = Single(
+    "bytes",
+    types.text("EXPR", int | float | str, "float | str"),
+    help="The bytes that one launch of a kernel reads and writes; adds GB/s.",
+    group="kernel",
+    stored=("plan.work.bytes",),
+)
+KERNEL_PROFILE = Single(
+    "device_profile",
+    types.FILE,
+    help="From `csperf calibrate`: the roof for --flops and --bytes.  "
+    "[default: the device's newest in --artifacts-dir]",
+    group="kernel",
+    stored=("plan.work.device_profile",),
+)
 
 # Python functions
 
@@ -512,7 +542,8 @@ PARAM = Repeated(
 PYTHON = Single(
     "python",
     types.text("EXE", in_python="str | Path"),
-    help="Calls the function.  [default: the active environment's, else csperf's]",
+    help="Calls the function, or a kernel's --reference.  "
+    "[default: the active environment's, else csperf's]",
     group="function",
     stored=("plan.function.python",),
 )
