@@ -21,7 +21,7 @@ WORKLOADS = {
     "command": Draft(arguments=("true",)),
     "program": Draft(sources=("a.c",)),
     "gpu command": Draft(arguments=("true",), requested_backend="cuda"),
-    "gpu program": Draft(sources=("a.cu",)),
+    "gpu program": Draft(sources=("a.cu",), bare_kernel=False),
     "kernel": Draft(sources=("a.cl",)),
 }
 PROCESSES = {"command", "program", "gpu command", "gpu program"}

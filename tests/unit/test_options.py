@@ -147,7 +147,8 @@ def test_every_front_end_gives_the_same_request(monkeypatch, repository, command
     for spelling in filter(None, (option.name, option.plural)):
         keys = {**others, spelling: data}
         assert from_api(monkeypatch, command, *operands, **keys) == request
-        if "suite" in option.front_ends:
+        # A suite's comparisons always measure.
+        if "suite" in option.front_ends and (command, option.name) != ("compare", "build_only"):
             task = from_suite(monkeypatch, repository, command, operands, keys)
             work = (
                 (task.work, task.name)

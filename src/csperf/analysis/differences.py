@@ -81,6 +81,7 @@ def _facts(run: Run) -> Facts:
         ("workload", "prepare"): plan.prepare,
         ("workload", "kernel"): " ".join((kernel.name, *kernel.arguments)) if kernel else None,
         ("workload", "global size"): str(list(kernel.global_size)) if kernel else None,
+        ("workload", "caches"): "cold" if plan.kernel and plan.kernel.cache == "cold" else None,
         ("workload", "parameters"): shlex.join(
             map("=".join, plan.function.parameters.items() if plan.function else ())
         ),

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import msgspec
+
 from csperf.model.launch import Extent
 from csperf.model.record import Count, Milliseconds, Record, Sha256
 from csperf.model.trace import TraceDigest
@@ -55,6 +57,25 @@ class KernelResources(Record, frozen=True, kw_only=True):
     spilled_registers: Count | None = None
 
 
+class KernelFigures(Record, frozen=True, kw_only=True):
+    """A kernel's resources, as far as its compiler or its runtime tells them."""
+
+    name: str
+    architecture: str | None = None
+    registers: Count | None = None
+    scalar_registers: Count | None = None
+    shared_bytes: Count | None = None
+    stack_bytes: Count | None = None
+    spill_store_bytes: Count | None = None
+    spill_load_bytes: Count | None = None
+    spilled_registers: Count | None = None
+    unknown_because: str | None = None
+
+    @classmethod
+    def of(cls, kernel: KernelResources) -> "KernelFigures":
+        return cls(**msgspec.structs.asdict(kernel))
+
+
 class Build(Record, frozen=True):
     """One that is `cached` came from a suite's cache, and has no times."""
 
@@ -63,6 +84,11 @@ class Build(Record, frozen=True):
     compile_time_ms: Milliseconds | None = None
     kernels: tuple[KernelResources, ...] = ()
     cached: bool = False
+    # Of a kernel whose compiler gives no figures, but whose runtime gives some.
+    runtime_kernels: tuple[KernelFigures, ...] = ()
+
+    def kernel_figures(self) -> tuple[KernelFigures, ...]:
+        return (*map(KernelFigures.of, self.kernels), *self.runtime_kernels)
 
 
 class Executable(Record, frozen=True):

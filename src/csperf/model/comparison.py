@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from csperf.model.build import KernelFigures
 from csperf.model.function import CacheState
 from csperf.model.layouts import PairLayouts
 from csperf.model.placement import Placement, PlacementChoice, ToSettle
@@ -195,7 +196,9 @@ class Variant(Record, frozen=True, kw_only=True):
     error: Notice | None
     # Of a function, with any JIT.
     first_call_ms: float | None = None
+    # Of a function or a bare kernel.
     cache: CacheState | None = None
+    kernels: tuple[KernelFigures, ...] = ()
     throughput: Throughput | None = None
 
 
@@ -277,6 +280,8 @@ class Comparison(Record, frozen=True, kw_only=True):
     placement: Placement | None = None
     # Only if a verdict or the gate is open.
     to_settle: ToSettle | None = None
+    # Nothing was launched, so every verdict is invalid, and that is no failure.
+    build_only: bool = False
     # Present in what is printed, not in what is stored.
     folder: str | None = None
 

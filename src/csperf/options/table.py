@@ -455,29 +455,31 @@ CHECK_FILE = Repeated(
 KERNEL_NAME = Single(
     "kernel_name",
     types.text("NAME"),
-    help=".cl: the kernel to launch.  [default: the file's first]",
+    help="Kernel file: the kernel to launch, or an instance of a template, such as scale<float>.  "
+    "[default: the file's first]",
     group="kernel",
     stored=("plan.kernel.name",),
 )
 GLOBAL_SIZE = Single(
     "global_size",
     types.SIZES,
-    help=".cl: work items.  [default: 1024]",
+    help="Kernel file: work items, or threads, in all.  [default: 1024]",
     group="kernel",
     stored=("plan.kernel.global_size",),
 )
 LOCAL_SIZE = Single(
     "local_size",
     types.SIZES,
-    help=".cl: work items in a group.  [default: 64 if it fits]",
+    help="Kernel file: work items in a group, or threads in a block.  [default: 64 if it fits]",
     group="kernel",
     stored=("plan.kernel.local_size",),
 )
 KERNEL_ARG = Repeated(
     "kernel_arg",
     types.any_text("SPEC"),
-    help=".cl: one for each parameter: buffer:TYPE:ACCESS:COUNT[:FILL], scalar:TYPE:VALUE or "
-    "local:TYPE:COUNT. FILL is a number, random[=SEED] or a .npy file.  [default: inferred]",
+    help="Kernel file: one for each parameter: buffer:TYPE:ACCESS:COUNT[:FILL], scalar:TYPE:VALUE "
+    "or local:TYPE:COUNT. FILL is a number, random[=SEED] or a .npy file. For CUDA and HIP, a last "
+    "local one is dynamic shared memory.  [default: inferred]",
     group="kernel",
     plural="kernel_args",
     stored=("plan.kernel.arguments",),
@@ -485,7 +487,7 @@ KERNEL_ARG = Repeated(
 READBACK_ARG = Repeated(
     "readback_arg",
     types.INDEX,
-    help=".cl: copy this parameter's buffer back after each launch, counting from 0.",
+    help="Kernel file: copy this parameter's buffer back after each launch, counting from 0.",
     group="kernel",
     plural="readback_args",
     stored=("plan.kernel.readbacks",),
@@ -493,7 +495,7 @@ READBACK_ARG = Repeated(
 )
 RESET_BUFFERS = Flag(
     "reset_buffers",
-    help=".cl: upload the buffers again before each launch.",
+    help="Kernel file: upload the buffers again before each launch.",
     group="kernel",
     stored=("plan.kernel.reset_buffers",),
 )
@@ -550,9 +552,14 @@ PYTHON = Single(
 CACHE = Single(
     "cache",
     types.choice(("warm", "cold")),
-    help="cold empties the CPU's and GPU's caches before each call.  [default: warm]",
-    group="function",
+    help="cold empties the CPU's and GPU's caches before each call of a function, or the "
+    "device's before each launch of a kernel file.  [default: warm]",
+    group="cache",
+    # A kernel's plan takes it over from there.
     stored=("plan.function.cache",),
+    read_back=lambda saved: next(
+        (it.cache for it in (saved.function, saved.kernel) if it and it.cache != "warm"), None
+    ),
 )
 
 NO_EXTRA_INPUTS = Flag(
@@ -576,10 +583,7 @@ PLAN_ONLY = Flag(
 BUILD_ONLY = Flag(
     "build_only",
     help="Build, and launch nothing.",
-    commands=(
-        "run",
-        "tune",
-    ),
+    help_in=dict.fromkeys(_VARYING, "Only build each, and list its kernels' registers and memory."),
     group="build",
 )
 RESUME = Single(

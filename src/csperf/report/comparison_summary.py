@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from csperf.model.comparison import Comparison, Difference, Pair, Sweep
 from csperf.model.text import printable, shown_value
+from csperf.report.build_words import build_notes, resource_rows
 from csperf.report.comparison_words import (
     DIFFERENT_ANSWER,
     crossover_text,
@@ -50,6 +51,8 @@ _MOST_STATEMENTS = 6
 
 def comparison_summary(comparison: Comparison) -> list[str]:
     title = f"{bold(clipped(comparison.name, 30))} {dim(f'({ending_text(comparison)})')}"
+    if comparison.build_only:
+        return [title, "", *_builds(comparison)]
     shown = leading_pairs(comparison)
     metrics = dict.fromkeys(pair.metric for pair in shown)
     sweep = comparison.sweep if comparison.sweep and len(comparison.sweep.contenders) > 1 else None
@@ -61,6 +64,14 @@ def comparison_summary(comparison: Comparison) -> list[str]:
         list(_facts(comparison)),
     ]
     return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
+
+
+def _builds(comparison: Comparison) -> Iterator[str]:
+    rows = [[shortened(name), *cells] for name, *cells in resource_rows(comparison, 12)]
+    yield from (*table(rows, left=3), "")
+    for note in build_notes(comparison):
+        yield from wrapped(note, "  ")
+    yield from path_line("folder", comparison.folder)
 
 
 def difference_table(differences: Sequence[Difference], *headings: str) -> list[str]:

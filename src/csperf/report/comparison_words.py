@@ -62,6 +62,8 @@ def leading_pairs(comparison: Comparison) -> list[Pair]:
 def ending_text(comparison: Comparison) -> str:
     if comparison.criteria.drift is not None:
         return "saved runs"
+    if comparison.build_only:
+        return "built only"
     ending = _ENDINGS.get(comparison.stop_reason or "")
     return ", ".join(filter(None, (counted(comparison.rounds, "round"), ending)))
 

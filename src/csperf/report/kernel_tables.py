@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from csperf.model.build import KernelResources
+from csperf.model.build import KernelFigures, KernelResources
 from csperf.model.kernel_names import short_names
 from csperf.model.summary import Phase
 from csperf.model.text import counted, duration, size
@@ -13,6 +13,7 @@ _MOST_KERNELS = 8
 _MOST_PHASES = 8
 _MOST_KERNELS_OF_A_PHASE = 2
 _MOST_RESOURCES = 20
+RESOURCE_HEADING = ("for", "registers", "shared", "stack", "spills")
 # What four times leave of a line.
 _NAME_WIDTH = 37
 
@@ -71,11 +72,11 @@ def _single_times(heading: str, times: Mapping[str, SingleTimes]) -> list[str]:
     return ["", *table(rows)]
 
 
-def resource_table(kernels: Sequence[KernelResources]) -> list[str]:
+def resource_table(kernels: Sequence[KernelFigures]) -> list[str]:
     if not kernels:
         return []
     names = short_names((kernel.name for kernel in kernels[:_MOST_RESOURCES]), 28)
-    rows = [["kernel", "for", "registers", "shared", "stack", "spills"]]
+    rows = [["kernel", *RESOURCE_HEADING]]
     rows += (
         [names[kernel.name].ljust(12), *resource_cells(kernel)]
         for kernel in kernels[:_MOST_RESOURCES]
@@ -83,20 +84,19 @@ def resource_table(kernels: Sequence[KernelResources]) -> list[str]:
     return table(rows, left=2) + _more(len(kernels) - _MOST_RESOURCES, "run.json")
 
 
-def resource_cells(kernel: KernelResources) -> list[str]:
+def resource_cells(kernel: KernelFigures | KernelResources) -> list[str]:
+    spilled = kernel.spilled_registers
     return [
-        kernel.architecture,
-        str(kernel.registers),
-        size(kernel.shared_bytes),
-        "unknown" if kernel.stack_bytes is None else size(kernel.stack_bytes),
-        _spills(kernel),
+        kernel.architecture or "",
+        "unknown" if kernel.registers is None else str(kernel.registers),
+        _known_size(kernel.shared_bytes),
+        _known_size(kernel.stack_bytes),
+        _known_size(kernel.spill_store_bytes) if spilled is None else f"{spilled} regs",
     ]
 
 
-def _spills(kernel: KernelResources) -> str:
-    if kernel.spilled_registers is not None:
-        return f"{kernel.spilled_registers} regs"
-    return "unknown" if kernel.spill_store_bytes is None else size(kernel.spill_store_bytes)
+def _known_size(size_bytes: int | None) -> str:
+    return "unknown" if size_bytes is None else size(size_bytes)
 
 
 def _more(count: int, file: str) -> list[str]:

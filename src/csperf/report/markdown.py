@@ -1,10 +1,11 @@
 """Markdown fit for a pull request or a job summary."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from csperf.model.comparison import Comparison
 from csperf.model.text import printable, shown_value
+from csperf.report.build_words import build_notes, resource_rows
 from csperf.report.comparison_words import (
     crossover_text,
     ending_text,
@@ -57,6 +58,8 @@ def comparison_markdown(comparison: Comparison) -> str:
 
 def comparison_table(comparison: Comparison) -> list[Sequence[str]]:
     """The heading comes first. The first four columns hold words."""
+    if comparison.build_only:
+        return [*resource_rows(comparison, 60)]
     confidence = f"{comparison.criteria.confidence * 100:g}% interval"
     heading = ("Baseline", "Candidate", "Metric", "Verdict", "Before", "After", "Ratio", confidence)
     rows = (
@@ -76,6 +79,8 @@ def comparison_table(comparison: Comparison) -> list[Sequence[str]]:
 
 
 def comparison_notes(comparison: Comparison) -> list[str]:
+    if comparison.build_only:
+        return [*build_notes(comparison), *_troubles(comparison)]
     pairs, sweep = comparison.all_pairs(), comparison.sweep
     gate, kernels = gate_text(comparison), kernel_only_times(comparison)
     masked, launches = masked_text(comparison), launch_counts_text(leading_pairs(comparison))
@@ -102,7 +107,12 @@ def comparison_notes(comparison: Comparison) -> list[str]:
         launches and f"Kernel launches per trial, {launches}.",
         drift is not None
         and f"The runs were not interleaved; times allow for a drift of {drift:.0%}.",
-        comparison.error and f"Error: {comparison.error.message.splitlines()[0]}",
-        *(f"Warning: {warning.message}" for warning in comparison.warnings),
+        *_troubles(comparison),
     ]
     return [note for note in notes if isinstance(note, str) and note]
+
+
+def _troubles(comparison: Comparison) -> Iterator[str]:
+    if comparison.error:
+        yield f"Error: {comparison.error.message.splitlines()[0]}"
+    yield from (f"Warning: {warning.message}" for warning in comparison.warnings)

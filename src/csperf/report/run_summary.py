@@ -13,6 +13,7 @@ from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary
 from csperf.model.text import counted, duration, four_digits, printable, size, time_unit
 from csperf.model.trace import PROVEN
+from csperf.report.build_words import unknown_reasons
 from csperf.report.kernel_tables import kernel_table, phase_table, resource_table
 from csperf.report.layout import bold, clipped, dim, labelled, styled, table, unstyled
 from csperf.report.run_facts import host_clock_covers, other_figures
@@ -41,7 +42,7 @@ def run_summary(saved: SavedRun) -> list[str]:
         [line for metric in clocks for line in _histogram(metric, metric.series(run.launches))],
         kernel_table(device.kernels, device.clock) if device and run.kernel is None else [],
         phase_table(saved.summary.phases),
-        resource_table(run.build.kernels) if run.build and run.status == "built" else [],
+        resource_table(run.build.kernel_figures()) if run.build and run.status == "built" else [],
         list(_facts(saved)),
     ]
     return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
@@ -114,6 +115,9 @@ def _facts(saved: SavedRun) -> Iterator[str]:
         yield from labelled(label, text)
     if run.plan.expect and run.status == "ok":
         yield from labelled("answer", f"as in {run.plan.expect.file}, in every launch")
+    if run.build and run.status == "built":
+        for reason in unknown_reasons(run.build.runtime_kernels):
+            yield from labelled("note", reason)
     if run.build and run.build.cached:
         yield from labelled("build", f"from the cache, with {_toolchain(run)}")
     if run.build and run.build.compile_time_ms is not None:
@@ -138,6 +142,8 @@ def _kernel_facts(run: Run) -> Iterator[str]:
         groups = " x ".join(map(str, kernel.local_size))
     items = " x ".join(f"{length:,}" for length in kernel.global_size)
     yield from labelled("kernel", f"{kernel.name}, {items} work items in groups of {groups}")
+    if run.plan.kernel and run.plan.kernel.cache == "cold":
+        yield from labelled("caches", "cold; emptied before each launch")
     if kernel.arguments_inferred and kernel.arguments:
         yield from labelled("inferred", " ".join(kernel.arguments))
     for read in run.launches[0].readbacks if run.launches else ():

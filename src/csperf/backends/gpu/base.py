@@ -1,5 +1,6 @@
 """What the cuda and hip backends share."""
 
+import functools
 import os
 import re
 from abc import abstractmethod
@@ -78,7 +79,7 @@ class GpuBackend(Backend):
 
     def runtime(self, job: Job) -> Runtime:
         job.display.stage("Looking for GPUs")
-        vendor, found = self._find(job.environment, job.plan.arch)
+        vendor, found = self._find_for(job)
         _choose_device(job, vendor, found)
 
         def recipe() -> Recipe:
@@ -100,7 +101,7 @@ class GpuBackend(Backend):
     def kernel_driver(self) -> KernelDriver:
         def for_job(job: Job) -> KernelDriver:
             job.display.stage("Looking for GPUs")
-            vendor, found = self._find(job.environment, job.plan.arch)
+            vendor, found = self._find_for(job)
             _choose_device(job, vendor, found)
             is_named = names_architecture(job.plan.compiler_flags)
             architecture = _architecture(job) or (None if is_named else vendor.default_architecture)
@@ -141,10 +142,23 @@ class GpuBackend(Backend):
             arch=None if has_gpu else arch,
         )
 
+    def _find_for(self, job: Job) -> tuple[Vendor, GpuInfo]:
+        """A listing starts two drivers, so the many jobs of a search share one."""
+        if job.resources.worker_slot is None:
+            return self._find(job.environment, job.plan.arch)
+        return _shared_listing(self, frozenset(job.environment.items()), job.plan.arch)
+
     def _find(self, environment: Mapping[str, str], arch: str | None) -> tuple[Vendor, GpuInfo]:
         vendor, found = self.find_gpus(environment, arch)
         devices = (msgspec.structs.replace(device, backend=self.name) for device in found.devices)
         return vendor, msgspec.structs.replace(found, devices=tuple(devices))
+
+
+@functools.lru_cache(maxsize=8)
+def _shared_listing(
+    backend: GpuBackend, environment: frozenset[tuple[str, str]], arch: str | None
+) -> tuple[Vendor, GpuInfo]:
+    return backend._find(dict(environment), arch)
 
 
 def check_driver(job: Job, toolkit: Toolkit) -> None:

@@ -12,8 +12,9 @@ from typing import Any
 import pyopencl as cl
 
 from csperf.backends.opencl.driver import all_devices, describe_devices
-from csperf.backends.opencl.typedefs import resolve_typedefs
-from csperf.model.build import Compiler
+from csperf.backends.opencl.typedefs import ASKING_KERNEL, resolve_typedefs
+from csperf.build.kernel_resources import from_ptxas
+from csperf.model.build import Compiler, KernelFigures
 from csperf.model.errors import LaunchError
 from csperf.model.function import CacheState
 from csperf.targets.kernel.arguments import Access
@@ -50,30 +51,31 @@ class OpenClDevice(KernelDevice):
         profiling = cl.command_queue_properties.PROFILING_ENABLE
         self._queue = cl.CommandQueue(self._context, properties=profiling)
         self._buffers: dict[int, cl.Buffer] = {}
+        self._questions = self._asked_in_program = ""
 
     def compile(self, source: str, flags: str) -> Compiled:
         self._buffers.clear()
         self._text = f'#line 1 "{line_title(source)}"\n{read_kernel_text(source)}\n'
         self._flags = f"-cl-kernel-arg-info -I {_include_path(source)} {flags}"
-        # pyopencl's own Program would add options and answer from a cache.
-        self._program = cl._cl._Program(self._context, self._text)
-        start_ns = time.monotonic_ns()
-        time_ms, failure = None, ""
-        try:
-            self._build(self._program, self._flags)
-            time_ms = (time.monotonic_ns() - start_ns) / 1e6
-        except cl.Error as error:
-            failure = f"\n{error}"
+        # The last build's questions about typedefs are likely to come again, as in a search.
+        time_ms, failure = self._build_program(self._questions)
+        if failure and self._questions:
+            time_ms, failure = self._build_program("")
         log = ""
         with contextlib.suppress(cl.Error, UnicodeError):
             log = str(self._program.get_build_info(self._device, cl.program_build_info.LOG))
         names = "" if failure else str(self._program.get_info(cl.program_info.KERNEL_NAMES))
+        own = [name for name in names.split(";") if not name.startswith(ASKING_KERNEL)]
+        kernel_names = _in_source_order(own, self._text)
+        told = tuple(kernel for kernel in from_ptxas(log).values() if kernel.name in own)
         version = f"{self._device.platform.name.strip()} {self._device.driver_version.strip()}"
         return Compiled(
             compiler=Compiler("opencl", (), "other", version),
             time_ms=time_ms,
             log=log + failure,
-            kernel_names=_in_source_order(names.split(";"), self._text),
+            kernel_names=kernel_names,
+            resources=told,
+            runtime_figures=() if told else tuple(map(self._figures, kernel_names)),
             has_bad_flags="INVALID_BUILD_OPTIONS" in log + failure,
         )
 
@@ -157,15 +159,45 @@ class OpenClDevice(KernelDevice):
         sweep.set_arg(0, memory)
         return sweep, memory
 
+    def _build_program(self, questions: str) -> tuple[float | None, str]:
+        """The time that it took, or else the driver's error."""
+        # pyopencl's own Program would add options and answer from a cache.
+        self._program = cl._cl._Program(self._context, self._text + questions)
+        self._asked_in_program, start_ns = questions, time.monotonic_ns()
+        try:
+            self._build(self._program, self._flags)
+        except cl.Error as error:
+            return None, f"\n{error}"
+        return (time.monotonic_ns() - start_ns) / 1e6, ""
+
+    def _figures(self, name: str) -> KernelFigures:
+        info, device = cl.kernel_work_group_info, self._device
+        # A CPU's driver has no private memory to speak of, and PoCL gives a constant.
+        is_gpu = bool(device.type & cl.device_type.GPU)
+        shared_bytes = stack_bytes = None
+        with contextlib.suppress(cl.Error):
+            ask: Callable[..., Any] = cl.Kernel(self._program, name).get_work_group_info
+            shared_bytes = ask(info.LOCAL_MEM_SIZE, device)
+            stack_bytes = ask(info.PRIVATE_MEM_SIZE, device) if is_gpu else None
+        fix = " For them, add --compiler-flag=-cl-nv-verbose." * ("cl_nv_" in device.extensions)
+        return KernelFigures(
+            name=name,
+            shared_bytes=shared_bytes,
+            stack_bytes=stack_bytes,
+            unknown_because=f"OpenCL has no query for a kernel's registers or spills.{fix}",
+        )
+
     def _build(self, program: Any, options: str) -> None:
         with warnings.catch_warnings(action="ignore"):
             program._build(os.fsencode(options), [self._device])
 
     def _required_sizes(self, more_source: str, kernels: Sequence[str]) -> list[int] | None:
-        program = cl._cl._Program(self._context, self._text + more_source)
-        size = cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE
+        program, size = self._program, cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE
         try:
-            self._build(program, f"{self._flags} -w")
+            if more_source != self._asked_in_program:
+                program = cl._cl._Program(self._context, self._text + more_source)
+                self._build(program, f"{self._flags} -w")
+            self._questions = more_source
             built: list[Any] = [cl.Kernel(program, name) for name in kernels]
             return [kernel.get_work_group_info(size, self._device)[0] for kernel in built]
         except cl.Error:

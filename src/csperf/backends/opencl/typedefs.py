@@ -14,6 +14,7 @@ from csperf.targets.kernel.signature import Parameter
 # Builds the source with more after it, and gives these kernels' required sizes; None if it fails.
 RequiredSizes = Callable[[str, Sequence[str]], list[int] | None]
 
+ASKING_KERNEL = "csperf_type_"
 _EXTENSIONS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 _SCALARS = tuple(dict.fromkeys(kind.name for kind in TYPES.values()))
 _BUILT_IN = [(scalar, width) for scalar in _SCALARS for width in ("", "2", "3", "4", "8", "16")]
@@ -43,7 +44,7 @@ def _element_type(parameter: Parameter) -> str:
 
 
 def _resolve(types: Sequence[str], ask: RequiredSizes) -> dict[str, str | None]:
-    kernels = [f"csperf_type_{at}" for at in range(len(types))]
+    kernels = [f"{ASKING_KERNEL}{at}" for at in range(len(types))]
     # The names are as the preprocessor left them, and a later macro must not change them again.
     words = sorted({word for written in types for word in re.findall(r"\b[A-Za-z]\w*", written)})
     lines = [f"#undef {word}" for word in (*words, *_SCALARS)]

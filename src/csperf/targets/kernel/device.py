@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from msgspec import field
 
-from csperf.model.build import Compiler, KernelResources
+from csperf.model.build import Compiler, KernelFigures, KernelResources
 from csperf.model.device import GpuInfo
 from csperf.model.function import CacheState
 from csperf.model.record import Record
@@ -39,7 +39,7 @@ class KernelDriver(Record, frozen=True, kw_only=True):
     architecture: str | None = None
     # Whether its device is Primed.
     controls_cache: bool = False
-    # Called once, and only if the kernel is to be launched.
+    # Called once, and only if the kernel's launches are to be saved as a run.
     before_launches: Callable[[], None] = lambda: None
 
 
@@ -60,6 +60,9 @@ class Compiled(Record, frozen=True, kw_only=True):
     has_bad_flags: bool = False
     # Under the names of `kernel_names`.
     resources: tuple[KernelResources, ...] = ()
+    runtime_figures: tuple[KernelFigures, ...] = ()
+    # The kernels whose text declares dynamic shared memory.
+    with_dynamic_local: tuple[str, ...] = ()
     # What the compiler said against the name that was asked for.
     name_error: str = ""
     # What to do about a failed build, if the compiler's words suggest it.
@@ -82,6 +85,8 @@ class Limits(Record, frozen=True, kw_only=True):
     chooses_group: bool = True
     # Whether local memory is given to the launch, and not through a parameter.
     has_dynamic_local: bool = False
+    # What the kernel declares itself, beside `local_bytes`.
+    static_local_bytes: int | None = None
 
 
 class UntimedError(Exception):

@@ -188,6 +188,8 @@ class KernelRunner:
                 f"the local arguments need {local_bytes:,} bytes, and this device has "
                 f"{limits.local_bytes:,}; lower their counts"
             )
+        static_bytes = limits.static_local_bytes
+        self._local_bytes = None if static_bytes is None else static_bytes + local_bytes
         self._buffers: dict[int, Data] = {}
         allocation_ms = 0.0
         for position, argument in enumerate(arguments):
@@ -235,6 +237,8 @@ class KernelRunner:
             record["state"] = State.FINISHED
             if kind == Kind.KERNEL:
                 record["items_y"], record["items_z"] = (*self._global_size, 1, 1)[1:3]
+            if kind == Kind.KERNEL and self._local_bytes is not None:
+                record["shared_bytes"] = self._local_bytes
             if kind == Kind.KERNEL and self._local_size:
                 record["group_size"] = math.prod(self._local_size)
                 record["group_y"], record["group_z"] = (*self._local_size, 1, 1)[1:3]

@@ -80,7 +80,8 @@ def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
         note_work(job, plan.work, setup)
     if check:
         check.begin(setup)
-    driver.before_launches()
+    if job.keeps_evidence:
+        driver.before_launches()
     return KernelTarget(job, worker, name, uploads, check)
 
 
@@ -157,8 +158,20 @@ def _build(job: Job, driver: KernelDriver, worker: _KernelWorker, wanted: str | 
     for extension, listing in compiled.listings.items() if job.keeps_evidence else ():
         job.folder.write(f"build/{output_stems(plan.sources)[0]}.{extension}", listing)
     name = _kernel_name(job, driver, wanted, compiled)
-    chosen = tuple(kernel for kernel in compiled.resources if kernel.name == name)
-    findings.build = msgspec.structs.replace(findings.build, kernels=chosen)
+    findings.build = msgspec.structs.replace(
+        findings.build,
+        kernels=tuple(it for it in compiled.resources if it.name == name),
+        runtime_kernels=tuple(it for it in compiled.runtime_figures if it.name == name),
+    )
+    has_local = any(
+        text.startswith("local:") for text in (plan.kernel or KernelOptions()).arguments
+    )
+    if name in compiled.with_dynamic_local and plan.mode == "measure" and not has_local:
+        job.warn(
+            "no_dynamic_shared_memory",
+            f"{name} declares dynamic shared memory, and was given none. Add a last --kernel-arg "
+            "local:TYPE:COUNT.",
+        )
     return name
 
 

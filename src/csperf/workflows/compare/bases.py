@@ -135,6 +135,7 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
         kernel=_overridden(stored.kernel, shared.kernel),
         bare_kernel=bool(stored.bare_kernel),
         function=_overridden(stored.function, function),
+        mode=shared.mode,
         schedule=shared.schedule,
         metrics=shared.metrics,
         counters=shared.counters,

@@ -39,6 +39,7 @@ from csperf.targets.job import Job, WorkDirs
 from csperf.targets.kinds import kind_of
 from csperf.targets.output_recorder import OutputRecorder
 from csperf.workflows.compare.bases import Base
+from csperf.workflows.compare.build_only import build_variants
 from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.evaluator import ComparisonEvaluator
 from csperf.workflows.compare.function_answers import FunctionAnswers
@@ -103,6 +104,7 @@ class _ComparisonRun:
         self, request: Request, matrix: VariantMatrix, parent: Path, display: Display
     ) -> None:
         self._request = request
+        self._is_build_only = request.shared.mode == "build"
         self._matrix = matrix
         self._display = display
         self._started = datetime.datetime.now(datetime.UTC)
@@ -143,7 +145,9 @@ class _ComparisonRun:
         repeat = self._request.shared.schedule.repeat
         self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
         try:
-            if self._failure is None:
+            if self._failure is None and self._is_build_only:
+                build_variants(self._measurements)
+            elif self._failure is None:
                 layouts = LayoutSchedule(
                     self._evaluator.paired_tests, request.criteria, request.shared.seed
                 )
@@ -166,7 +170,8 @@ class _ComparisonRun:
         self._display.stage("Saving")
         failures = [_named(m, m.failure) for m in self._measurements if m.failure]
         for measurement in self._measurements:
-            if not measurement.failure and (self._failure or not measurement.samples.trials):
+            is_done = self._is_build_only or measurement.samples.trials
+            if not measurement.failure and (self._failure or not is_done):
                 measurement.failure = self._failure or SkippedError(
                     "not measured, as nothing was left to compare it with"
                 )
@@ -262,13 +267,13 @@ class _ComparisonRun:
             if len(runs) == 2
             else (),
             warnings=(),
+            build_only=self._is_build_only,
         )
         every = comparison.all_pairs()
+        of_verdicts = () if self._is_build_only else (exit_code(every, request.criteria),)
         return msgspec.structs.replace(
             with_placement(comparison, [saved.run for saved in runs]),
-            exit_code=worst_exit_code(
-                [*(f.exit_code for f in failures), exit_code(every, request.criteria)]
-            ),
+            exit_code=worst_exit_code([*(f.exit_code for f in failures), *of_verdicts]),
             warnings=(
                 *pair_warnings(every, request.criteria, request.output_rules),
                 *variant_warnings(
@@ -316,7 +321,8 @@ def variant_of(
         medians={name: float(median(values)) for name, values in series.items() if values},
         error=run.error,
         first_call_ms=saved.summary.first_ms if run.function else None,
-        cache=run.function.cache if run.function else None,
+        cache=called.cache if (called := run.function or run.plan.kernel) else None,
+        kernels=run.build.kernel_figures() if run.build else (),
         throughput=saved.summary.throughput,
     )
 

@@ -11,6 +11,7 @@ from csperf.options.errors import OptionError
 from csperf.options.records import criteria_from, draft_from, output_rules_from
 from csperf.options.values import Values
 from csperf.workflows.compare.axes import SizeTemplates, parse_axes
+from csperf.workflows.compare.build_only import refuse_checks
 from csperf.workflows.compare.request import Request
 
 
@@ -29,6 +30,9 @@ def request_from(values: Values, variants: Sequence[str]) -> Request:
         if isinstance(size := values[option], str):
             templates[option.name], values = size, values.changed(option, None)
     shared, preparations = draft_from(values), values.each(table.PREPARE)
+    if values[table.BUILD_ONLY]:
+        refuse_checks(values)
+        shared = msgspec.structs.replace(shared, mode="build")
     if len(set(preparations)) == 1:
         shared, preparations = msgspec.structs.replace(shared, prepare=preparations[0]), ()
     return Request(

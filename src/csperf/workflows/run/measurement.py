@@ -148,6 +148,8 @@ class Measurement:
                 "failed",
                 f"{name} {'failed' if self.failure.code != 'skipped' else 'was not measured'}",
             )
+        if self.job.plan.mode != "measure":
+            return "failed", f"{name} was not measured"
         if self.samples.trials and not self._is_proven(self._proof()):
             return "unproven", f"{name} has no proof that it ran on a device"
         return None

@@ -10,7 +10,8 @@ from csperf.options.suite_file import KEYS, Benchmark, Defaults, SuiteFile
 from csperf.options.values import Texts, texts_from
 from csperf.workflows.compare.variants import suitability_of
 
-_OF_COMPARE = {option.name for option in table.options_of("compare")}
+# A suite's comparisons are there for their verdicts.
+_OF_COMPARE = {option.name for option in table.options_of("compare")} - {table.BUILD_ONLY.name}
 # The suite itself runs a plain run's `setup`.
 _OF_RUN = {option.name for option in (*table.options_of("run"), table.SETUP)}
 _FOR_ANSWERS = {option.name for option in table.options_of("run") if option.group == "answer"}

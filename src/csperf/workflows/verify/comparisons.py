@@ -34,6 +34,9 @@ def comparison_faults(folder: Path) -> Iterator[Fault]:
         if run is None:
             return
         yield from mismatches(COMPARISON, f"variants[{at}].status", variant.status, run.status)
+        if variant.kernels or run.plan.mode == "build":
+            kernels = run.build.kernel_figures() if run.build else ()
+            yield from mismatches(COMPARISON, f"variants[{at}].kernels", variant.kernels, kernels)
         runs[variant.name] = run
     if comparison is not None:
         yield from _verdict_faults(comparison, runs)
@@ -83,10 +86,12 @@ def _paired_test(pair: Pair, runs: dict[str, Run]) -> PairedTest:
 
 def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
     criteria, every = comparison.criteria, comparison.all_pairs()
+    is_build_only = all(run.plan.mode == "build" for run in runs.values())
+    yield from mismatches(COMPARISON, "build_only", comparison.build_only, is_build_only)
     if comparison.error is None:
-        yield from mismatches(
-            COMPARISON, "exit_code", comparison.exit_code, exit_code(every, criteria)
-        )
+        is_built = all(run.status == "built" for run in runs.values())
+        derived = 0 if is_built else exit_code(every, criteria)
+        yield from mismatches(COMPARISON, "exit_code", comparison.exit_code, derived)
     warnings = (
         *pair_warnings(every, criteria, comparison.output_rules),
         *variant_warnings(list(runs.values()), is_fixed=criteria.max_rounds is None),

@@ -86,6 +86,7 @@ class ModuleDevice:
             grid_sides=tuple(self._attribute("grid_x", axis) for axis in range(3)),
             chooses_group=False,
             has_dynamic_local=True,
+            static_local_bytes=static_bytes,
         )
 
     def parameters(self) -> list[Parameter]:

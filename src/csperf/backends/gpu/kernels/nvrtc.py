@@ -76,7 +76,7 @@ class Nvrtc:
             options = list(map(os.fsencode, (*target, *flags, *self._own_flags)))
             (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
             said = part(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
-            log = said.rstrip(b"\0").decode(errors="replace")
+            log = said.replace(b"\0", b"").decode(errors="replace")
             if status:
                 log = log or f"error: {nvrtc.nvrtcGetErrorString(status)[1].decode()}"
                 return Built(log=log, has_bad_flags=status == _INVALID_OPTION)

@@ -1,5 +1,6 @@
 """One build of a kernel file: its image, and the names and parameters of its kernels."""
 
+import functools
 import os
 import re
 import time
@@ -21,6 +22,7 @@ _DEFINITION = re.compile(
     rf"\b__global__{_ATTRIBUTES}\s*(?:static\s+)?void{_ATTRIBUTES}\s*(\w+)\s*\("
 )
 _ERROR_IN_NAME = re.compile(rf"(?:{NAME_FILE}|__nv_name_map)\b")
+_DYNAMIC_MEMORY = re.compile(r"\bextern\s+__shared__\b|\bHIP_DYNAMIC_SHARED\b")
 _TAKE_THE_NEXT = ("-I", "-D", "-U")
 _SCALAR_BYTES = (1, 2, 4, 8)
 
@@ -57,6 +59,9 @@ class Program:
                 msgspec.structs.replace(kernels[symbol], name=key)
                 for key, symbol in self._symbols.items()
                 if symbol in kernels
+            ),
+            with_dynamic_local=tuple(
+                key for key in self._symbols if _identifier(key) in _with_dynamic_memory(code)
             ),
             name_error=name_error if request.name else "",
             advice=_advice(built.log) if built.image is None else None,
@@ -148,6 +153,16 @@ def _by_name(demangled: dict[str, str], code: str) -> dict[str, str]:
         short[symbol] if counts[short[symbol]] == 1 else demangled[symbol]: symbol
         for symbol in sorted(demangled, key=place)
     }
+
+
+@functools.lru_cache(maxsize=1)
+def _with_dynamic_memory(code: str) -> set[str]:
+    """The kernels that declare it before the next function begins."""
+    parts = ((found[1], code[found.end() :]) for found in _DEFINITION.finditer(code))
+    bodies = (
+        (name, re.split(r"\b__(?:global|device)__\b", rest, maxsplit=1)[0]) for name, rest in parts
+    )
+    return {name for name, body in bodies if _DYNAMIC_MEMORY.search(body)}
 
 
 def _only_instance(name: str, symbols: dict[str, str]) -> str | None:
