@@ -2,13 +2,16 @@
 
 import ast
 import io
+import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from csperf.analysis.samples import median_interval
-from csperf.function_worker.arguments import ArgumentMaker
+from csperf.function_worker import timing
+from csperf.function_worker.arguments import ArgumentMaker, size_in_bytes
 from csperf.function_worker.channel import pieces, read_message
 from csperf.function_worker.devices import Devices
 from csperf.function_worker.timing import Timer
@@ -102,9 +105,53 @@ def test_references(text, is_one):
 
 
 def test_the_worker_imports_only_the_standard_library():
-    for file in (ROOT / "src/csperf/function_worker").glob("*.py"):
+    """A kernel's reference is given NumPy arrays, and a timed function never loads that file."""
+    folder = ROOT / "src/csperf/function_worker"
+    for file in set(folder.glob("*.py")) - {folder / "reference.py"}:
         for node in ast.walk(ast.parse(file.read_text(), feature_version=(3, 8))):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             if isinstance(node, ast.ImportFrom) and not node.level:
                 names = [node.module]
             assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names, file
+
+
+def test_an_array_inside_a_new_object_is_private_and_counts_towards_its_size():
+    data = np.zeros(1000)
+    maker = ArgumentMaker(lambda: (SimpleNamespace(grid=data),), "make_args", {})
+    assert maker.try_out() == (1, [0])
+    assert size_in_bytes(maker.make(seed=1, count=1)[0]) > data.nbytes
+
+
+def test_the_timed_arguments_are_read_after_the_untimed_calls(devices, monkeypatch):
+    events = []
+    monkeypatch.setattr(timing, "read_into_cache", lambda value: events.append(f"read {value}"))
+    Timer(events.append, {}, devices).time([("a",), ("b",), ("c",)], untimed=1)
+    assert events == ["a", "read c", "read b", "b", "c"]
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="later ones specialise any loop")
+def test_a_while_loop_is_warm_only_after_eight_calls(devices):
+    names = {}
+    exec(
+        "def inner(n):\n while n: n -= 1\ndef outer(n): inner(n)\ndef other(n): [*range(n)]", names
+    )
+    timer = Timer(names["outer"], {}, devices)
+    timer.time([(1,)] * 3)
+    assert (timer.calls_to_warm, Timer(names["other"], {}, devices).calls_to_warm) == (5, 0)
+
+
+def test_cpu_time_has_that_of_running_and_of_ended_processes(devices):
+    spin = "import time\nend = time.process_time() + 0.03\nwhile time.process_time() < end: pass"
+    command = [sys.executable, "-S", "-c", f"input()\n{spin}\nprint(flush=True)\ninput()"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as pool:
+        for function in (
+            lambda: (pool.stdin.write(b"\n"), pool.stdout.readline()),
+            lambda: subprocess.run([sys.executable, "-S", "-c", spin], check=True),
+        ):
+            timer = Timer(function, {}, devices)
+            timer.cpu_clock.find_processes()
+            timed = timer.time([()])
+            assert timed.user_s + timed.system_s > 0.025
+        pool.stdin.write(b"\n")

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import copy
 import inspect
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .arrays import library_of
 from .channel import RefusalError
 from .seeding import seeded
 
 _IMMUTABLE = (int, float, complex, str, bytes, bool, range, type(None))
+_CONTAINERS = (tuple, list, dict, set, frozenset)
 _DEEPEST = 4
 # Of a long list or dictionary, only the first items are looked at.
 _ITEMS_SEEN = 16
@@ -86,11 +89,11 @@ class ArgumentMaker:
         """The number of arguments, and the positions of those that it hands out again."""
         with seeded(0, self._make_args):
             first, second = self._made(0), self._made(0)
-        seen = {id(part) for part in _mutable_parts(first)}
+        seen = set(_mutable_parts(first))
         return len(first), [
             position
             for position, argument in enumerate(second)
-            if any(id(part) in seen for part in _mutable_parts(argument))
+            if not seen.isdisjoint(_mutable_parts(argument))
         ]
 
     def make(self, seed: int, count: int) -> list[tuple[Any, ...]]:
@@ -148,23 +151,35 @@ def _copy_of(value: Any, copies: dict[int, Any]) -> Any:
 
 
 def _items(value: Any) -> list[Any]:
-    if not isinstance(value, (tuple, list, dict, set, frozenset)):
-        return []
+    if not isinstance(value, _CONTAINERS):
+        return _arrays_and_containers_of(value)
     items = iter(value.values() if isinstance(value, dict) else value)
     return [next(items) for _ in range(min(len(value), _ITEMS_SEEN))]
 
 
-def _mutable_parts(value: Any, depth: int = _DEEPEST) -> Iterator[Any]:
+def _arrays_and_containers_of(value: Any) -> list[Any]:
+    """Among the attributes of an object."""
+    if callable(value) or inspect.ismodule(value) or library_of(value):
+        return []
+    held = getattr(value, "__dict__", {}).values()
+    return [item for item in held if type(item) in _CONTAINERS or library_of(item)]
+
+
+def _mutable_parts(value: Any, depth: int = _DEEPEST) -> Iterator[int]:
+    """The address of each."""
     if isinstance(value, _IMMUTABLE) or inspect.isroutine(value) or not depth:
         return
     if getattr(getattr(value, "flags", None), "writeable", True) is False:
         return
     if not isinstance(value, (tuple, frozenset)):
-        yield value
+        yield id(value)
     if hasattr(value, "shape"):
         # A view is a new object on old memory.
         owners = (getattr(value, name, None) for name in ("base", "_base", "base_data"))
-        yield from (owner for owner in owners if owner is not None)
+        yield from (id(owner) for owner in owners if owner is not None)
+        if library_of(value) == "torch":  # from_numpy and detach name no owner
+            with contextlib.suppress(RuntimeError):  # a sparse one has no address
+                yield from filter(None, [value.data_ptr()])
     for item in _items(value):
         yield from _mutable_parts(item, depth - 1)
 
@@ -176,4 +191,6 @@ def size_in_bytes(value: Any, depth: int = _DEEPEST) -> int:
         return size + sys.getsizeof(()) * 2
     items = _items(value) if depth else []
     inner = sum(size_in_bytes(item, depth - 1) for item in items)
-    return sys.getsizeof(value, _POINTER_BYTES) + (inner * len(value) // len(items) if items else 0)
+    if items and isinstance(value, _CONTAINERS):
+        inner = inner * len(value) // len(items)
+    return sys.getsizeof(value, _POINTER_BYTES) + inner

@@ -7,8 +7,10 @@ when it is read, which is after the clock has stopped.
 from __future__ import annotations
 
 import array
+import contextlib
 import ctypes
 import sys
+import zlib
 from typing import Any, NamedTuple
 
 _TORCH_DTYPES = {
@@ -19,6 +21,7 @@ _TORCH_DTYPES = {
     **{f"complex{8 * size}": f"<c{size}" for size in (8, 16)},
 }
 _SAMPLED_ELEMENTS = 256
+_CACHE_LINE_BYTES = 64
 
 
 class HostArray(NamedTuple):
@@ -132,10 +135,33 @@ def sample(value: Any) -> bytes:
         host = sys.modules["numpy"].asarray(value)
         return bytes(host.flat[:: -(host.size // _SAMPLED_ELEMENTS | 1)].tobytes())
     if library == "torch" and _is_plain_host_tensor(value):
-        size, start = value.numel() * value.element_size(), value.data_ptr()
-        memory = memoryview((ctypes.c_char * size).from_address(start))
-        return bytes(memory[:: -(size // _SAMPLED_ELEMENTS | 1)])
+        memory = _tensor_memory(value)
+        return bytes(memory[:: -(len(memory) // _SAMPLED_ELEMENTS | 1)])
     return b""
+
+
+def read_into_cache(value: Any) -> None:
+    """Does nothing unless the value lies in one piece in host memory."""
+    library, numpy = library_of(value), sys.modules.get("numpy")
+    if library == "torch" and _is_plain_host_tensor(value):
+        value = _tensor_memory(value)
+    elif library == "numpy":
+        value = value.T if value.flags.f_contiguous else value
+    elif library not in ("array", "jax") and type(value) not in (bytes, bytearray):
+        return
+    with contextlib.suppress(BufferError, TypeError, ValueError, RuntimeError):
+        if numpy:  # which is quick enough for a pool's threads to stay awake
+            numpy.frombuffer(value, "u1")[::_CACHE_LINE_BYTES].max()
+        else:
+            zlib.crc32(value)
+
+
+def _tensor_memory(tensor: Any) -> memoryview:
+    """Of a contiguous one. NumPy may be absent, so it is read as it lies."""
+    size = tensor.numel() * tensor.element_size()
+    memory = (ctypes.c_char * size).from_address(tensor.data_ptr())
+    memory.owner = tensor
+    return memoryview(memory)
 
 
 def _queue_of(value: Any) -> Any:
@@ -154,20 +180,15 @@ def _tensor_to_host(tensor: Any) -> HostArray:
     if (name := str(tensor.dtype).rpartition(".")[2]) not in _TORCH_DTYPES:
         narrow, name, tensor = (name, torch.finfo(tensor.dtype).eps), "float32", tensor.float()
     tensor = tensor.resolve_conj().resolve_neg().contiguous()
-    # NumPy may be absent, so the tensor's memory is read as it lies.
-    memory = (ctypes.c_char * (tensor.numel() * tensor.element_size())).from_address(
-        tensor.data_ptr()
-    )
-    memory.owner = tensor
-    return HostArray(_TORCH_DTYPES[name], tuple(tensor.shape), memoryview(memory), narrow)
+    return HostArray(_TORCH_DTYPES[name], tuple(tensor.shape), _tensor_memory(tensor), narrow)
 
 
 def _tensor_from_host(host: HostArray, model: Any, keep_dtype: bool) -> Any:
     torch = sys.modules["torch"]
     name = next(name for name, text in _TORCH_DTYPES.items() if text[1:] == host.dtype[1:])
     values = torch.empty(host.shape, dtype=getattr(torch, name), device="cpu")
-    if size := len(host.data):
-        memoryview((ctypes.c_char * size).from_address(values.data_ptr())).cast("B")[:] = host.data
+    if len(host.data):
+        _tensor_memory(values).cast("B")[:] = host.data
     dtype = model.dtype if keep_dtype else values.dtype
     if values.shape == model.shape:
         values = torch.empty_like(model, dtype=dtype).copy_(values)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from .jax_arrays import JaxArrays
 from .opencl_queues import OpenClQueues
 
 if TYPE_CHECKING:
@@ -31,8 +32,7 @@ class Devices:
         self._opencl = OpenClQueues()
         self._runtimes: dict[str, Cuda | Hip] = {}
         self._active: list[Cuda | Hip] = []
-        self._jax: Any = None
-        self._jax_platforms: list[str | None] = []
+        self._jax: JaxArrays | None = None
         self._torch_devices: list[str] = []
         self._waits: list[Callable[[], object]] = [self._opencl.wait]
         self._found: tuple[object, ...] = (False, [], [])
@@ -40,14 +40,28 @@ class Devices:
 
     def must_keep(self, result: Any) -> bool:
         """JAX can wait only for the arrays that are still held."""
-        jax = self._jax
-        return bool(jax) and any(
-            isinstance(it, jax.Array) for it in jax.tree_util.tree_leaves(result)
-        )
+        return bool(self._jax and self._jax.held_by(result))
 
     def wait(self) -> None:
+        if self._jax:  # first, since it launches from threads of its own
+            self._jax.wait()
         for wait in self._waits:
             wait()
+
+    def note_idle(self) -> None:
+        if self._jax:
+            self._jax.note_all_ready()
+
+    def wait_quickly(self, kept: list[Any]) -> None:
+        """Of JAX's arrays, only for those in the results that were kept."""
+        if kept and self._jax:
+            self._jax.wait_for(kept)
+        for wait in self._waits:
+            wait()
+
+    def may_have_missed_work(self) -> bool:
+        """Whether `wait_quickly` has left out some that began after `note_idle`."""
+        return bool(self._jax and self._jax.has_other_arrays())
 
     def discover(self) -> bool:
         """Looks for runtimes that have started. Returns whether `wait` has more to wait for."""
@@ -58,17 +72,15 @@ class Devices:
         self._active = [runtime for runtime, count in counts if count]
         # Asking JAX for its arrays would start its backends.
         bridge = sys.modules.get("jax._src.xla_bridge")
-        self._jax_platforms = list(getattr(bridge, "_backends", [None])) if bridge else []
-        self._jax = sys.modules.get("jax") if self._jax_platforms else None
+        platforms = list(getattr(bridge, "_backends", [None])) if bridge else []
+        self._jax = JaxArrays(sys.modules["jax"], platforms) if platforms else None
         # PyTorch waits by itself where no driver was found to do it.
         self._torch_devices = [
             name
             for name in (("xpu",) if self._runtimes else ("xpu", "cuda"))
             if getattr(sys.modules.get(f"torch.{name}"), "is_initialized", bool)()
         ]
-        # JAX goes first: it launches from threads of its own.
         self._waits = [
-            *([self._wait_for_jax] if self._jax else ()),
             *(runtime.wait for runtime in self._active),
             *([self._wait_for_torch] if self._torch_devices else ()),
             self._opencl.wait,
@@ -109,12 +121,6 @@ class Devices:
                 from .gpu_runtimes import Cuda, Hip
 
                 self._runtimes[file] = Cuda(file) if is_cuda else Hip(file)
-
-    def _wait_for_jax(self) -> None:
-        for platform in self._jax_platforms:
-            for array in self._jax.live_arrays(platform):
-                if not array.is_deleted():
-                    array.block_until_ready()
 
     def _wait_for_torch(self) -> None:
         for name in self._torch_devices:

@@ -60,6 +60,7 @@ class Session:
             "import_ms": import_ns / 1e6,
             "make_args": subject.make_args,
             "traits": traits,
+            "has_own_form": subject.has_own_form,
             "unused_parameters": subject.unused_parameters(),
         }
 
@@ -67,6 +68,7 @@ class Session:
         """Times `calls` calls, in batches. That at `checked_call` ends one, and gets `seed`."""
         if self._is_single_threaded:
             _move_to(request["core"])
+        self._timer.cpu_clock.find_processes()
         cpu_s, own_cpu_s = process_time(), thread_time()
         other_seeds = itertools.count(request["other_seed"], request["batch"] + 2)
         for count in _batches(request["lead_in"], request["batch"]):
@@ -94,7 +96,7 @@ class Session:
         reply.update(ended_ns=now_ns(), total_ns=total_ns, user_s=user_s, system_s=system_s)
         cpu_s, own_cpu_s = process_time() - cpu_s, thread_time() - own_cpu_s
         self._is_single_threaded = own_cpu_s > _SINGLE_THREADED_SHARE * cpu_s
-        reply["making_ns"] = self._making_ns
+        reply.update(making_ns=self._making_ns, calls_to_warm=self._timer.calls_to_warm)
         self._devices.discover()
         reply["synchronized_with"] = self._devices.waited_for()
         reply["gpu_runtimes"] = self._devices.gpu_runtimes()
@@ -157,8 +159,6 @@ class Session:
         if request["check"] is not None:
             self.doing = "the answer check"
             reply["answer"], self.blobs = self._recorder.after(arguments, timed.result)
-            if request["checked_call"] + 1 < request["calls"]:  # a later call may reuse the memory
-                self.blobs = [memoryview(blob).tobytes() for blob in self.blobs]
         reply["checked_ns"] = timed.start_ns, timed.end_ns
         return timed
 

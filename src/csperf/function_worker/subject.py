@@ -29,9 +29,12 @@ class Subject:
         self._unused = dict(self._parameters)
         on_gpu = is_model and request["backend"] in _GPU_BACKENDS
         self._maker = None
+        # Whether make_args is told whom it serves, and so may give each variant other arguments.
+        self.has_own_form = False
         if self.make_args:
             make_args = loader.callable(self.make_args)
             about = accepted(make_args, {"variant": self.name, "backend": request["backend"]})
+            self.has_own_form = bool(about)
             keywords = {**about, **self._parameters_of(make_args)}
             name = self.make_args.rpartition(":")[2]
             self._maker = ArgumentMaker(make_args, name, keywords, on_gpu)

@@ -43,6 +43,8 @@ class AnswerCheck:
         self.job, self.ask = job, ask
         self.listeners: list[Callable[[Captured], None]] = []
         self.source: AnswerCheck | None = None
+        # Whether make_args is told the variant or the backend.
+        self.has_own_form = False
         # With the making of the arguments, and the capture of the answer.
         self.longest_turn_s = self._turn_began = 0.0
         self._exported: dict[int, tuple[Header, Blobs]] = {}

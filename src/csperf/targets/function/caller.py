@@ -51,6 +51,8 @@ class Caller:
         self._random = random.Random(seed)
         self._started_ns = time.monotonic_ns()
         self._process = WorkerProcess(invocation, job.plan.cpu_affinity)
+        # Until the interpreter runs the function at its lasting speed.
+        self.calls_to_warm = 0
 
     @property
     def has_failed(self) -> bool:
@@ -104,6 +106,7 @@ class Caller:
                 f"in {subject}, the worker's clock disagreed with csperf's; remove whatever "
                 "changes the time in that process"
             )
+        self.calls_to_warm = reply.calls_to_warm
         return Sample(reply, blobs, pace.calls, seed)
 
     def launch(self, role: Role, replicate: int, sample: Sample) -> Launch:

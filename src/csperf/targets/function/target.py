@@ -126,7 +126,9 @@ class FunctionTarget:
         self._traced.trace(
             self._workers, self._replicate, self._trials_left, self._pace, self._warm_up
         )
-        self._ready_worker()
+        worker = self._ready_worker()
+        while worker.calls_to_warm and self._counts["warmup"] > 1:
+            worker.sample("a warm-up", Pace())
 
     def _ready_worker(self) -> Caller:
         while (worker := self._workers.timed()) is not self._warm_worker:

@@ -36,6 +36,7 @@ class Loaded(Record, frozen=True):
     make_args: str | None
     # What later processes need not find out again.
     traits: Any
+    has_own_form: bool
     unused_parameters: tuple[str, ...]
 
 
@@ -46,6 +47,7 @@ class Sampled(Record, frozen=True):
     ended_ns: int
     total_ns: int
     making_ns: int
+    calls_to_warm: int
     checked_ns: tuple[int, int]
     user_s: float
     system_s: float

@@ -91,6 +91,7 @@ class Workers:
     def _load(self, worker: Caller) -> None:
         self.loaded = worker.load(self._request)
         self._request["traits"] = self.loaded.traits
+        self._answers.has_own_form = self.loaded.has_own_form
 
     def _probe(
         self, request: dict[str, Any], blobs: Sequence[Any] = (), timeout_s: float | None = None
