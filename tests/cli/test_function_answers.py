@@ -131,7 +131,7 @@ def test_memory_is_proportional_to_the_arguments(csperf):
         assert outcome == "match"
         return int(kib) << 10
 
-    assert peak(size // 8) - peak(64) < 8 * size
+    assert peak(size // 8) - peak(64) < 5 * size
 
 
 def test_a_notebook_shows_a_table_and_charts(tmp_path):

@@ -58,8 +58,10 @@ class Side:
 def checked(make_args, baseline, candidate, *, own_args=None, rounds=6, seed=0, **options):
     """The outcome, its detail and the candidate's warnings. `own_args` is its make_args."""
     same_work, backend = options.pop("is_same_work", True), options.pop("backend", "cpu")
+    has_own_form = options.pop("has_own_form", own_args is not None)
     rules = OutputRules(**options, rtol_given="rtol" in options, atol_given="atol" in options)
     rival = Side("rival", candidate, own_args or make_args, backend)
+    rival.check.has_own_form = has_own_form
     sides = Side("baseline", baseline, make_args), rival
     pair = PairCheck(sides[0].check, sides[1].check, rules, same_work)
     for number in range(rounds):

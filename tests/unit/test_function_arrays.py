@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from csperf.function_worker import arrays
+from csperf.function_worker.arguments import ArgumentMaker
+from csperf.function_worker.jax_arrays import JaxArrays
 from csperf.function_worker.seeding import seeded
 
 from support import ROOT
@@ -134,3 +136,39 @@ def test_seeding_leaves_the_generators_as_they_were():
         assert make_args() == first
     assert (state(), np.random.default_rng) == (before, original)
     assert kept(0).random() == original(0).random()
+
+
+def test_a_model_must_use_the_weights_that_start_as_zeros_or_ones(torch):
+    class Normalised(torch.nn.Module):
+        def __init__(self, uses_scale):
+            super().__init__()
+            self.uses_scale, self.scale = uses_scale, torch.nn.Parameter(torch.ones(1, 64))
+
+        def forward(self, x):
+            x = (x - x.mean(1, keepdim=True)) / (x.var(1, False, keepdim=True) + 1e-5).sqrt()
+            return x * self.scale if self.uses_scale else x
+
+    pair = lambda: (torch.randn(8, 64),), torch.nn.LayerNorm(64, bias=False)
+    found = checked(*pair, Normalised(uses_scale=True))
+    assert (found.outcome, found.detail.rpartition("; ")[2]) == ("match", "also with other weights")
+    assert (pair[1].weight == 1).all()
+    found = checked(*pair, Normalised(uses_scale=False))
+    assert found.outcome == "mismatch"
+    assert "weights that start as zeros or ones" in found.detail
+
+
+def test_a_tensor_on_memory_that_make_args_hands_out_again_is_copied(torch):
+    data = np.zeros(9)
+    maker = ArgumentMaker(lambda: (torch.from_numpy(data), torch.zeros(9)), "make_args", {})
+    assert maker.try_out() == (2, [0])
+
+
+def test_the_clock_leaves_out_the_search_through_jaxs_other_arrays():
+    jax = importlib.import_module("jax")
+    weights = jax.numpy.ones(3)
+    watched = JaxArrays(jax, [None])
+    for hidden in (False, True):
+        watched.note_all_ready()
+        results = [weights + 1, weights * 3 if hidden else None]
+        watched.wait_for(results[:1])
+        assert watched.has_other_arrays() == hidden

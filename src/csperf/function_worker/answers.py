@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import ctypes
+import gc
+import os
 import sys
+import types
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import arrays, nesting
+from . import arrays, nesting, weights
+from .loading import is_installed
 
 if TYPE_CHECKING:
     Arguments = tuple[Any, ...]
@@ -71,7 +74,7 @@ class Recorder:
         }
         return header, blobs.all
 
-    def probe(self, request: Header, blobs: Sequence[Any] = ()) -> Captured:
+    def probe(self, request: Header, blobs: list[Any]) -> Captured:
         """An untimed experiment. The user's code may well refuse it, so that is only reported."""
         try:
             with warnings.catch_warnings(), _wide_floats(request.get("wide", False)):
@@ -81,22 +84,29 @@ class Recorder:
             first_line = str(error).strip().partition("\n")[0]
             return {"error": f"{type(error).__name__}: {first_line}"[:200]}, []
 
-    def _probe(self, request: Header, blobs: Sequence[Any]) -> Captured:
+    def _probe(self, request: Header, blobs: list[Any]) -> Captured:
         if "time_after" in request:
             return self._time_twice(request, blobs), []
         arguments = self.before(self._make(request["seed"]), request, blobs)
+        blobs.clear()  # which may take gigabytes
         if request.get("export"):
             kept = nesting.Blobs()
             values = [nesting.encode(arguments[at], kept.keep) for at in self._fingerprints]
             return {"values": values, "inputs": list(self._fingerprints.values())}, kept.all
-        call = _in_float64(self._function) if request.get("wide") else None
+        call = weights.in_float64(self._function) if request.get("wide") else None
         with contextlib.ExitStack() as stack:
             if request.get("poison"):
                 stack.enter_context(_poisoned_memory())
-            entered = stack.enter_context(_calls_of(request["watch"])) if "watch" in request else []
+            if kinds := request.get("other_weights"):
+                stack.enter_context(weights.other_weights(self._function, kinds))
+            called = stack.enter_context(_code_that_runs()) if "watch" in request else set()
             result = (call or self._call)(arguments)
-        header, answer = self.after(arguments, result)
-        return {**header, "entered": bool(entered)}, answer
+        with _no_finalizers(), _code_that_runs() as reading:
+            header, answer = self.after(arguments, result)
+        header["entered"] = any(_name_of(code) == request["watch"] for code in called)
+        header["read_through"] = sorted({code.co_name for code in reading if _is_users(code)})
+        header["neutral_weights"] = weights.neutral_weights(self._function)
+        return header, answer
 
     def _time_twice(self, request: Header, blobs: Sequence[Any]) -> Header:
         self._time(self._make(request["time_after"]))
@@ -137,25 +147,40 @@ def _float_arrays(arguments: Arguments) -> list[list[Any]]:
 
 def _code_name(function: Any) -> list[Any] | None:
     code = getattr(getattr(function, "forward", function), "__code__", None)
-    return [code.co_filename, code.co_firstlineno, code.co_name] if code else None
+    return _name_of(code) if code else None
+
+
+def _name_of(code: types.CodeType) -> list[Any]:
+    return [code.co_filename, code.co_firstlineno, code.co_name]
+
+
+def _is_users(code: types.CodeType) -> bool:
+    """Python's frozen modules and the methods that it generates have no file."""
+    file = code.co_filename
+    return not (file.startswith(("<frozen", "<string>")) or is_installed(os.path.abspath(file)))
 
 
 @contextlib.contextmanager
-def _calls_of(name: list[Any]) -> Iterator[list[bool]]:
-    """Yields a list that is filled if the code of that name runs."""
-    entered: list[bool] = []
-
-    def watch(frame: Any, event: str, _argument: object) -> None:
-        code = frame.f_code
-        if code.co_name == name[2] and [code.co_filename, code.co_firstlineno] == name[:2]:
-            entered.append(True)
-
+def _code_that_runs() -> Iterator[set[types.CodeType]]:
+    """Yields a set that is filled meanwhile."""
+    entered: set[types.CodeType] = set()
     earlier = sys.gettrace()
-    sys.settrace(watch)  # type: ignore[arg-type, unused-ignore]
+    sys.settrace(lambda frame, _event, _argument: entered.add(frame.f_code))
     try:
         yield entered
     finally:
         sys.settrace(earlier)
+
+
+@contextlib.contextmanager
+def _no_finalizers() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager
@@ -185,18 +210,3 @@ def _wide_floats(are_needed: bool) -> Iterator[None]:
         yield
     finally:
         jax.config.update("jax_enable_x64", False)
-
-
-def _in_float64(function: Any) -> Callable[[Arguments], object] | None:
-    """For a PyTorch module, whose weights must be as wide as its inputs."""
-    torch = sys.modules.get("torch")
-    if not (torch and isinstance(function, torch.nn.Module)):
-        return None
-
-    def call(arguments: Arguments) -> object:
-        is_single = any(getattr(value, "dtype", None) == torch.float32 for value in arguments)
-        with torch.no_grad():
-            wide = copy.deepcopy(function).to(torch.float32 if is_single else torch.float64)
-            return wide(*arguments)
-
-    return call

@@ -76,7 +76,7 @@ class Loader:
     def _in_checkout(self, path: str) -> str:
         assert self._moved
         repository, copy = self._moved
-        if _is_installed(path) or not _is_in(repository, path):
+        if is_installed(path) or not _is_in(repository, path):
             return path
         return os.path.normpath(os.path.join(copy, os.path.relpath(path, repository)))
 
@@ -155,10 +155,10 @@ def _file_of(module: object) -> str | None:
 
 def _imported_files() -> list[str]:
     files = filter(None, map(_file_of, list(sys.modules.values())))
-    return sorted({os.path.normpath(file) for file in files if not _is_installed(file)})
+    return sorted({os.path.normpath(file) for file in files if not is_installed(file)})
 
 
-def _is_installed(path: str) -> bool:
+def is_installed(path: str) -> bool:
     libraries = (os.path.dirname(os.__file__), os.path.dirname(__file__))
     is_package = "/site-packages" in path or "/dist-packages" in path
     return is_package or any(_is_in(folder, path) for folder in libraries)

@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csperf.analysis.answers.comparing import Parts, compare, float_arrays
+from csperf.analysis.answers.comparing import Parts, compare, float_arrays, rounding_errors
 from csperf.analysis.answers.tolerance import Tolerance, median_size
 from csperf.analysis.answers.values import BLOCK_VALUES, Array, Opaque, Value, leaves
+
+# In machine epsilons. A smaller change is rounding, as after a transform and its inverse.
+_LEAST_CHANGE = 8
+# A candidate that is off by less than this share of the baseline's change has made that change.
+_CLOSE = 0.25
 
 
 class Controls:
@@ -56,6 +61,28 @@ class Controls:
                 "than the tolerance; use inputs that it depends on, or lower --rtol and --atol"
             )
         return None
+
+
+def passes_an_input(ours: Parts, theirs: Parts, inputs: Value, tolerance: Tolerance) -> str | None:
+    """As a weakness. A small step of a simulation may move its state by less than the tolerance."""
+    for path, array in float_arrays(ours):
+        for leaf in leaves(inputs):
+            if not (isinstance(leaf, Array) and leaf.values.shape == array.values.shape):
+                continue
+            moved, still = {path: array}, {path: leaf}
+            if (
+                compare(_beginnings(moved), _beginnings(still), tolerance).mismatch
+                or compare(moved, still, tolerance).mismatch
+            ):
+                continue
+            change = rounding_errors(moved, still, tolerance).get(path, 0)
+            error = rounding_errors(ours, theirs, tolerance).get(path, 0)
+            if change > _LEAST_CHANGE * array.epsilon and error > _CLOSE * change:
+                return (
+                    f"the check would pass an unchanged input for {path}, as the baseline changes "
+                    "it by less than the tolerance; take a larger step, or lower --rtol and --atol"
+                )
+    return None
 
 
 def _beginnings(answer: Parts) -> Parts:

@@ -4,22 +4,25 @@ Each function changes one leaf. They keep what a function may fairly rely on: sh
 symmetry, and whole numbers, which may be counts or indices.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from csperf.analysis.answers.tolerance import FEW_VALUES, median_size
 from csperf.analysis.answers.values import BLOCK_VALUES, Array, Value, leaves
 
 Change = Callable[[Value], Value]
 
 LARGEST_SCALE = 3
+SLIGHT_STEPS = (1, 2, 3, 4)
 _HALF_NUDGES_ONE_IN = 16
 # A slight change is by one of this many parts.
 _PARTS = 16
 _SIGNS = np.array([-1, 1], np.int8)
 _SCALES = (LARGEST_SCALE, 0.01)
+_OUTLIER_TIMES_THE_REST = 100
 
 
 def widened(leaf: Value) -> Value:
@@ -105,7 +108,9 @@ def slightly_changed(arguments: Value, step: int) -> Change:
 
     def change(leaf: Value) -> Value:
         if isinstance(leaf, Array) and leaf.is_float and _has_fractions(leaf.values):
-            return leaf.holding(leaf.values * (1 - step / _PARTS))
+            # Many answers do not depend on the scale, so the last step shrinks large values more.
+            share = 1 - 1 / (1 + np.abs(leaf.values)) if step == SLIGHT_STEPS[-1] else 1
+            return leaf.holding(leaf.values * (1 - share * step / _PARTS))
         if isinstance(leaf, Array) and leaf.values.size > 1:
             values = leaf.values.reshape(-1)
             if leaf.is_float and (values == values[0]).all():
@@ -119,6 +124,33 @@ def slightly_changed(arguments: Value, step: int) -> Change:
         if isinstance(leaf, Array) and leaf.is_float and not has_bulk:
             return leaf.holding(leaf.values * (1 - step / _PARTS))
         return leaf
+
+    return change
+
+
+def largest_data(arguments: Value) -> list[Array]:
+    """The long arrays of fractions, from the largest down. There are none beside a grid."""
+    floats = [leaf for leaf in _floats(arguments) if _has_fractions(leaf.values)]
+    if len(floats) > 1 and any(_is_sorted(leaf.values) for leaf in floats):
+        return []
+    long = (leaf for leaf in floats if leaf.values.size >= FEW_VALUES)
+    return sorted(long, key=lambda leaf: -leaf.values.size)
+
+
+def can_have_outliers(array: Array) -> bool:
+    return not (array.is_half or _is_symmetric(array.values) or _is_sorted(array.values))
+
+
+def with_outliers(array: Array, places: Sequence[int]) -> Change:
+    """Each outweighs the sum of all the usual values."""
+
+    def change(leaf: Value) -> Value:
+        if not (isinstance(leaf, Array) and leaf.is_view_of(array)):
+            return leaf
+        values = leaf.values.copy()
+        with np.errstate(all="ignore"):
+            values.flat[list(places)] = _OUTLIER_TIMES_THE_REST * values.size * median_size(values)
+        return leaf.holding(values)
 
     return change
 

@@ -50,6 +50,10 @@ class Array:
             changed[:] = change(block)
         return result
 
+    def is_view_of(self, other: "Array") -> bool:
+        """As it is if both were decoded from the same place in a message."""
+        return np.may_share_memory(self.values, other.values)
+
     def holding(self, values: NDArray[Any]) -> "Array":
         return Array(np.asarray(values, self.values.dtype), self.narrow)
 
@@ -91,29 +95,33 @@ def with_leaves_changed(
 ) -> tuple[Tree, list[Blob]]:
     """`change` gets each array, number and text, and returns one of the same kind."""
     kept: list[Blob] = []
+    return _changed(tree, blobs, change, kept), kept
+
+
+def _changed(
+    tree: Tree, blobs: Sequence[Blob], change: Callable[[Value], Value], kept: list[Blob]
+) -> Tree:
+    """Not a closure, whose reference to itself would hold the blobs until a garbage collection."""
 
     def keep(data: Blob) -> list[int]:
         kept.append(data)
         return [len(kept) - 1, 0, len(data)]
 
-    def changed(tree: Tree) -> Tree:
-        if isinstance(tree, list):
-            return list(map(changed, tree))
-        if isinstance(tree, dict) and "mapping" in tree:
-            return {**tree, "values": changed(tree["values"])}
-        if isinstance(tree, dict) and not tree.keys() & {"array", "float", "bytes"}:
-            return tree
-        leaf = change(decode(tree, blobs))
-        if isinstance(leaf, bytes):
-            return {"bytes": keep(leaf)}
-        if not isinstance(leaf, Array):
-            return leaf
-        if "float" in tree:
-            return {"float": float(leaf.values).hex()}
-        data = np.ascontiguousarray(leaf.values).reshape(-1).view("u1").data
-        return {"array": keep(data), "dtype": leaf.values.dtype.str, "shape": tree["shape"]}
-
-    return changed(tree), kept
+    if isinstance(tree, list):
+        return [_changed(item, blobs, change, kept) for item in tree]
+    if isinstance(tree, dict) and "mapping" in tree:
+        return {**tree, "values": _changed(tree["values"], blobs, change, kept)}
+    if isinstance(tree, dict) and not tree.keys() & {"array", "float", "bytes"}:
+        return tree
+    leaf = change(decode(tree, blobs))
+    if isinstance(leaf, bytes):
+        return {"bytes": keep(leaf)}
+    if not isinstance(leaf, Array):
+        return leaf
+    if "float" in tree:
+        return {"float": float(leaf.values).hex()}
+    data = np.ascontiguousarray(leaf.values).reshape(-1).view("u1").data
+    return {"array": keep(data), "dtype": leaf.values.dtype.str, "shape": tree["shape"]}
 
 
 def items_of(value: Value) -> list[Value]:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from csperf.analysis.answers.comparing import Parts
+import numpy as np
+
+from csperf.analysis.answers.comparing import Parts, float_arrays
 from csperf.analysis.answers.other_inputs import Change
 from csperf.analysis.answers.tolerance import InputFloats
 from csperf.analysis.answers.values import Tree, Value, decode, with_leaves_changed
@@ -26,7 +28,8 @@ class Call:
 
     It and `fingerprints` go by order among the arguments that hold values, so a variant may take a
     queue besides. `seconds` is None if it was untimed. It `is_late` if
-    the answer changed after it had returned.
+    the answer changed after it had returned. For an untimed call, `read_through` names the user's
+    functions that ran while the answer was read.
     """
 
     seed: int
@@ -40,6 +43,8 @@ class Call:
     is_late: bool
     code: tuple[str, int, str] | None
     has_entered_watched_code: bool
+    read_through: frozenset[str]
+    neutral_weights: list[list[int]]
     was_sent_values: bool
 
     @classmethod
@@ -58,6 +63,8 @@ class Call:
             is_late=header["late"],
             code=header["code"] and tuple(header["code"]),
             has_entered_watched_code=header.get("entered", False),
+            read_through=frozenset(header.get("read_through", ())),
+            neutral_weights=header.get("neutral_weights", []),
             was_sent_values=was_sent_values,
         )
 
@@ -72,6 +79,10 @@ class Call:
                 if order in names
             },
         }
+
+    def undefined_values(self) -> int:
+        blocks = (block for _, array in float_arrays(self.parts()) for block in array.blocks())
+        return sum(int((~np.isfinite(block)).sum()) for block in blocks)
 
     def without_answer(self) -> "Call":
         """Which may take gigabytes."""
@@ -109,7 +120,7 @@ class Prober:
         return Inputs(seed, header["values"], blobs, tuple(header["inputs"]))
 
     def call(self, inputs: Inputs, **how: object) -> Call:
-        """`how` is wide, poison or watch, as Recorder.probe takes them."""
+        """`how` is wide, poison, watch or other_weights, as Recorder.probe takes them."""
         header, blobs = self._ask_to_call(inputs, how)
         return Call.of(Captured(inputs.seed, header, blobs, None, inputs.tree is not None))
 

@@ -43,7 +43,7 @@ class Judge:
         self._note_sizes(ours)
         first, second = ours.parts(), theirs.parts(like=ours)
         compared = compare(first, second, self.tolerance)
-        if _may_be_rounding(compared) and not self.tolerance.is_given:
+        if _may_be_rounding(compared) and self.tolerance.rtol is None:
             for _ in self._loosen(ours, inputs):
                 self.loosenings += 1
                 compared = compare(first, second, self.tolerance)

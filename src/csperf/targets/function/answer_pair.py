@@ -20,6 +20,8 @@ _LOOSEST = 0.1
 # A baseline that picks among a few answers may repeat one by chance.
 _REPEATS_AFTER_A_MISMATCH = 4
 _MORE_CONTROLS = 3
+# An error of this share, and of twice the tolerance, is not from rounding.
+_GROSS = 0.01
 
 
 class PairCheck:
@@ -48,6 +50,7 @@ class PairCheck:
         self._is_settled = self._is_finished = self._is_refused = False
         self._had_equal_values = True
         self._extra_inputs: list[str] = []
+        self._has_changed_weights = False
         for side, check in enumerate(self._sides):
             check.listeners.append(functools.partial(self._add, side))
 
@@ -142,6 +145,13 @@ class PairCheck:
         if compared.mismatch:
             self._refuse(ours, theirs, compared.mismatch)
             return
+        if self._is_same_work and not (self._had_equal_values or self._sides[1].has_own_form):
+            text = (
+                "make_args gave the two different values, although it is not told the variant; "
+                "look for code that changes what it draws"
+            )
+            self._mismatch, self._is_settled = Mismatch(part="the arguments", text=text), True
+            return
         if self._judge.loosenings > loosenings:
             self._controls = Controls()
         self._controls.add(ours.parts(), self._judge.tolerance)
@@ -206,7 +216,7 @@ class PairCheck:
                 f"{unreadable}, which csperf cannot compare; use arrays, numbers, text, and lists "
                 "and dictionaries of them, or pass --no-check-output"
             )
-        elif compared.loosest > _LOOSEST and not self._judge.tolerance.is_given:
+        elif compared.loosest > _LOOSEST and self._judge.tolerance.rtol is None:
             self._unchecked_because = (
                 "rounding alone changes the baseline's answer by several percent or more; compare "
                 "a more stable result, or give --rtol and --atol"
@@ -231,13 +241,12 @@ class PairCheck:
         self._mismatch = extra.with_poisoned_memory()
         repeats_values = is_constant or len(self._distinct_inputs) < self._calls
         if self._rules.extra_inputs and not self._mismatch:
-            self._mismatch = extra.beyond_the_given()
+            self._mismatch = extra.beyond_the_given() or self._hidden_fault(extra)
             if repeats_values and not self._mismatch:
                 self._mismatch = extra.slightly_changed(self._controls, self._caches)
-        self._extra_inputs = extra.passed
-        self._unchecked_because = self._controls.weakness(
-            not is_constant or extra.has_changed_values
-        )
+        self._extra_inputs, self._has_changed_weights = extra.passed, extra.has_changed_weights
+        needs_other_answers = not is_constant or extra.has_changed_values
+        self._unchecked_because = self._controls.weakness(needs_other_answers) or extra.weakness
         is_timed = bool(self._seconds[0]) and (repeats_values or self._caches.has_tried)
         if is_timed and (suspicion := self._caches.suspicion(*self._seconds)):
             self._unchecked_because, self._is_refused = suspicion, self._caches.has_tried
@@ -247,6 +256,14 @@ class PairCheck:
                 "The answer was checked on the same few arguments in every call, so a fixed "
                 f"answer would pass. To rule that out, {FIX}.",
             )
+
+    def _hidden_fault(self, extra: ExtraCalls) -> Mismatch | None:
+        """A tolerance that the user gives allows whatever stays within it."""
+        tolerance = self._judge.tolerance
+        gross = max(_GROSS, 2 * (tolerance.rtol or self._largest.loosest))
+        may_hide_shortcuts = self._largest.tolerated and not tolerance.is_given
+        found = extra.with_other_weights(gross)
+        return found or (extra.shortcuts(gross) if may_hide_shortcuts else None)
 
     def _gives_constant_values(self, last: Call) -> bool:
         if len(self._distinct_inputs) > 1:
@@ -265,6 +282,10 @@ class PairCheck:
             text += f", floats within {within}"
         if self._extra_inputs:
             text += f"; also on inputs {', '.join(self._extra_inputs)}"
+        if self._has_changed_weights:
+            text += "; also with other weights"
+        if self._is_same_work and not self._had_equal_values:
+            text += "; but make_args gave the two arguments that differ in layout or in value"
         return text
 
 

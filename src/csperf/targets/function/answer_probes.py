@@ -3,27 +3,25 @@
 import contextlib
 from collections.abc import Callable
 
-import numpy as np
-
 from csperf.analysis.answers import other_inputs
 from csperf.analysis.answers.comparing import Mismatch, compare, float_arrays
-from csperf.analysis.answers.controls import Controls
+from csperf.analysis.answers.controls import Controls, passes_an_input
 from csperf.analysis.answers.tolerance import Tolerance
 from csperf.targets.function.answer_caches import CacheFinder
-from csperf.targets.function.answer_calls import Call, Inputs, ProbeError, Prober
+from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeError, Prober
 from csperf.targets.function.answer_judge import Judge
+from csperf.targets.function.answer_shortcuts import Shortcuts
 from csperf.targets.function.answers import AnswerCheck
 
 # On scaled inputs an honest formula may lose more digits, so only a gross error counts.
 _GROSS = 1e-3
-_SLIGHT_CHANGES = (1, 2, 3, 4)
 _OPT_OUT = "pass --no-extra-inputs if it is not meant for them"
 
 
 class ExtraCalls:
     """Raises ProbeError if the baseline fails on make_args' own values.
 
-    `passed` describes the inputs on which the two agreed.
+    `passed` describes the inputs on which the two agreed, and `weakness` why that says nothing.
     """
 
     def __init__(
@@ -40,9 +38,12 @@ class ExtraCalls:
         # Without the values, each side makes them in its own form.
         self._usual = self._inputs if baseline.source else Inputs(seed)
         self._ours = self._baseline.call(self._usual)
-        self._undefined = _undefined_values(self._ours)
+        self._undefined = self._ours.undefined_values()
+        sizes = (array.values.size for _, array in float_arrays(self._ours.parts()))
+        self._smallest_array = min(filter(None, sizes), default=0)
         self.passed: list[str] = []
-        self.has_changed_values = False
+        self.weakness: str | None = None
+        self.has_changed_values = self.has_changed_weights = False
 
     def with_poisoned_memory(self) -> Mismatch | None:
         watch = {"watch": self._ours.code} if self._ours.code else {}
@@ -56,12 +57,47 @@ class ExtraCalls:
                 f"It calls {self._baseline_name} itself, so their match says little about its own "
                 "code. Check that it is not falling back on the baseline.",
             )
-        found = Judge(self._baseline, self._new_tolerance()).compare(self._ours, theirs).mismatch
-        self._ours = self._ours.without_answer()
+        if lazy := min(theirs.read_through - self._ours.read_through, default=None):
+            text = (
+                f"reading it calls the candidate's {lazy}, which could do its work after the clock "
+                "has stopped; return plain values"
+            )
+            return Mismatch(part=RESULT, text=text)
+        ours, self._ours = self._ours, self._ours.without_answer()
+        judge = Judge(self._baseline, self._new_tolerance())
+        if not (found := judge.compare(ours, theirs).mismatch):
+            answers = ours.parts(), theirs.parts(like=ours)
+            self.weakness = passes_an_input(*answers, self._inputs.values(), judge.tolerance)
         return found and Mismatch(
             part=found.part,
             text=f"{found.text}; new memory held garbage in this call, as it may at any time",
         )
+
+    def with_other_weights(self, gross: float) -> Mismatch | None:
+        """A model that leaves out a scale of one or a bias of zero is right only until trained."""
+        if not (kinds := self._ours.neutral_weights):
+            return None
+        try:
+            ours, theirs = (
+                side.call(self._usual, other_weights=kinds)
+                for side in (self._baseline, self._candidate)
+            )
+        except ProbeError:
+            return None
+        found = Judge(self._baseline, Tolerance(rtol=gross)).compare(ours, theirs).mismatch
+        self.has_changed_weights = found is None
+        return found and Mismatch(
+            part=found.part,
+            text=f"{found.text}; that is with other values for the weights that start as zeros or "
+            f"ones, so {_OPT_OUT}",
+        )
+
+    def shortcuts(self, gross: float) -> Mismatch | None:
+        """For a candidate whose floats are near the baseline's, but not equal to them."""
+        if not self._smallest_array:
+            return None
+        finder = Shortcuts(self._baseline, self._candidate, self._inputs, gross)
+        return finder.lower_precision() or finder.skipped_values(self._smallest_array)
 
     def beyond_the_given(self) -> Mismatch | None:
         extras = other_inputs.beyond_the_given(self._inputs.values(), self._inputs.seed)
@@ -88,7 +124,9 @@ class ExtraCalls:
     def slightly_changed(self, controls: Controls, caches: CacheFinder) -> Mismatch | None:
         """For a make_args that repeats its values. Finds a hard-coded answer, or a stored one."""
         values, name = self._inputs.values(), "slightly changed"
-        changes = [other_inputs.slightly_changed(values, step) for step in _SLIGHT_CHANGES]
+        changes = [
+            other_inputs.slightly_changed(values, step) for step in other_inputs.SLIGHT_STEPS
+        ]
         for change in changes:
             inputs = self._inputs.changed(change)
             calls = self._call_both(name, inputs)
@@ -121,7 +159,7 @@ class ExtraCalls:
         """None if the inputs do not suit one of them."""
         with contextlib.suppress(ProbeError):
             ours = self._baseline.call(inputs)
-            if _undefined_values(ours) > self._undefined:
+            if ours.undefined_values() > self._undefined:
                 return None
             try:
                 theirs = self._candidate.call(inputs)
@@ -137,8 +175,3 @@ class ExtraCalls:
             f"It matches {self._baseline_name} on the values of make_args, but on inputs {name} "
             f"{what}. Use it only on inputs like those of make_args.",
         )
-
-
-def _undefined_values(call: Call) -> int:
-    blocks = (block for _, array in float_arrays(call.parts()) for block in array.blocks())
-    return sum(int((~np.isfinite(block)).sum()) for block in blocks)
