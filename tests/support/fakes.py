@@ -4,6 +4,7 @@ import itertools
 
 import msgspec
 
+from csperf.model.build import KernelSetup
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch
 from csperf.model.machine import Machine
@@ -41,6 +42,23 @@ class FakeTarget:
         if role == "trial" and self._twins:
             self._twins -= 1
             yield Launch(role=role, wall_time_ms=100 * time, timed=False)
+
+
+def fake_kernel_setup(arguments, readbacks=(1,)):
+    """Of a kernel whose parameters are x, y and n."""
+    steps = ("context", "kernel_creation", "allocation", "upload")
+    return KernelSetup(
+        name="k",
+        build_options="",
+        global_size=(64,),
+        local_size=None,
+        arguments=arguments,
+        arguments_inferred=False,
+        readbacks=readbacks,
+        buffer_bytes=512,
+        parameter_names=("x", "y", "n"),
+        **{f"{step}_time_ms": 0 for step in steps},
+    )
 
 
 def fake_run(times, governors=(), method=None, **changes):
