@@ -94,6 +94,7 @@ class _FreshRounds:
             status, error = failure
             parity: ParityOutcome = "mismatch" if status == "wrong_answer" else "unchecked"
             return replace(found, output_parity=parity, error=error)
+        found = replace(found, throughput=one.throughput)
         if one is other:
             return _itself(found)
         if pair is None or pair.ratio is None or pair.has_different_answer:
@@ -162,9 +163,11 @@ def _after(stages: Sequence[_FreshRounds], one: Configuration) -> Configuration:
 def _default(tuning: Tuning, stages: Sequence[_FreshRounds]) -> Default:
     axes = tuning.default.axes
     searched = tuning.configuration(axes)
-    medians = [stage.median(variant) for stage in stages if (variant := stage.variant(axes))]
-    status = searched.status if searched else None
-    return Default(axes=axes, status=status, median=medians[-1] if medians else None)
+    default = Default(axes=axes, status=searched.status if searched else None)
+    for stage in stages if default.status == "ok" else ():
+        if variant := stage.variant(axes):
+            default = replace(default, median=stage.median(variant), throughput=variant.throughput)
+    return default
 
 
 def _finalists(race: _FreshRounds, tuning: Tuning) -> Iterator[Finalist]:
@@ -186,25 +189,27 @@ def _best(tuning: Tuning) -> Finalist | None:
         if challenger and challenger.verdict == "faster":
             return challenger
         rounds = next((one.rounds for one in (challenger, *tuning.finalists) if one), 0)
-        kept = replace(_unjudged(default.axes, tuning), median=default.median, rounds=rounds)
-        return _itself(kept)
+        return _itself(_unjudged_at(default, rounds, tuning))
     # With no default to set it against, the winner has no ratio.
     working = [one.axes for one in ranking(tuning)]
     winner = next((one for one in tuning.finalists if one.axes in working), None)
     if winner:
-        return replace(_unjudged(winner.axes, tuning), median=winner.median, rounds=winner.rounds)
+        return _unjudged_at(winner, winner.rounds, tuning)
     return _unjudged(working[0], tuning) if len(working) == 1 else None
 
 
 def _ties(race: _FreshRounds, tuning: Tuning, best: Finalist) -> Iterator[Finalist]:
-    """The confirmation speaks for the default and the challenger, and the race for the others."""
+    """The confirmation speaks for the default and the challenger, and the race for the others.
+
+    One that only the race found better is no tie, and no gain either.
+    """
     challenger, leader = tuning.challenger, race.variant(best.axes)
     confirmed = (challenger.axes, tuning.default.axes) if challenger else ()
     found = [challenger] if challenger else []
     if leader:
         others = (one for one in race.standings() if one.axes not in confirmed)
         found += (race.against(one, leader, tuning) for one in others)
-    return (x for x in found if x.axes != best.axes and x.verdict not in ("slower", "invalid"))
+    return (x for x in found if x.axes != best.axes and x.verdict in ("same", "inconclusive"))
 
 
 def _unjudged(axes: Axes, tuning: Tuning) -> Finalist:
@@ -218,6 +223,11 @@ def _unjudged(axes: Axes, tuning: Tuning) -> Finalist:
         rounds=0,
         output_parity=searched.output_parity if searched else "unchecked",
     )
+
+
+def _unjudged_at(fresh: Default | Finalist, rounds: int, tuning: Tuning) -> Finalist:
+    bare = _unjudged(fresh.axes, tuning)
+    return replace(bare, median=fresh.median, throughput=fresh.throughput, rounds=rounds)
 
 
 def _itself(finalist: Finalist) -> Finalist:

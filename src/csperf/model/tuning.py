@@ -5,6 +5,7 @@ from typing import Literal
 from csperf.model.build import KernelResources
 from csperf.model.comparison import Caveat, Interval, ParityOutcome, Verdict
 from csperf.model.record import Count, Notice, Record
+from csperf.model.throughput import Throughput
 
 # By the axes' names, as in a comparison.
 Axes = dict[str, str]
@@ -64,6 +65,7 @@ class Default(Record, frozen=True, kw_only=True):
     axes: Axes
     status: ConfigurationStatus | None = None
     median: float | None = None
+    throughput: Throughput | None = None
 
 
 class Finalist(Record, frozen=True, kw_only=True):
@@ -77,6 +79,7 @@ class Finalist(Record, frozen=True, kw_only=True):
     rounds: Count
     output_parity: ParityOutcome
     caveats: tuple[Caveat, ...] = ()
+    throughput: Throughput | None = None
     layout_note: str | None = None
     error: Notice | None = None
 

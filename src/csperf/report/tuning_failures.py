@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from csperf.model.text import counted
 from csperf.model.tuning import Configuration, Tuning
+from csperf.report.tuning_tables import tabled_axes
 from csperf.report.tuning_words import configuration_name, varied_axes
 
 _STATUS_WORDS = {
@@ -38,7 +39,7 @@ def failure_groups(tuning: Tuning) -> list[FailureGroup]:
         if one.status in _STATUS_WORDS:
             cause = "" if one.status == "wrong_answer" else _cause(one)
             groups.setdefault((one.status, _NUMBER.sub("", _PATH.sub("", cause))), []).append(one)
-    varied = varied_axes([one.axes for one in tuning.configurations]) or list(tuning.default.axes)
+    varied = tabled_axes(tuning)
     return [_group(members, varied) for members in sorted(groups.values(), key=len, reverse=True)]
 
 

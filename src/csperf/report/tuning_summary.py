@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from csperf.model.text import printable
-from csperf.model.tuning import Axes, Tuning
+from csperf.model.tuning import Tuning
 from csperf.report import tuning_tables as tables
 from csperf.report import tuning_words as words
 from csperf.report.layout import (
@@ -85,14 +85,13 @@ def _axes_table(
         top, *figures = laid_out(())
         lines = [top]
         for line, (_, row) in zip(figures, rows, strict=True):
-            lines += (line, *_named(row.axes, varied))
+            changed = [axis for axis in varied if row.axes[axis] != first[axis]]
+            lead = f"as {rows[0][0]}, but " * bool(changed)
+            name = words.configuration_name(row.axes, changed or varied)
+            lines += (line, *wrapped(lead + name, " " * 6))
     if fixed := words.configuration_name(first, [axis for axis in first if axis not in varied]):
         lines += map(dim, wrapped(f"All of these have {fixed}.", "  "))
     return lines
-
-
-def _named(axes: Axes, varied: Sequence[str]) -> list[str]:
-    return wrapped(words.configuration_name(axes, varied), " " * 6)
 
 
 def _failures(tuning: Tuning) -> Iterator[str]:

@@ -44,24 +44,26 @@ def ranked_rows(tuning: Tuning) -> list[Row]:
     unit, estimates = tuning.objective.unit, measured(tuning)
     working = [one.axes for one, _ in estimates]
     raced = [one for one in tuning.finalists if one.axes in working and one.median is not None]
-    rows = [
-        Row(
-            one.axes,
-            (
-                shown_value(one.median, unit),
-                ratio_text(one),
-                "" if one is tuning.finalists[0] else interval_text(one),
-                _note(tuning, one.axes, one),
-            ),
-        )
-        for one in raced
-    ]
+    rows = [_raced_row(one, tuning) for one in raced]
     blank, listed = ("", "") if tuning.finalists else (), [one.axes for one in raced]
+    # The default races whatever its place, so a last place in the race is not its rank.
+    is_outclassed = (
+        bool(raced) and listed[-1] == tuning.default.axes and raced[-1].verdict == "slower"
+    )
+    default = rows.pop() if is_outclassed else None
     for one, value in estimates:
-        if one.axes not in listed:
+        if default and one.axes == default.axes:
+            rows.append(default)
+        elif one.axes not in listed:
             note = _note(tuning, one.axes, None) or "stopped early" * one.stopped_early
             rows.append(Row(one.axes, (f"~{shown_value(value, unit)}", *blank, note)))
     return rows
+
+
+def _raced_row(one: Finalist, tuning: Tuning) -> Row:
+    median = shown_value(one.median, tuning.objective.unit)
+    interval = "" if one is tuning.finalists[0] else interval_text(one)
+    return Row(one.axes, (median, ratio_text(one), interval, _note(tuning, one.axes, one)))
 
 
 def _note(tuning: Tuning, axes: Axes, raced: Finalist | None) -> str:
@@ -93,12 +95,16 @@ def resource_rows(tuning: Tuning) -> tuple[list[str], list[Row]]:
     return [*["kernel"] * is_named, "for", "registers", "shared", "stack", "spills"], rows
 
 
+def tabled_axes(tuning: Tuning) -> list[str]:
+    return varied_axes([one.axes for one in tuning.configurations]) or list(tuning.default.axes)
+
+
 def axes_table(
     tuning: Tuning, heading: Sequence[str], rows: Sequence[tuple[int, Row]]
 ) -> list[list[str]]:
     """With the heading first. The figures come before the axes, which may be many."""
     names = short_names(tuning.default.axes)
-    varied = varied_axes([one.axes for one in tuning.configurations]) or list(names)
+    varied = tabled_axes(tuning)
     cells = [
         [str(rank), *row.cells, *(value_text(row.axes[axis]) for axis in varied)]
         for rank, row in rows

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from csperf.model.text import shown_value
-from csperf.model.tuning import Axes, Configuration, Tuning
+from csperf.model.tuning import Axes, Configuration, Default, Finalist, Tuning
 from csperf.report.comparison_words import first_few
 from csperf.report.reproduce import reproducing_commands
 from csperf.report.shell_words import shell_command
+from csperf.report.throughput_words import brief_throughput
 from csperf.store.saved import SavedRun
 
 _ENDINGS = {
@@ -107,13 +108,14 @@ def extent_text(tuning: Tuning) -> str:
 
 
 def winner_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
-    def named(axes: Axes, median: float | None) -> str:
-        shown = shown_value(median, tuning.objective.unit)
-        return f"{configuration_name(axes)}{shown and f', at {shown}'}"
+    def named(one: Default | Finalist) -> str:
+        figures = (shown_value(one.median, tuning.objective.unit), brief_throughput(one.throughput))
+        shown = ", ".join(filter(None, figures)) if tuning.best else ""
+        return f"{configuration_name(one.axes)}{shown and f', at {shown}'}"
 
     if tuning.best and tuning.best.axes != tuning.default.axes:
-        yield "best", named(tuning.best.axes, tuning.best.median)
-    yield "default", named(tuning.default.axes, tuning.default.median if tuning.best else None)
+        yield "best", named(tuning.best)
+    yield "default", named(tuning.default)
     if tuning.best and tuning.ties:
         varied = varied_axes([one.axes for one in (tuning.best, *tuning.ties)])
         names = "; ".join(configuration_name(one.axes, varied) for one in tuning.ties)
@@ -147,6 +149,7 @@ def _answers_text(tuning: Tuning, working: Sequence[Configuration]) -> str:
 
 
 def resuming_command(tuning: Tuning) -> str | None:
-    if tuning.status not in ("interrupted", "unfinished") or not tuning.folder:
+    lost_tasks = tuning.error is not None and tuning.error.code == "slurm"
+    if not (tuning.folder and (lost_tasks or tuning.status in ("interrupted", "unfinished"))):
         return None
     return shell_command(["csperf", "tune", "--resume", tuning.folder])

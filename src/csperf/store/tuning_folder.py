@@ -1,8 +1,9 @@
 """A tuning's folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -27,25 +28,35 @@ class TuningFolder(ResumableFolder):
     pieces = "configurations"
 
     def read(self) -> Tuning:
-        """With what was noted since it was written. A later note replaces one of the same axes."""
+        """With what was noted since it was written, also by tasks that outlived a kill."""
         if not (self.path / TUNING).exists():
             raise StorageError(f"{self.path} holds no {TUNING}; name the folder of a tuning")
         tuning = documents.read(self.path / TUNING, Tuning)
         if (self.path / CHECKSUMS).exists():
             return tuning
-        noted = list(read_lines(self.progress / _NOTES, Configuration))
-        if any(one.axes.keys() != tuning.default.axes.keys() for one in noted):
-            raise StorageError(f"{self.progress / _NOTES} is of another tuning; fetch it again")
-        return replace(tuning, configurations=_latest((*tuning.configurations, *noted)))
+        found = _by_axes((*tuning.configurations, *self.noted_by(None)))
+        for file in sorted(self.progress.glob(f"*.{_NOTES}")):
+            for key, one in _by_axes(read_lines(file, Configuration)).items():
+                found.setdefault(key, one)
+        if any(one.axes.keys() != tuning.default.axes.keys() for one in found.values()):
+            raise StorageError(f"{self.progress} has notes of another tuning; fetch it again")
+        return replace(tuning, configurations=tuple(found.values()))
+
+    def notes_of(self, task: str | None) -> Path:
+        """Each Slurm task has its own, since a network file system cannot share a file safely."""
+        return self.progress / (f"{task}.{_NOTES}" if task else _NOTES)
+
+    def noted_by(self, task: str | None) -> list[Configuration]:
+        return list(read_lines(self.notes_of(task), Configuration))
 
     def begin(self, tuning: Tuning) -> None:
         """`tuning` must hold all that was noted. Call it again when more than that has changed."""
         (self.path / CHECKSUMS).unlink(missing_ok=True)
         write_atomically(self.path / TUNING, documents.encode(replace(tuning, folder=None)))
-        (self.progress / _NOTES).unlink(missing_ok=True)
+        self.notes_of(None).unlink(missing_ok=True)
 
-    def note(self, configuration: Configuration) -> None:
-        with (self.progress / _NOTES).open("ab", buffering=0) as notes:
+    def note(self, configuration: Configuration, task: str | None = None) -> None:
+        with self.notes_of(task).open("ab", buffering=0) as notes:
             end, rest = notes.seek(0, os.SEEK_END), memoryview(to_json(configuration, indent=0))
             try:
                 while rest:
@@ -62,5 +73,6 @@ class TuningFolder(ResumableFolder):
         return replace(tuning, folder=self.shown_path)
 
 
-def _latest(configurations: Iterable[Configuration]) -> tuple[Configuration, ...]:
-    return tuple({frozenset(one.axes.items()): one for one in configurations}.values())
+def _by_axes(configurations: Iterable[Configuration]) -> dict[Hashable, Configuration]:
+    """A later one replaces an earlier."""
+    return {frozenset(one.axes.items()): one for one in configurations}

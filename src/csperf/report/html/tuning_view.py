@@ -13,6 +13,8 @@ from csperf.report.tuning_failures import FailureGroup, failure_groups
 from csperf.store.saved import SavedRun
 
 _MOST_LISTED = 2000
+# In characters.
+_WIDEST_TABLE = 110
 _MOST_NAMED_OF_A_CAUSE = 50
 
 Facts = Sequence[tuple[str, str]]
@@ -34,6 +36,16 @@ class TuningView:
     charts: Sequence[Plot | HeatMap]
     failures: Sequence[tuple[FailureGroup, Sequence[str]]]
     details: Facts
+
+    @property
+    def axis_count(self) -> int:
+        """The last columns of its tables."""
+        return len(tables.tabled_axes(self.tuning))
+
+    @property
+    def is_wide(self) -> bool:
+        columns = zip(*self.leading, *self.ranking, strict=True)
+        return sum(max(map(len, column)) + 2 for column in columns) > _WIDEST_TABLE
 
 
 def tuning_view(tuning: Tuning, best: SavedRun | None) -> TuningView:

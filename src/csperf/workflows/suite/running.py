@@ -19,8 +19,8 @@ from csperf.store.suite_folder import SuiteFolder
 from csperf.system import interrupts
 from csperf.workflows.compare.request import Request
 from csperf.workflows.run.measurement import Failure
-from csperf.workflows.suite.cluster import wait_for_earlier_jobs
 from csperf.workflows.suite.executors import Executor
+from csperf.workflows.suite.job_arrays import wait_for_earlier_jobs
 from csperf.workflows.suite.members import unmeasured
 from csperf.workflows.suite.runner import LAST_SETUP
 from csperf.workflows.suite.tasks import SuitePlan, Task

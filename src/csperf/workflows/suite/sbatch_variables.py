@@ -31,12 +31,14 @@ def check_variables(environment: Mapping[str, str]) -> None:
         )
 
 
-def overruled(settings: Slurm, environment: Mapping[str, str]) -> dict[str, str]:
+def overruled(
+    settings: Slurm, environment: Mapping[str, str], source: str = "[slurm]"
+) -> dict[str, str]:
     """Each variable that sbatch must not see, and why."""
     reasons = dict.fromkeys(_OURS, "csperf sets that itself")
     for key, endings in _BY_KEY.items():
         if getattr(settings, key) is not None:
-            reasons |= dict.fromkeys(endings, f"[slurm] sets `{key}`")
+            reasons |= dict.fromkeys(endings, f"{source} sets `{key}`")
     if "gpu" not in environment.get("SBATCH_GRES", ""):
         reasons.pop("GRES", None)
     named = {f"SBATCH_{ending}": reason for ending, reason in reasons.items()}
@@ -44,9 +46,9 @@ def overruled(settings: Slurm, environment: Mapping[str, str]) -> dict[str, str]
 
 
 @contextlib.contextmanager
-def only_as_defaults(settings: Slurm, display: Display) -> Iterator[None]:
+def only_as_defaults(settings: Slurm, display: Display, source: str = "[slurm]") -> Iterator[None]:
     """submitit starts sbatch in this process's own environment."""
-    reasons = overruled(settings, os.environ)
+    reasons = overruled(settings, os.environ, source)
     for name, reason in reasons.items():
         display.log(f"ignoring {name}, because {reason}")
     hidden = {name: os.environ.pop(name) for name in reasons}

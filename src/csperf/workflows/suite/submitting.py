@@ -1,25 +1,22 @@
-"""Hands a suite's tasks to Slurm through submitit, and is what each of them runs on its node."""
+"""Hands tasks to Slurm through submitit."""
 
-import contextlib
-import functools
 import importlib
 import math
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from csperf.model.errors import CsperfError, Interrupted, MissingError, UsageError
-from csperf.model.progress import Display
+from csperf.model.errors import CsperfError, MissingError, UsageError
 from csperf.model.quantities import parse_seconds
 from csperf.model.suite_file import Slurm
-from csperf.store.suite_folder import SuiteFolder
-from csperf.system import interrupts, slurm
-from csperf.workflows.suite.executors import LocalExecutor
-from csperf.workflows.suite.tasks import Task
+from csperf.store.resumable import ResumableFolder
+from csperf.system import slurm
 
 _DEFAULT_MINUTES = 60
+
+Task = TypeVar("Task")
 
 
 def submitit_library() -> Any:
@@ -36,7 +33,7 @@ def submitit_library() -> Any:
     return library
 
 
-def minutes(limit: int | str | None) -> int:
+def minutes(limit: int | str | None, source: str = "[slurm]") -> int:
     """A bare number is minutes, as it is for Slurm."""
     if limit is None:
         return _DEFAULT_MINUTES
@@ -48,19 +45,20 @@ def minutes(limit: int | str | None) -> int:
         return math.ceil(parse_seconds(f"{text}m" if text[-1:].isdigit() else text) / 60)
     except ValueError:
         raise UsageError(
-            f'`time_limit` in [slurm] cannot be {limit!r}; write it like 90, "2h" or "01:30:00"'
+            f'`time_limit` in {source} cannot be {limit!r}; write it like 90, "2h" or "01:30:00"'
         ) from None
 
 
 def submit(
+    on_node: Callable[[Task], None],
     tasks: Sequence[Task],
     directory: str,
-    folder: SuiteFolder,
-    local: LocalExecutor,
+    folder: ResumableFolder,
     settings: Slurm,
     name: str,
+    source: str = "[slurm] in the file",
 ) -> Iterator[tuple[str, Task]]:
-    """Gives the id of each task's job."""
+    """Gives the id of each task's job. `source` is where the user gave the settings."""
     library = submitit_library()
     executor = library.SlurmExecutor(work_directory(folder), max_num_timeout=0)
     executor.update_parameters(
@@ -83,7 +81,6 @@ def submit(
     more = {"no-requeue": True, "chdir": directory}
     if settings.memory:
         more["mem"] = settings.memory
-    on_node = functools.partial(_on_node, folder, directory, local)
     size = slurm.largest_array()
     # Slurm limits each array by itself, so the later ones wait to keep within max_parallel.
     at_once = (
@@ -98,19 +95,11 @@ def submit(
             jobs = executor.map_array(on_node, some)
         except library.core.utils.FailedJobError as error:
             said = " ".join(str(error).replace("sbatch: error: ", "").split())
-            raise CsperfError(
-                f"Slurm refused the jobs: {said}; check [slurm] in the file"
-            ) from None
+            raise CsperfError(f"Slurm refused the jobs: {said}; check {source}") from None
         arrays.append(jobs[0].job_id.partition("_")[0])
         yield from zip((job.job_id for job in jobs), some, strict=True)
 
 
-def work_directory(folder: SuiteFolder) -> Path:
-    """Its pickles hold every --env value, so it does not outlive the suite."""
+def work_directory(folder: ResumableFolder) -> Path:
+    """Its pickles hold every --env value, so it does not outlive the work."""
     return folder.progress / "slurm"
-
-
-def _on_node(folder: SuiteFolder, directory: str, local: LocalExecutor, task: Task) -> None:
-    interrupts.install()  # submitit ignores the SIGTERM of a time limit or a cancellation
-    with contextlib.suppress(Interrupted), interrupts.deferred():
-        local.run([task], directory, folder, Display())
