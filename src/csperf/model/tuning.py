@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from csperf.model.build import KernelResources
+from csperf.model.build import KernelFigures
 from csperf.model.comparison import Caveat, Interval, ParityOutcome, Verdict
 from csperf.model.record import Count, Notice, Record
 from csperf.model.throughput import Throughput
@@ -53,7 +53,7 @@ class Configuration(Record, frozen=True, kw_only=True):
     error: Notice | None = None
     compile_time_ms: float | None = None
     elapsed_s: float | None = None
-    kernels: tuple[KernelResources, ...] = ()
+    kernels: tuple[KernelFigures, ...] = ()
     node: str | None = None
     slurm_job: str | None = None
     control_median: float | None = None

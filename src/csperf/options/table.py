@@ -608,6 +608,13 @@ EXECUTOR = Defaulted(
     help_in={"tune": "Where the configurations run."},
     commands=("tune", "suite"),
 )
+SLURM = Repeated(
+    "slurm",
+    types.VARIABLES,
+    help="What each Slurm task asks for: a key of a suite's [slurm] table, such as partition=gpu "
+    "or gpus=1; repeatable.",
+    commands=("tune",),
+)
 JOBS = Single(
     "jobs",
     types.count(1, 1024),
@@ -670,7 +677,7 @@ FP64 = Flag("fp64", help="Use the profile's FP64 rate.", commands=("advise",))
 
 EXPORT_FORMAT = Single(
     "format",
-    types.choice(("csv", "markdown", "hyperfine", "bencher", "github-action-benchmark")),
+    types.choice(("csv", "markdown", "hyperfine", "bencher", "github-action-benchmark", "t4")),
     help="The format to write.",
     commands=("export",),
     required=True,
