@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from csperf.analysis.tuning import concluded
-from csperf.model.build import KernelResources
+from csperf.model.build import KernelFigures
 from csperf.model.errors import StorageError
 from csperf.model.tuning import AnswerCheck, Configuration
 from csperf.report.exports import FORMATS, export_warnings, require_exportable
@@ -128,7 +128,7 @@ def test_any_values_can_be_drawn(times):
 def test_build_only_lists_resources_and_has_nothing_to_export():
     def built(at):
         figures = {"registers": 30 + at, "shared_bytes": 1024 * at, "stack_bytes": 0}
-        kernel = KernelResources(name="k", architecture="sm_90", spill_store_bytes=0, **figures)
+        kernel = KernelFigures(name="k", architecture="sm_90", spill_store_bytes=0, **figures)
         return Configuration(axes=tile(at), status="built", kernels=(kernel,))
 
     tuning = concluded(searched([built(1), built(2)], status="built"), None, None)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean
 
 from csperf.model.tuning import Configuration, Tuning
 
@@ -12,19 +12,10 @@ _MOST_LEVELS = 12
 
 
 def search_values(configurations: Sequence[Configuration]) -> list[float | None]:
-    """The median of each that is ok, scaled by its node's control to the node of the first."""
-    controls: dict[str | None, dict[str | None, float]] = defaultdict(dict)
-    for one in configurations:
-        if one.control_median:
-            controls[one.node][one.slurm_job] = one.control_median
-    by_node = {node: median(by_job.values()) for node, by_job in controls.items()}
-
-    def control(one: Configuration) -> float | None:
-        return by_node[one.node] if one.control_median else None
-
-    base = next((control(one) or one.median for one in configurations if one.median), None) or 1
+    """The median of each that is ok, scaled by its control to the machine of the first."""
+    base = next((one.control_median or one.median for one in configurations if one.median), 0) or 1
     return [
-        one.median * (base / (control(one) or base))
+        one.median * (base / (one.control_median or base))
         if one.status == "ok" and one.median is not None
         else None
         for one in configurations

@@ -35,7 +35,7 @@ def tuning_summary(tuning: Tuning, best: SavedRun | None = None, width: int = WI
         [f"{bold(clipped(tuning.name, 30))} {dim(f'({words.extent_text(tuning)})')}"],
         [styled(line, colour, "bold") for line in wrapped(tuning.statement, "  ")],
         [line for fact in words.winner_facts(tuning) for line in labelled(*fact)],
-        _resources(tuning, width) if tuning.status == "built" else _ranking(tuning, width),
+        _leading_table(tuning, width),
         list(_failures(tuning)),
         [
             *(line for fact in words.evidence_facts(tuning) for line in labelled(*fact)),
@@ -47,20 +47,11 @@ def tuning_summary(tuning: Tuning, best: SavedRun | None = None, width: int = WI
     return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
 
 
-def _ranking(tuning: Tuning, width: int) -> list[str]:
-    rows = tables.ranked_rows(tuning)
-    shown = tables.leading_rows(tuning, rows)
-    lines = _axes_table(tables.ranking_heading(tuning), shown, width)
-    notes = [f"{len(rows) - len(shown):,} more are in tuning.json."] * (len(rows) > len(shown))
-    notes += filter(None, [tables.ranking_note(tuning)])
-    return [*lines, *map(dim, wrapped(" ".join(notes), "  ") if notes else ())]
-
-
-def _resources(tuning: Tuning, width: int) -> list[str]:
-    heading, rows = tables.resource_rows(tuning)
-    more = [dim(f"  {len(rows) - tables.MOST_BUILT:,} more are in tuning.json.")]
-    shown = list(enumerate(rows[: tables.MOST_BUILT], 1))
-    return _axes_table(heading, shown, width) + more * (len(rows) > tables.MOST_BUILT)
+def _leading_table(tuning: Tuning, width: int) -> list[str]:
+    heading, shown, left_out = tables.leading_rows(tuning)
+    more = f"{left_out:,} more are in tuning.json." * bool(left_out)
+    note = " ".join(filter(None, (more, tables.ranking_note(tuning))))
+    return [*_axes_table(heading, shown, width), *map(dim, wrapped(note, "  ") if note else ())]
 
 
 def _axes_table(

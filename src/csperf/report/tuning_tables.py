@@ -7,11 +7,12 @@ from csperf.analysis.tuning_search import measured
 from csperf.model.kernel_names import short_names as short_kernel_names
 from csperf.model.text import shown_value
 from csperf.model.tuning import Axes, Finalist, Tuning
+from csperf.report.build_words import unknown_reasons
 from csperf.report.comparison_words import interval_text, ratio_text
-from csperf.report.kernel_tables import resource_cells
+from csperf.report.kernel_tables import RESOURCE_HEADING, resource_cells
 from csperf.report.tuning_words import short_names, value_text, varied_axes
 
-MOST_BUILT = 200
+_MOST_BUILT = 200
 _MOST_RANKED = 10
 
 
@@ -29,7 +30,9 @@ def ranking_heading(tuning: Tuning) -> list[str]:
 
 
 def ranking_note(tuning: Tuning) -> str:
-    """How to read the ranking."""
+    """How to read the ranking, or why resources are unknown."""
+    if tuning.status == "built":
+        return " ".join(unknown_reasons(k for one in tuning.configurations for k in one.kernels))
     has_estimates = any(row.cells[0].startswith("~") for row in ranked_rows(tuning))
     notes = (
         tuning.finalists and "A race ratio is over the race's winner.",
@@ -76,14 +79,7 @@ def _note(tuning: Tuning, axes: Axes, raced: Finalist | None) -> str:
     return ", ".join(note for note, applies in notes.items() if applies) or "worse" * is_behind
 
 
-def leading_rows(tuning: Tuning, rows: Sequence[Row]) -> list[tuple[int, Row]]:
-    """With their ranks: the first few, every finalist, and the default wherever it lies."""
-    count = max(_MOST_RANKED, len(tuning.finalists))
-    numbered = enumerate(rows, 1)
-    return [(at, row) for at, row in numbered if at <= count or row.axes == tuning.default.axes]
-
-
-def resource_rows(tuning: Tuning) -> tuple[list[str], list[Row]]:
+def _resource_rows(tuning: Tuning) -> tuple[list[str], list[Row]]:
     """Of --build-only, with their heading. Empty if the compiler reported none."""
     kernels = [(one.axes, kernel) for one in tuning.configurations for kernel in one.kernels]
     names = short_kernel_names({kernel.name: None for _, kernel in kernels}, 24)
@@ -92,7 +88,7 @@ def resource_rows(tuning: Tuning) -> tuple[list[str], list[Row]]:
         Row(axes, [*[names[kernel.name]] * is_named, *resource_cells(kernel)])
         for axes, kernel in kernels
     ]
-    return [*["kernel"] * is_named, "for", "registers", "shared", "stack", "spills"], rows
+    return [*["kernel"] * is_named, *RESOURCE_HEADING], rows
 
 
 def tabled_axes(tuning: Tuning) -> list[str]:
@@ -112,8 +108,21 @@ def axes_table(
     return [["#", *heading, *(names[axis] for axis in varied)], *cells] if rows else []
 
 
-def leading_table(tuning: Tuning) -> list[list[str]]:
+def leading_rows(tuning: Tuning) -> tuple[list[str], list[tuple[int, Row]], int]:
+    """The heading, the rows with their ranks, and how many are left out.
+
+    They are the first few, every finalist, and the default wherever it lies.
+    """
     if tuning.status == "built":
-        heading, rows = resource_rows(tuning)
-        return axes_table(tuning, heading, list(enumerate(rows[:MOST_BUILT], 1)))
-    return axes_table(tuning, ranking_heading(tuning), leading_rows(tuning, ranked_rows(tuning)))
+        (heading, rows), count = _resource_rows(tuning), _MOST_BUILT
+    else:
+        heading, rows = ranking_heading(tuning), ranked_rows(tuning)
+        count = max(_MOST_RANKED, len(tuning.finalists))
+    numbered = enumerate(rows, 1)
+    shown = [(at, row) for at, row in numbered if at <= count or row.axes == tuning.default.axes]
+    return heading, shown, len(rows) - len(shown)
+
+
+def leading_table(tuning: Tuning) -> list[list[str]]:
+    heading, rows, _ = leading_rows(tuning)
+    return axes_table(tuning, heading, rows)

@@ -132,7 +132,7 @@ def evidence_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
         yield "where", "; ".join(tuning.where)
     nodes = list(dict.fromkeys(one.node for one in tuning.configurations if one.node))
     if nodes:
-        scaled = "; estimates are scaled by a configuration that all measured" * (len(nodes) > 1)
+        scaled = "; estimates are scaled by a configuration that every task measured"
         yield "nodes", first_few(nodes) + scaled
 
 

@@ -32,9 +32,8 @@ def notebook_html(
     if comparison:
         title = f"{comparison.name} ({comparison_words.ending_text(comparison)})"
         rows, left = comparison_table(comparison), 4
-        statements = map(
-            comparison_words.statement_text, comparison_words.leading_pairs(comparison)
-        )
+        pairs = [] if comparison.build_only else comparison_words.leading_pairs(comparison)
+        statements = map(comparison_words.statement_text, pairs)
         notes = list(dict.fromkeys((*statements, *comparison_notes(comparison))))
         drawn += comparison_charts(comparison)
     else:

@@ -12,7 +12,7 @@ from csperf.model import text
 from csperf.model.comparison import Comparison, Difference
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.version import VERSION
-from csperf.report import comparison_words, placement_words
+from csperf.report import build_words, comparison_words, placement_words
 from csperf.report.advice_summary import advice_facts, figure_text
 from csperf.report.exports import named_runs
 from csperf.report.html import charts, drawing
@@ -114,6 +114,7 @@ def render(results: Sequence[Loaded]) -> str:
         version=VERSION,
         drawing=drawing,
         text=text,
+        build_words=build_words,
         words=comparison_words,
         placement=placement_words,
     )

@@ -50,7 +50,7 @@ class TuningView:
 
 def tuning_view(tuning: Tuning, best: SavedRun | None) -> TuningView:
     rows, leading = tables.ranked_rows(tuning), tables.leading_table(tuning)
-    listed = list(enumerate(rows[:_MOST_LISTED], 1)) if len(rows) >= len(leading) else []
+    listed = list(enumerate(rows[:_MOST_LISTED], 1)) if rows and len(rows) >= len(leading) else []
     facts = [*words.winner_facts(tuning), *words.evidence_facts(tuning)]
     details = [(axis.name, axis.values) for axis in tuning.axes]
     if best:
