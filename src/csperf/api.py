@@ -13,6 +13,7 @@ from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.errors import ExitCode, Interrupted
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary
+from csperf.model.tuning import Tuning
 from csperf.options import table
 from csperf.options.errors import OptionError, as_flag
 from csperf.options.records import run_draft_from
@@ -45,6 +46,7 @@ class Result:
     suite: Suite | None = None
     # For each summary, why its times make no speed claim; None where they stand.
     exclusions: tuple[Exclusion | None, ...] = ()
+    tuning: Tuning | None = None
 
     @property
     def summary(self) -> TimingSummary:
@@ -55,8 +57,10 @@ class Result:
 
     def _repr_html_(self) -> str:
         """A notebook shows this."""
-        from csperf.report.html.notebook import notebook_html  # which loads Jinja
+        from csperf.report.html.notebook import notebook_html, tuning_html  # they load Jinja
 
+        if self.tuning:
+            return tuning_html(self.tuning)
         return notebook_html(self.comparison, self.summaries, self.exclusions)
 
 
@@ -92,7 +96,7 @@ def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     return called
 
 
-# `make generated` writes the keywords of `run` and `compare`, from the table of options.
+# `make generated` writes the keywords of `run`, `compare` and `tune`, from the table of options.
 
 
 @_command
@@ -124,6 +128,7 @@ def run(
     trace: Literal["each", "once", "off"] | None = None,
     allow_unverified: bool = False,
     expect: str | Path | None = None,
+    reference: str | Path | Callable[..., object] | None = None,
     ignore_output: Sequence[str] | None = None,
     rtol: float | None = None,
     atol: float | None = None,
@@ -133,6 +138,9 @@ def run(
     kernel_args: Sequence[str] | None = None,
     readback_args: Sequence[int] | None = None,
     reset_buffers: bool = False,
+    flops: float | str | None = None,
+    bytes: float | str | None = None,
+    device_profile: str | Path | None = None,
     make_args: str | Callable[..., Sequence[object]] | None = None,
     params: Mapping[str, object] | None = None,
     python: str | Path | None = None,
@@ -167,6 +175,7 @@ def compare(
     *variants: str | Path | Callable[..., object],
     args: Sequence[str | Path] | None = None,
     vary: Mapping[str, Iterable[object]] | None = None,
+    where: Sequence[str] | None = None,
     against: str | None = None,
     setup: str | None = None,
     backend: str | Sequence[str] | None = None,
@@ -199,6 +208,7 @@ def compare(
     layouts: int | Literal["auto"] = "auto",
     check_output: bool | None = None,
     expect: str | Path | None = None,
+    reference: str | Path | Callable[..., object] | None = None,
     ignore_output: Sequence[str] | None = None,
     rtol: float | None = None,
     atol: float | None = None,
@@ -209,11 +219,15 @@ def compare(
     kernel_args: Sequence[str] | None = None,
     readback_args: Sequence[int] | None = None,
     reset_buffers: bool = False,
+    flops: float | str | None = None,
+    bytes: float | str | None = None,
+    device_profile: str | Path | None = None,
     make_args: str | Callable[..., Sequence[object]] | None = None,
     params: Mapping[str, object] | None = None,
     python: str | Path | None = None,
     cache: Literal["warm", "cold"] | None = None,
     no_extra_inputs: bool = False,
+    build_only: bool = False,
     markdown: str | Path | None = None,
     name: str | None = None,
     artifacts_dir: str | Path = "artifacts",
@@ -230,10 +244,84 @@ def compare(
     return _result(runs, done.comparison, done.comparison.exit_code, done.failures)
 
 
+@_command
+def tune(
+    *variant: str | Path | Callable[..., object],
+    args: Sequence[str | Path] | None = None,
+    vary: Mapping[str, Iterable[object]] | None = None,
+    where: Sequence[str] | None = None,
+    default: Mapping[str, object] | None = None,
+    budget: int | str | None = None,
+    setup: str | None = None,
+    backend: str | None = None,
+    backend_options: Mapping[str, object] | None = None,
+    warmup: int | Literal["auto"] | None = None,
+    repeat: int | None = None,
+    max_rounds: int | None = None,
+    max_time: float | str | None = None,
+    metrics: Sequence[str] | None = None,
+    higher_is_better: bool = False,
+    no_perf: bool = False,
+    no_energy: bool = False,
+    device: int | str | None = None,
+    arch: str | None = None,
+    compiler: str | Path | None = None,
+    compiler_flags: Sequence[str] | None = None,
+    stdin_file: str | Path | None = None,
+    timeout: float | str | None = None,
+    cpu_affinity: int | str | Sequence[int] | None = None,
+    env: Mapping[str, object] | None = None,
+    cwd: str | Path | None = None,
+    shell: bool = False,
+    seed: int | None = None,
+    prepare: str | None = None,
+    threshold: str = "1%",
+    confidence: str = "95%",
+    strict: bool = False,
+    placement: Literal["auto", "free", "same-core", "shared-core"] = "auto",
+    layouts: int | Literal["auto"] = "auto",
+    check_output: bool | None = None,
+    expect: str | Path | None = None,
+    reference: str | Path | Callable[..., object] | None = None,
+    ignore_output: Sequence[str] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    check_files: Sequence[str | Path] | None = None,
+    kernel_name: str | None = None,
+    global_size: int | str | Sequence[int | str] | None = None,
+    local_size: int | str | Sequence[int | str] | None = None,
+    kernel_args: Sequence[str] | None = None,
+    readback_args: Sequence[int] | None = None,
+    reset_buffers: bool = False,
+    flops: float | str | None = None,
+    bytes: float | str | None = None,
+    device_profile: str | Path | None = None,
+    make_args: str | Callable[..., Sequence[object]] | None = None,
+    params: Mapping[str, object] | None = None,
+    python: str | Path | None = None,
+    cache: Literal["warm", "cold"] | None = None,
+    no_extra_inputs: bool = False,
+    build_only: bool = False,
+    resume: str | Path | None = None,
+    executor: Literal["local", "slurm"] = "local",
+    jobs: int | None = None,
+    name: str | None = None,
+    artifacts_dir: str | Path = "artifacts",
+) -> Result:
+    """Takes one variant, or none with `args` or `resume`. The result has the `tuning`."""
+    values = _values("tune", locals())
+    from csperf.workflows.tune.tuning import tune as search  # only this loads the search
+
+    with interrupts.installed():
+        done = search(values, list(map(path_word, variant)))
+    runs = () if done.failure else loading.load(Path(done.tuning.folder or "")).runs
+    return _result(runs, done.tuning, done.tuning.exit_code, [*filter(None, [done.failure])])
+
+
 def load(path: str | Path) -> Result:
     """Opens whatever `csperf profile` does. Nothing is executed."""
     loaded = loading.load(Path(path))
-    whole = loaded.suite or loaded.comparison
+    whole = loaded.tuning or loaded.suite or loaded.comparison
     codes = (exit_code_of(saved.run) for saved in loaded.runs)
     code = whole.exit_code if whole else next(filter(None, codes), ExitCode.DONE)
     return _result(loaded.runs, whole, code)
@@ -241,7 +329,7 @@ def load(path: str | Path) -> Result:
 
 def _result(
     runs: Sequence[SavedRun],
-    whole: Comparison | Suite | None,
+    whole: Comparison | Suite | Tuning | None,
     code: int,
     failures: Sequence[Failure] = (),
 ) -> Result:
@@ -255,6 +343,7 @@ def _result(
         exit_code=int(code),
         suite=whole if isinstance(whole, Suite) else None,
         exclusions=tuple(saved.exclusion for saved in runs),
+        tuning=whole if isinstance(whole, Tuning) else None,
     )
 
 

@@ -19,9 +19,10 @@ _INTRODUCTION = """\
 This page lists every option of every command. `csperf COMMAND --help` prints the same text.
 `make generated` writes the page from `src/csperf/options/table.py`, so make changes there.
 
-The options of `run` and `compare` are also the keywords of the [Python API](python-api.md) and the
-keys of a [suite file](suite-file.md). There, write `max_time` for `--max-time`. The last column of
-their tables gives those names, and says where an option is not available.
+The options of `run`, `compare` and `tune` are also the keywords of the [Python API](python-api.md).
+Those of the first two are the keys of a [suite file](suite-file.md). There, write `max_time` for
+`--max-time`. The last column of their tables gives those names, and says where an option is not
+available.
 
 An option takes effect or is refused. One that takes a single value is refused if it is given twice
 with different values. The options of csperf 0.2.0 still work, and are listed in
@@ -65,7 +66,7 @@ def _reference():
 
 def _section(name, command):
     usage = " ".join(("csperf", name, *command.collect_usage_pieces(click.Context(command))))
-    has_names = name in ("run", "compare")
+    has_names = name in ("run", "compare", "tune")
     header = ["Option", "Meaning", "Default", *["In Python and suites"] * has_names]
     rows = [header, ["---"] * len(header)]
     for option in table.options_of(name):
@@ -90,9 +91,8 @@ def _names(option):
     if "api" not in option.front_ends:
         return "command line only"
     names = " or ".join(f"`{spelling}`" for spelling in option.spellings)
-    return (
-        names if "suite" in option.front_ends or option is table.NAME else f"{names}; not in suites"
-    )
+    is_in_suites = option in table.taken_by("suite", "run", "compare") or option is table.NAME
+    return names if is_in_suites else f"{names}; not in suites"
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""`csperf tune`: a search over configurations, and a winner that is measured afresh."""
