@@ -304,6 +304,7 @@ def tune(
     build_only: bool = False,
     resume: str | Path | None = None,
     executor: Literal["local", "slurm"] = "local",
+    slurm: Mapping[str, object] | None = None,
     jobs: int | None = None,
     name: str | None = None,
     artifacts_dir: str | Path = "artifacts",
