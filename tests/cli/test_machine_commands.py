@@ -35,12 +35,12 @@ def test_each_listing_reads_at_80_columns_and_speaks_json(csperf, command):
     assert isinstance(csperf(command, "--json").json, dict)
 
 
-@pytest.mark.needs("gcc", "g++", "clang", "pocl", "opencl-headers", "cupti", "hipcc")
+@pytest.mark.needs("gcc", "g++", "clang", "pocl", "opencl-headers", "cupti", "hipcc", "nvrtc")
 def test_doctor_finds_each_toolchain_working(csperf):
     report = csperf("doctor", "--json").json
     working = {name for name, ok in report["tools"].items() if ok}
     assert {"launcher", "gcc", "g++", "clang", "clang++", "opencl", "opencl-host"} <= working
-    assert {"nvcc", "cupti", "hipcc"} <= working
+    assert {"nvcc", "cupti", "nvrtc", "hipcc", "hiprtc"} <= working
     assert report["status"] == "ok"
 
 

@@ -21,7 +21,9 @@
 #define EITHER(cuda, hip) cuda
 #endif
 #include <elf.h>
+#include <fcntl.h>
 #include <stdint.h>
+#include <sys/file.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 typedef EITHER(CUresult, hipError_t) Result;
@@ -147,6 +149,10 @@ Result EITHER(cuLaunchKernel, hipModuleLaunchKernel)(Function launched, unsigned
     if (SAYS("csperf_")) return 0;
     if (SAYS("crash")) pending = ILLEGAL_ADDRESS;
     if (SAYS("hang")) is_hung = 1;
+    /* A hung kernel keeps the GPU, for which the directory stands, until its process ends. */
+    int gpu = open(".", O_RDONLY);
+    if (flock(gpu, (is_hung ? LOCK_EX : LOCK_SH) | LOCK_NB)) now_ns += 1000000;
+    if (!is_hung) close(gpu);
     if (SAYS("scale")) /* (const float *in, float *out, float factor, int count) */
         for (int i = 0; i < *(int *)values[3] && i < (int)(gx * bx); i++)
             (*(float **)values[1])[i] = (*(float **)values[0])[i] * *(float *)values[2];

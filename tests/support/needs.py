@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 
+from csperf.backends.gpu.kernels.nvrtc import Nvrtc
 from csperf.backends.opencl.probe import probe
 from csperf.model.errors import MissingError
 from csperf.system.counters import Event
@@ -40,6 +41,11 @@ def _has_cuda_header(name):
     return cuda_include() and (cuda_include() / name).exists()
 
 
+def _has_nvrtc():
+    with contextlib.suppress(MissingError):
+        return Nvrtc()
+
+
 def _has_no_gpu():
     return not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")))
 
@@ -59,6 +65,7 @@ _SPECIAL = {
     "openmp": (offload_compiler, "no clang 19 with its offload runtime is installed"),
     "perf-events": (_has_perf_events, "perf_event_open is not allowed here"),
     "nvcc": (cuda_include, "nvcc is not installed"),
+    "nvrtc": (_has_nvrtc, "csperf's extra `cuda` is not installed"),
     "cupti": (lambda: _has_cuda_header("cupti.h"), "CUPTI is not in the CUDA toolkit"),
     "nvtx": (lambda: _has_cuda_header("nvtx3"), "NVTX's headers are not in the CUDA toolkit"),
     "vendor-headers": (VENDOR_HEADERS.exists, "run `make vendor-headers`"),

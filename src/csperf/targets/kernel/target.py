@@ -117,9 +117,11 @@ class _KernelWorker(Worker[KernelRunner]):
     @contextlib.contextmanager
     def guarded(self, doing: str) -> Iterator[None]:
         """Explains a hang or a crash, and logs what the driver said."""
+        is_hung = False
         try:
             yield
         except HelperTimeoutError:
+            is_hung = True
             raise TimeLimitError(f"{doing} ran past the time limit; raise --timeout") from None
         except HelperDiedError as error:
             code = error.returncode
@@ -131,6 +133,8 @@ class _KernelWorker(Worker[KernelRunner]):
         finally:
             said = b"".join(stream.kept for stream in self.take_output())
             self.findings.device_log += said.decode(errors="replace").splitlines()
+            if is_hung:
+                self.close()
 
 
 def _build(job: Job, driver: KernelDriver, worker: _KernelWorker, wanted: str | None) -> str:
@@ -156,7 +160,7 @@ def _build(job: Job, driver: KernelDriver, worker: _KernelWorker, wanted: str | 
         said = from_first_error(compiled.log.encode())
         raise BuildError(f"{builder} could not build {source}; {compiled.advice or fix}{said}")
     for extension, listing in compiled.listings.items() if job.keeps_evidence else ():
-        job.folder.write(f"build/{output_stems(plan.sources)[0]}.{extension}", listing)
+        job.folder.write(f"{output_stems(plan.sources)[0]}.{extension}", listing)
     name = _kernel_name(job, driver, wanted, compiled)
     findings.build = msgspec.structs.replace(
         findings.build,
@@ -229,9 +233,15 @@ class KernelTarget:
         is_first = sum(self._counts.values()) == 1
         if self._check and not (self._reset or is_first):
             self._restore(poisoned=False)
-        launch = self._dispatch(role)
-        stdout, stderr = self._worker.take_output()
-        failed = launch.outcome != "ok"
+        failed = True
+        try:
+            launch = self._dispatch(role)
+            stdout, stderr = self._worker.take_output()
+            failed = launch.outcome != "ok"
+        finally:
+            # A hung kernel would slow the other variants, and a device error outlasts its launch.
+            if failed:
+                self._worker.close()
         read_back = functools.cache(self._read_back)
         if (answers := job.output.answers) and not failed:
             answers.add_stream(STDOUT, stdout)
