@@ -128,3 +128,58 @@ def test_a_refusal_is_passed_on(csperf, slurm):
     assert (
         "login node" in csperf("suite", "s.toml", *ON_SLURM, env=csperf.path_with(), code=1).stderr
     )
+
+
+# Its cost is N, on a node whose speed depends on the task. N=3 meets the fate in the file `fate`.
+TUNED = """
+echo $1 >> launches
+if [ $1 = 3 ] && mv fate met 2>/dev/null; then . ./met; fi
+echo answer; echo cost=$(($1 * (1 + 9 * ${SLURM_ARRAY_TASK_ID:-0})))
+"""
+SEARCH = ("tune", "sh tuned.sh {N}", "--vary=param.N=9,4,3,2,1", "--metric=cost=cost=(\\d+)")
+SHORT = ("--warmup=0", "--repeat=1", "--max-rounds=12")
+
+
+def tuning_meets(csperf, slurm, fate):
+    csperf.write("tuned.sh", TUNED)
+    csperf.write("fate", fate)
+    settings = ("--slurm=partition=cards", "--slurm=exclusive=true")
+    return csperf.start(*SEARCH, *SHORT, *ON_SLURM, *settings, env=slurm.env)
+
+
+def tried(folder):
+    return {one["axes"]["param.N"]: one for one in load(folder / "tuning.json")["configurations"]}
+
+
+def test_a_search_is_spread_over_tasks_and_outlives_a_lost_one(csperf, slurm):
+    lost = "scancel --full --signal=USR1 $SLURM_JOB_ID; sleep 100"
+    done = csperf.finish(tuning_meets(csperf, slurm, lost), 0)
+    found = tried(done.folder)
+    assert {name: one["status"] for name, one in found.items()} == dict.fromkeys("94321", "ok")
+    assert "submitting the rest again" in done.stderr
+    assert len({one["slurm_job"] for one in found.values()}) == 4
+    # The best ran on the slow node, where it cost more than any other on a fast one.
+    assert (found["1"]["median"], found["1"]["control_median"]) == (10, 90)
+    best = load(done.folder / "tuning.json")["best"]
+    assert (best["axes"], best["ratio"]) == ({"param.N": "1"}, pytest.approx(1 / 9))
+    assert "Partition=cards" in slurm.ask("scontrol", "show", "job", found["1"]["slurm_job"])
+    csperf("verify", done.folder)
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_search_that_is_stopped_keeps_what_its_tasks_finished(csperf, slurm, stop, code):
+    process = tuning_meets(csperf, slurm, "until [ -e go ]; do sleep 0.05; done")
+    try:
+        wait_until((csperf.directory / "met").exists)
+    finally:
+        process.send_signal(stop)
+    (folder,) = csperf.finish(process, code).folders
+    if stop == signal.SIGINT:
+        assert (slurm.ask("squeue", "-h"), list(tried(folder))) == ("", ["9", "4"])
+    csperf.write("go", "")
+    csperf("tune", "--resume", folder, "--executor=local", env=slurm.env)
+    found = tried(folder)
+    on_slurm = [name for name, one in found.items() if one["slurm_job"]]
+    assert sorted(on_slurm) == sorted("94" if stop == signal.SIGINT else "94321")
+    assert [one["status"] for one in found.values()] == ["ok"] * 5
+    assert all(one["control_median"] for one in found.values())

@@ -44,7 +44,8 @@ from csperf.store.tuning_folder import TuningFolder
 from csperf.system import interrupts
 from csperf.workflows.compare.checkouts import make_checkouts
 from csperf.workflows.run.measurement import Failure
-from csperf.workflows.tune.executors import Executor, open_executor
+from csperf.workflows.suite.job_arrays import wait_for_earlier_jobs
+from csperf.workflows.tune.executors import Executor, check_executor, open_executor
 from csperf.workflows.tune.invocation import given_texts, invocation_of, resumed_request
 from csperf.workflows.tune.planning import ConcealedSearch, TuningJob, plan_tuning
 from csperf.workflows.tune.procedure import Finals, search
@@ -80,6 +81,8 @@ def tune(values: Values, variants: Sequence[str], display: Display | None = None
         request = resumed_request(earlier, folder.path, variant, given)
     else:
         request = request_from(variant, given)
+    check_executor(request, is_resumed=earlier is not None)
+    display = display or Display()
     with tempfile.TemporaryDirectory(prefix="csperf-tune-", ignore_cleanup_errors=True) as scratch:
         job, space = plan_tuning(request, Path(scratch))
         started = datetime.datetime.now(datetime.UTC)
@@ -90,8 +93,9 @@ def tune(values: Values, variants: Sequence[str], display: Display | None = None
             )
             with folder.writing():
                 outline = _outline(job, space, folder, name, started)
-                run = _TuningRun(job, space, folder, display or Display(), outline)
+                run = _TuningRun(job, space, folder, display, outline)
                 if earlier:
+                    wait_for_earlier_jobs(folder, display)
                     run.take_up(folder.read())  # again, as no other can be writing now
                 return run.run(Path(scratch))
 
