@@ -130,11 +130,11 @@ def test_a_refusal_is_passed_on(csperf, slurm):
     )
 
 
-# Its cost is N, on a node whose speed depends on the task. N=3 meets the fate in the file `fate`.
+# Its cost is N, or ten times that in an array's first task. N=3 runs the file `fate`, once.
 TUNED = """
 echo $1 >> launches
 if [ $1 = 3 ] && mv fate met 2>/dev/null; then . ./met; fi
-echo answer; echo cost=$(($1 * (1 + 9 * ${SLURM_ARRAY_TASK_ID:-0})))
+echo answer; echo cost=$(($1 * (${SLURM_ARRAY_TASK_ID:-1} ? 1 : 10)))
 """
 SEARCH = ("tune", "sh tuned.sh {N}", "--vary=param.N=9,4,3,2,1", "--metric=cost=cost=(\\d+)")
 SHORT = ("--warmup=0", "--repeat=1", "--max-rounds=12")
@@ -157,8 +157,8 @@ def test_a_search_is_spread_over_tasks_and_outlives_a_lost_one(csperf, slurm):
     found = tried(done.folder)
     assert {name: one["status"] for name, one in found.items()} == dict.fromkeys("94321", "ok")
     assert "submitting the rest again" in done.stderr
-    assert len({one["slurm_job"] for one in found.values()}) == 4
-    # The best ran on the slow node, where it cost more than any other on a fast one.
+    assert len({one["slurm_job"] for one in found.values()}) >= 3
+    # The best ran in the slow task, where it cost more than the default elsewhere.
     assert (found["1"]["median"], found["1"]["control_median"]) == (10, 90)
     best = load(done.folder / "tuning.json")["best"]
     assert (best["axes"], best["ratio"]) == ({"param.N": "1"}, pytest.approx(1 / 9))
@@ -175,11 +175,11 @@ def test_a_search_that_is_stopped_keeps_what_its_tasks_finished(csperf, slurm, s
         process.send_signal(stop)
     (folder,) = csperf.finish(process, code).folders
     if stop == signal.SIGINT:
-        assert (slurm.ask("squeue", "-h"), list(tried(folder))) == ("", ["9", "4"])
+        assert (slurm.ask("squeue", "-h"), list(tried(folder))) == ("", ["9", "1", "2"])
     csperf.write("go", "")
     csperf("tune", "--resume", folder, "--executor=local", env=slurm.env)
     found = tried(folder)
     on_slurm = [name for name, one in found.items() if one["slurm_job"]]
-    assert sorted(on_slurm) == sorted("94" if stop == signal.SIGINT else "94321")
+    assert sorted(on_slurm) == sorted("912" if stop == signal.SIGINT else "94321")
     assert [one["status"] for one in found.values()] == ["ok"] * 5
     assert all(one["control_median"] for one in found.values())

@@ -84,6 +84,9 @@ def test_with_nothing_to_check_the_statement_says_so_first():
     tuning = confirmed(4.0, changes=nothing, parity="unchecked")
     assert tuning.statement.startswith("No answer was checked (it printed nothing)")
     assert outcome_of(tuning) == "warning"
+    weak = confirmed(4.0, changes={"answers": AnswerCheck(against="default", caveat="all zeros")})
+    assert weak.statement.startswith("The answer check is weak: all zeros.")
+    assert outcome_of(weak) == "warning"
     assert confirmed(4.0, parity="unchecked").statement.startswith("Its answer was not checked")
 
 

@@ -27,6 +27,8 @@ def statement_of(tuning: Tuning) -> str:
     if tuning.answers.against is None and "ok" in statuses:
         why = f" ({tuning.answers.detail.rstrip('.')})" if tuning.answers.detail else ""
         return f"No answer was checked{why}, so a configuration may be wrong. {finding}"
+    if tuning.answers.caveat and "ok" in statuses:
+        return f"The answer check is weak: {tuning.answers.caveat.rstrip('.')}. {finding}"
     return finding
 
 

@@ -87,11 +87,12 @@ class Finalist(Record, frozen=True, kw_only=True):
 class AnswerCheck(Record, frozen=True, kw_only=True):
     """`against` is null if no answer could be checked, and `detail` then says why.
 
-    With a reference, `detail` names it.
+    With a reference, `detail` names it. `caveat` says why a match proves little.
     """
 
     against: Literal["default", "reference"] | None = None
     detail: str | None = None
+    caveat: str | None = None
 
 
 class Invocation(Record, frozen=True, kw_only=True):

@@ -17,6 +17,7 @@ from csperf.report.layout_words import layout_note
 from csperf.report.markdown import comparison_markdown, escaped, markdown_table
 from csperf.report.suite_summary import suite_markdown
 from csperf.report.t4 import t4_text, t4_warnings
+from csperf.report.tuning_failures import cause_of
 from csperf.report.tuning_summary import tuning_markdown
 from csperf.report.tuning_words import configuration_name, outcome_of
 from csperf.store.json_text import to_json
@@ -87,7 +88,6 @@ def _csv(results: Sequence[Loaded]) -> str:
 def _search_rows(tuning: Tuning) -> Iterator[dict[str, Cell]]:
     objective = tuning.objective
     for one, value in zip(tuning.configurations, search_values(tuning.configurations), strict=True):
-        note = one.error.message.partition("\n")[0] if one.error else None
         yield {
             "name": f"{tuning.name}: {configuration_name(one.axes)}",
             "status": one.status,
@@ -97,7 +97,7 @@ def _search_rows(tuning: Tuning) -> Iterator[dict[str, Cell]]:
             "trials": len(one.samples),
             "median": value,
             "output_parity": one.output_parity,
-            "note": note if value is None else "the search's estimate, which is no claim",
+            "note": cause_of(one) if value is None else "the search's estimate, which is no claim",
         }
 
 

@@ -37,7 +37,7 @@ def failure_groups(tuning: Tuning) -> list[FailureGroup]:
     groups: dict[tuple[str, str], list[Configuration]] = {}
     for one in tuning.configurations:
         if one.status in _STATUS_WORDS:
-            cause = "" if one.status == "wrong_answer" else _cause(one)
+            cause = "" if one.status == "wrong_answer" else cause_of(one)
             groups.setdefault((one.status, _NUMBER.sub("", _PATH.sub("", cause))), []).append(one)
     varied = tabled_axes(tuning)
     return [_group(members, varied) for members in sorted(groups.values(), key=len, reverse=True)]
@@ -49,13 +49,13 @@ def _group(members: Sequence[Configuration], varied: Sequence[str]) -> FailureGr
     return FailureGroup(
         f"{counted(len(members), 'configuration')}: {_STATUS_WORDS[first.status]}",
         f"all with {shared}" if shared and len(members) > 1 else shared,
-        _cause(first),
+        cause_of(first),
         first.error.message if first.error else "",
         members,
     )
 
 
-def _cause(one: Configuration) -> str:
+def cause_of(one: Configuration) -> str:
     """The compiler's first error if it is quoted, and else the message's first line."""
     first, *quoted = (one.error.message if one.error else "").split("\n")
     errors = (line.strip() for line in quoted if _ERROR.search(line))

@@ -5,14 +5,19 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
+from csperf.model.plan import Schedule
 from csperf.model.text import shown_value
 from csperf.model.tuning import Axes, Configuration, Default, Finalist, Tuning
+from csperf.options import table
 from csperf.report.comparison_words import first_few
 from csperf.report.reproduce import reproducing_commands
 from csperf.report.shell_words import shell_command
 from csperf.report.throughput_words import brief_throughput
 from csperf.store.saved import SavedRun
 
+_MOST_AXES_OF_A_TIE = 4
 _ENDINGS = {
     "whole_space": "the whole space",
     "budget": "until the budget was spent",
@@ -74,7 +79,7 @@ def settings_to_paste(tuning: Tuning, run: SavedRun | None) -> Iterator[tuple[st
     sizes = (
         {"--global-size": kernel.global_size, "--local-size": kernel.local_size} if kernel else {}
     )
-    commands = reproducing_commands(run) if run else []
+    commands = reproducing_commands(_as_asked(run, tuning)) if run else []
     lines = (
         ("compiler", shell_command([axes["compiler"]]) if "compiler" in axes else ""),
         ("flags", flags_to_paste(axes)),
@@ -86,6 +91,19 @@ def settings_to_paste(tuning: Tuning, run: SavedRun | None) -> Iterator[tuple[st
     yield from ((label, text) for label, text in lines if text)
 
 
+def _as_asked(saved: SavedRun, tuning: Tuning) -> SavedRun:
+    """Without what the tuning chose for its own rounds."""
+    plan, given = saved.run.plan, tuning.invocation.options
+    plan = replace(
+        plan,
+        schedule=Schedule(),
+        seed=0,
+        timeout_s=plan.timeout_s if table.TIMEOUT.name in given else None,
+        metrics=plan.metrics if table.METRIC.name in given else (),
+    )
+    return replace(saved, run=replace(saved.run, plan=plan))
+
+
 def outcome_of(tuning: Tuning) -> str:
     """`faster` only for a confirmed gain with nothing held against it."""
     best = tuning.best
@@ -93,7 +111,7 @@ def outcome_of(tuning: Tuning) -> str:
         return "built"
     if best is None or tuning.exit_code:
         return "interrupted" if tuning.status in ("interrupted", "unfinished") else "failed"
-    if tuning.answers.against is None or best.caveats or best.layout_note:
+    if not tuning.answers.against or tuning.answers.caveat or best.caveats or best.layout_note:
         return "warning"
     if best.verdict == "faster":
         return "faster" if best.output_parity == "match" else "warning"
@@ -118,8 +136,9 @@ def winner_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
     yield "default", named(tuning.default)
     if tuning.best and tuning.ties:
         varied = varied_axes([one.axes for one in (tuning.best, *tuning.ties)])
-        names = "; ".join(configuration_name(one.axes, varied) for one in tuning.ties)
-        yield "ties", f"{names} (not shown to be worse)"
+        is_long = len(tuning.best.axes) > max(len(varied), _MOST_AXES_OF_A_TIE)
+        names = (configuration_name(one.axes, varied if is_long else None) for one in tuning.ties)
+        yield "ties", f"{'as the best, but ' * is_long}{'; '.join(names)} (not shown to be worse)"
 
 
 def evidence_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
