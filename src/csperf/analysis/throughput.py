@@ -13,7 +13,7 @@ def throughput(run: Run, work: Work) -> Throughput | None:
     """By the device clock if the run is proven. A run that failed, or was wrong, has none."""
     metric = DEVICE_TIME if run.proof.outcome in PROVEN else HOST_TIME
     times = metric.series(run.launches)
-    if run.status not in ("ok", "unverified") or not (times and min(times)):
+    if run.status not in ("ok", "unverified") or not min(times, default=0):
         return None
     is_device = metric is DEVICE_TIME and run.has_device_clock
     roof, interval = work.roof, metric_interval(metric, run.launches)

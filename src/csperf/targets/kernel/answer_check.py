@@ -35,7 +35,7 @@ class ReadbackCheck:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._shared = job.output.expected_answers or ExpectedAnswers()
-        self._source = job.plan.reference and ReferenceSource(job, job.plan.reference)
+        self._source = ReferenceSource(job, job.plan.reference) if job.plan.reference else None
         self._expected: Expected | None = None
         self._is_first = False
         self._launches = 0

@@ -32,7 +32,7 @@ def note_work(job: Job, options: WorkOptions, setup: KernelSetup) -> None:
     job.findings.work = Work(
         flops=_amount("flops", options.flops, "FLOP", names),
         bytes=_amount("bytes", options.bytes, "B", names),
-        roof=profile and _roof(profile, inputs),
+        roof=_roof(profile, inputs) if profile else None,
     )
 
 
