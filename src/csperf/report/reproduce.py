@@ -24,7 +24,7 @@ from csperf.system.environment import without_secrets
 _LIKE_AN_OPERATOR = re.compile(r"\d?[<>|&;].*")
 
 
-def reproducing_commands(saved: SavedRun) -> list[str]:
+def reproducing_commands(saved: SavedRun, with_seed: bool = True) -> list[str]:
     """From the saved sources, then from the original files."""
     if saved.run.in_checkout or (saved.imported and not saved.run.plan.sources):
         return []
@@ -32,7 +32,10 @@ def reproducing_commands(saved: SavedRun) -> list[str]:
     plan = saved.run.plan
     if any(map(is_sent, (*plan.sources, plan.reference.source if plan.reference else ""))):
         return rerun
-    return [*rerun, shell_command(["csperf", "run", *_words(saved)])]
+    return [
+        *rerun,
+        shell_command(["csperf", "run", *_words(saved, with_seed and not saved.imported)]),
+    ]
 
 
 def comparing_command(comparison: Comparison, runs: Sequence[SavedRun]) -> str | None:
@@ -64,7 +67,7 @@ def _path(folder: Path) -> str:
     return path_word(os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder)
 
 
-def _words(saved: SavedRun) -> Iterator[str]:
+def _words(saved: SavedRun, with_seed: bool) -> Iterator[str]:
     plan = without_secrets(saved.run.plan)  # an older folder may hold some
     if saved.imported:
         plan = plan.converted(StoredPlan, requested_backend=plan.requested_backend or plan.backend)
@@ -72,7 +75,7 @@ def _words(saved: SavedRun) -> Iterator[str]:
         options = replace(plan.function, make_args=saved.run.function.make_args)
         plan = plan.converted(StoredPlan, function=options)
     yield from map(path_word, plan.sources)
-    yield from option_words("run", [table.SEED] if saved.imported else [], plan=plan)
+    yield from option_words("run", [] if with_seed else [table.SEED], plan=plan)
     if plan.reference:
         yield from table.PYTHON.words(table.PYTHON.texts_of(plan.reference.python))
     yield from _arguments(plan)

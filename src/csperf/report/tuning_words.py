@@ -79,7 +79,7 @@ def settings_to_paste(tuning: Tuning, run: SavedRun | None) -> Iterator[tuple[st
     sizes = (
         {"--global-size": kernel.global_size, "--local-size": kernel.local_size} if kernel else {}
     )
-    commands = reproducing_commands(_as_asked(run, tuning)) if run else []
+    commands = reproducing_commands(_as_asked(run, tuning), with_seed=False) if run else []
     lines = (
         ("compiler", shell_command([axes["compiler"]]) if "compiler" in axes else ""),
         ("flags", flags_to_paste(axes)),
@@ -97,7 +97,6 @@ def _as_asked(saved: SavedRun, tuning: Tuning) -> SavedRun:
     plan = replace(
         plan,
         schedule=Schedule(),
-        seed=0,
         timeout_s=plan.timeout_s if table.TIMEOUT.name in given else None,
         metrics=plan.metrics if table.METRIC.name in given else (),
     )
@@ -143,8 +142,8 @@ def winner_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
 
 def evidence_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
     working = [one for one in tuning.configurations if one.status == "ok"]
-    if tuning.answers.against and working:
-        yield "answers", _answers_text(tuning, working)
+    if answers := _answers_text(tuning, working):
+        yield "answers", answers
     if early := sum(one.stopped_early for one in working):
         yield "stopped early", f"{early:,}, for being clearly worse than the best so far"
     if tuning.where:
@@ -162,6 +161,8 @@ def _answers_text(tuning: Tuning, working: Sequence[Configuration]) -> str:
         against = answers.detail or "the reference"
     else:
         working = [one for one in working if one.axes != tuning.default.axes]
+    if not (answers.against and working):
+        return ""
     if unchecked := sum(one.output_parity != "match" for one in working):
         return f"{unchecked:,} of {len(working):,} could not be checked against {against}"
     return f"each was checked against {against}"
