@@ -31,9 +31,7 @@ void gemm(__global const float *a, __global const float *b, __global float *c, c
             b_tile[y][at] = b[(start + y) * n + first_column + at];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
         for (int k = 0; k < TILE; k++)
-#pragma unroll
             for (int w = 0; w < WORK; w++) sums[w] += a_tile[y][k] * b_tile[k][x + w * STRIDE];
         barrier(CLK_LOCAL_MEM_FENCE);
     }

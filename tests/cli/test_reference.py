@@ -118,11 +118,6 @@ def test_a_wrong_variant_gets_no_claim_and_the_others_do(csperf):
     csperf("verify", done.folder)
 
 
-def test_a_wrong_candidate_that_ends_the_race_is_exit_5(here):
-    variants = ("gemm.cl", "wrong.cl", *SIZES, "--reference", "small.py:expected")
-    assert here("compare", *variants, *ONE_PAIR, code=5).pair["flaw"] == "mismatch"
-
-
 def test_the_api_takes_a_callable_and_every_launch_starts_afresh(tmp_path):
     (tmp_path / "saxpy.cl").write_text(SAXPY)
     result = api.run(

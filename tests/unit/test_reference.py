@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 
 from csperf.analysis.answers.readbacks import expected_readback, in_type, sha256_of, weakness
+from csperf.analysis.paired_test import PairedTest
+from csperf.analysis.variant_samples import samples_of
 from csperf.function_worker.channel import RefusalError
 from csperf.function_worker.reference import ReferenceCall
 from csperf.model.errors import MissingError, ReferenceFailedError, WrongAnswerError
 from csperf.model.launch import Readback
+from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
+from csperf.model.record import Notice
 from csperf.model.reference import Reference
 from csperf.store.folder import Folder
 from csperf.targets.job import Job, WorkDirs
@@ -23,7 +27,7 @@ from csperf.targets.kernel.expected import ExpectedAnswers
 from csperf.targets.kernel.fills import poison
 from csperf.targets.kernel.given import KernelInputs
 
-from support.fakes import fake_kernel_setup
+from support.fakes import fake_kernel_setup, fake_run
 
 ARGUMENTS = ("buffer:float:read:64:random=0", "buffer:float:write:64:0", "scalar:int:8")
 X = KernelInputs(fake_kernel_setup(ARGUMENTS), ".").data[0]
@@ -118,7 +122,8 @@ def test_a_first_answer_of_zeros_checks_nothing(begin):
 def test_constant_inputs_are_named_in_the_claim(begin, stored):
     job, check = begin(stored(X), fake_kernel_setup(("buffer:float:read:64:2", *ARGUMENTS[1:])))
     launch(check, writes(X))
-    assert job.findings.answer.detail.endswith("a wrong index would pass")
+    assert "a wrong index would pass" in job.findings.answer.caveat
+    assert job.findings.answer.detail.endswith(job.findings.answer.caveat)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +170,14 @@ def test_complex_numbers_fill_pairs_of_floats():
 def test_a_whole_number_must_fit_its_buffer(value):
     with pytest.raises(ValueError, match="which is no uint8"):
         in_type(np.array([1, value]), np.dtype("uint8"))
+
+
+def test_a_wrong_answer_outranks_the_baseline_that_it_left_unmeasured():
+    skipped, wrong = (
+        samples_of(code, fake_run([], status="failed", error=Notice(code, "")))
+        for code in ("skipped", "wrong_answer")
+    )
+    assert PairedTest(skipped, wrong, HOST_TIME).ratio(0.95)[0] == "mismatch"
 
 
 def called(function, names=("x", "y", "n"), **macros):

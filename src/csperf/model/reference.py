@@ -50,9 +50,13 @@ class ExpectedBuffer(Record, frozen=True, kw_only=True):
 
 
 class ReferenceCheck(Record, frozen=True, kw_only=True):
-    """`detail` says what was compared, where it differs, or why a match would mean nothing."""
+    """`detail` says what was compared, where it differs, or why a match would mean nothing.
+
+    `caveat` is what makes a match weak. The detail repeats it.
+    """
 
     against: str
     outcome: Literal["match", "mismatch", "unchecked"]
     detail: str
+    caveat: str | None = None
     buffers: tuple[ExpectedBuffer, ...] = ()

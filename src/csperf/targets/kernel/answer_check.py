@@ -137,10 +137,13 @@ class ReadbackCheck:
             loosest = max(readback.rtol or 0 for readback in expected.readbacks)
             is_given = expected.readbacks[0].tolerance.is_given
             text += f", floats within {'the given tolerance' if is_given else f'{loosest:.1e}'}"
+        return text
+
+    def _caveat(self) -> str | None:
         read = [it for at, it in self._inputs.buffers.items() if not self._inputs.is_output(at)]
         if read and not any(isinstance(it.fill, RandomFill | FileFill) for it in read):
-            text += "; each input is one constant, so a wrong index would pass"
-        return text
+            return "each input is one constant, so a wrong index would pass"
+        return None
 
     def _cannot_check(self, reason: str) -> None:
         """It is an error only if the user asked for the check."""
@@ -169,8 +172,13 @@ class ReadbackCheck:
                 self._inputs.readbacks, self._expected.readbacks, strict=False
             )
         )
+        caveat = self._caveat() if outcome == "match" else None
         self._job.findings.answer = ReferenceCheck(
-            against=self._expected.against, outcome=outcome, detail=detail, buffers=tuple(buffers)
+            against=self._expected.against,
+            outcome=outcome,
+            detail=f"{detail}; {caveat}" if caveat else detail,
+            caveat=caveat,
+            buffers=tuple(buffers),
         )
 
     def _save(self, expected: Expected) -> None:
