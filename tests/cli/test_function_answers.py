@@ -101,6 +101,32 @@ def test_options(csperf, baseline, candidate, options, outcome, code):
     assert done.pair["output"]["detail"] in done.text
 
 
+AT_IMPORT = """
+import random
+DATA = [random.random() for _ in range(100)]
+
+def make_args():
+    return (DATA,)
+
+def given(values):
+    return sum(values)
+
+def kept(values):
+    return sum(values) + sum(DATA)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "said"),
+    [("given", "match", "1 value"), ("kept", "unchecked", "differs from process to process")],
+)
+def test_random_numbers_that_are_drawn_at_import_are_no_mismatch(csperf, name, outcome, said):
+    variants = (f"{csperf.write(file, AT_IMPORT)}:{name}" for file in ("a.py", "b.py"))
+    pair = csperf("compare", *variants, "--warmup", "1", "--repeat", "1").pair
+    assert pair["output_parity"] == outcome
+    assert said in pair["output"]["detail"]
+
+
 def test_extra_inputs_are_only_for_functions(csperf):
     done = csperf("compare", "true", "true x", "--no-extra-inputs", code=2)
     assert "--no-extra-inputs cannot apply to" in done.stderr

@@ -34,7 +34,7 @@ class Side:
         )
         plan = SimpleNamespace(name=name, backend=backend, timeout_s=None)
         job = SimpleNamespace(plan=plan, output=SimpleNamespace(), warn=self.warnings.setdefault)
-        self.check = AnswerCheck(job, self._ask)
+        self.check = AnswerCheck(job, self._ask, self._ask)
 
     def call(self, seed):
         arguments = self._recorder.before(self._make(seed), *sent(*self.check.request(seed)))

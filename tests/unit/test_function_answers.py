@@ -240,7 +240,8 @@ def test_a_part_that_is_never_written_is_found_where_new_memory_holds_zeros():
     assert checked(VECTOR, baseline, candidate, rounds=1).outcome == "mismatch"
 
 
-def test_work_that_goes_on_while_the_answer_is_read_is_found(monkeypatch):
+@pytest.mark.parametrize("nest", [np.asarray, lambda array: Point(array, "in an object")])
+def test_work_that_goes_on_while_the_answer_is_read_is_found(monkeypatch, nest):
     from csperf.function_worker import nesting
 
     encode, pending = nesting.encode, []
@@ -253,10 +254,11 @@ def test_work_that_goes_on_while_the_answer_is_read_is_found(monkeypatch):
     def late(x):
         result = np.zeros_like(x)
         pending.append(lambda: np.copyto(result, 2 * x))
-        return result
+        return nest(result)
 
     monkeypatch.setattr(nesting, "encode", encode_after_the_work)
-    assert "still changed after the call had returned" in checked(VECTOR, twice, late).detail
+    found = checked(VECTOR, lambda x: nest(2 * x), late)
+    assert "still changed after the call had returned" in found.detail
 
 
 def test_falling_back_on_the_baseline_is_pointed_out():

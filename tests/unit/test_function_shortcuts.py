@@ -140,3 +140,15 @@ def test_constant_arguments_prove_the_check_of_an_answer_that_does_not_depend_on
 def test_atol_alone_keeps_the_measured_relative_tolerance():
     found = checked(uniform("f4", LONG), mean_square, lambda x: one_by_one(x * x) / LONG, atol=1e-9)
     assert found.outcome == "match", found.detail
+
+
+@pytest.mark.parametrize("make_args", [normal("f8", 100), lambda: (normal("f8", 9)()[0].tolist(),)])
+def test_a_cache_by_address_is_found_although_no_address_comes_again_by_chance(make_args):
+    seen = {}
+
+    def by_address(x):
+        return seen.setdefault(id(x), (x, np.sort(x)))[1]
+
+    found = checked(make_args, np.sort, by_address)
+    assert found.outcome == "mismatch"
+    assert "the arguments lay where an earlier call's had" in found.detail

@@ -93,6 +93,12 @@ class Recorder:
             kept = nesting.Blobs()
             values = [nesting.encode(arguments[at], kept.keep) for at in self._fingerprints]
             return {"values": values, "inputs": list(self._fingerprints.values())}, kept.all
+        if "in_place_of" in request:
+            earlier = self._make(request["in_place_of"])
+            self._call(earlier)
+            if len(earlier) == len(arguments):
+                arguments = tuple(_moved_into(earlier[at], new) for at, new in enumerate(arguments))
+            del earlier
         call = weights.in_float64(self._function) if request.get("wide") else None
         with contextlib.ExitStack() as stack:
             if request.get("poison"):
@@ -129,6 +135,17 @@ def _with_values(arguments: Arguments, request: Header, blobs: Sequence[Any]) ->
             tree = request["values"][order]
             rebuilt[at] = nesting.rebuild(arguments[at], tree, blobs, not request.get("wide"))
     return tuple(rebuilt)
+
+
+def _moved_into(old: Any, new: Any) -> Any:
+    """The old array or list with the new one's values, or else the new one."""
+    is_array = arrays.library_of(new) and getattr(old, "shape", 0) == getattr(new, "shape", 1)
+    if type(old) is type(new) and (is_array or type(new) is list):
+        with contextlib.suppress(Exception):  # each library refuses in its own way
+            old[:] = new
+            if nesting.outline(old) == nesting.outline(new):
+                return old
+    return new
 
 
 def _float_arrays(arguments: Arguments) -> list[list[Any]]:

@@ -81,8 +81,8 @@ def unreadable_part(tree: Tree) -> str | None:
 
 def near_the_top(value: Any, depth: int = 3) -> Iterator[Any]:
     """The first few leaves of a nesting, found without walking all of it."""
-    if type(value) is dict:
-        value = tuple(itertools.islice(value.values(), _LONGEST_RECORD))
+    if (fields := value if issubclass(type(value), dict) else _own_fields(value)) is not None:
+        value = tuple(itertools.islice(dict.values(fields), _LONGEST_RECORD))
     if not isinstance(value, (list, tuple)):
         yield value
     elif depth:

@@ -110,17 +110,18 @@ class Inputs:
 
 
 class Prober:
-    """Raises ProbeError."""
+    """Raises ProbeError. With `anew`, each request gets a new process."""
 
-    def __init__(self, check: AnswerCheck) -> None:
+    def __init__(self, check: AnswerCheck, anew: bool = False) -> None:
         self._check = check
+        self._send = check.ask_anew if anew else check.ask
 
     def inputs(self, seed: int) -> Inputs:
         header, blobs = self._ask({"seed": seed, "export": True}, (), None)
         return Inputs(seed, header["values"], blobs, tuple(header["inputs"]))
 
     def call(self, inputs: Inputs, **how: object) -> Call:
-        """`how` is wide, poison, watch or other_weights, as Recorder.probe takes them."""
+        """`how` is wide, poison, watch and the like, as Recorder.probe takes them."""
         header, blobs = self._ask_to_call(inputs, how)
         return Call.of(Captured(inputs.seed, header, blobs, None, inputs.tree is not None))
 
@@ -139,9 +140,7 @@ class Prober:
 
     def _ask(self, request: Header, blobs: Blobs, limit_s: float | None) -> tuple[Header, Blobs]:
         try:
-            header, answer = self._check.ask(
-                request, blobs, limit_s or self._check.job.plan.timeout_s
-            )
+            header, answer = self._send(request, blobs, limit_s or self._check.job.plan.timeout_s)
         except CsperfError as error:
             raise ProbeError(str(error).partition("\n")[0]) from error
         if "error" in header:

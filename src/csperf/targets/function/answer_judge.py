@@ -51,14 +51,17 @@ class Judge:
                     break
         return compared
 
-    def randomness(self, ours: Call, repeats: int) -> Mismatch | None:
-        """How the baseline's answer differs between calls on equal values. Raises ProbeError."""
-        inputs = Inputs(ours.seed)
+    def randomness(self, ours: Call, repeats: int, by: Prober | None = None) -> Mismatch | None:
+        """How the baseline's answer differs between calls on equal values. Raises ProbeError.
+
+        `by` makes the repeated calls, if not the baseline's own process.
+        """
+        inputs, by = Inputs(ours.seed), by or self._baseline
         for _ in range(repeats):
-            again = self._baseline.call(inputs)
+            again = by.call(inputs)
             if not again.had_values_of(ours):
                 inputs = self._baseline.inputs(ours.seed)
-                ours, again = self._baseline.call(inputs), self._baseline.call(inputs)
+                ours, again = self._baseline.call(inputs), by.call(inputs)
             # Its measured rounding errors are left out, since randomness would be among them.
             tolerance = Tolerance(inputs=ours.floats, sizes=self.tolerance.sizes)
             least = max((tolerance.relative(*it) for it in float_arrays(ours.parts())), default=0)

@@ -32,7 +32,7 @@ class PairCheck:
     ) -> None:
         self._sides = baseline, candidate
         self._rules, self._is_same_work = rules, is_same_work
-        self._baseline = Prober(baseline)
+        self._baseline, self._new_baseline = Prober(baseline), Prober(baseline, anew=True)
         self._judge = Judge(self._baseline, self._new_tolerance())
         self._controls = Controls()
         self._caches = CacheFinder(Prober(candidate))
@@ -177,14 +177,22 @@ class PairCheck:
         return True
 
     def _repeats_its_values(self, ours: Call) -> bool:
-        return all(
-            self._baseline.inputs(ours.seed).fingerprints == ours.fingerprints for _ in range(2)
-        )
+        """Those that are drawn at import, or ordered by a hash, repeat only within a process."""
+        probers = self._baseline, self._baseline, self._new_baseline
+        return all(it.inputs(ours.seed).fingerprints == ours.fingerprints for it in probers)
 
     def _refuse(self, ours: Call, theirs: Call, mismatch: Mismatch) -> None:
         randomness = self._judge.randomness(ours, _REPEATS_AFTER_A_MISMATCH)
         if randomness and (randomness.is_of_form or not mismatch.is_of_form):
             self._withhold(_random(randomness))
+            return
+        randomness = self._between_processes(ours) if theirs.had_values_of(ours) else None
+        if randomness and (randomness.is_of_form or not mismatch.is_of_form):
+            self._withhold(
+                f"the baseline itself differs from process to process in {randomness.part} "
+                f"({randomness.text.partition(';')[0]}); seed any random numbers that its module "
+                "draws, and sort what comes from a set"
+            )
             return
         text = mismatch.text
         if not theirs.had_values_of(ours):
@@ -192,6 +200,15 @@ class PairCheck:
         elif self._calls:
             text += f"; it was right in {counted(self._calls, 'call')} before"
         self._mismatch, self._is_settled = Mismatch(part=mismatch.part, text=text), True
+
+    def _between_processes(self, ours: Call) -> Mismatch | None:
+        """A process may cost seconds, so one that agrees stands for all the candidates."""
+        baseline, found = self._sides[0], None
+        if not baseline.is_known_to_repeat_anew:
+            with contextlib.suppress(ProbeError):
+                found = self._judge.randomness(ours, 1, self._new_baseline)
+            baseline.is_known_to_repeat_anew = found is None
+        return found
 
     def _withhold(self, reason: str) -> None:
         """Ends the check without a match."""
@@ -238,7 +255,7 @@ class PairCheck:
                 other = self._baseline.call(Inputs(last.seed + number))
                 self._controls.add(other.parts(), self._judge.tolerance)
         extra = ExtraCalls(*self._sides, self._new_tolerance, last.seed + _MORE_CONTROLS + 1)
-        self._mismatch = extra.with_poisoned_memory()
+        self._mismatch = extra.in_used_memory()
         repeats_values = is_constant or len(self._distinct_inputs) < self._calls
         if self._rules.extra_inputs and not self._mismatch:
             self._mismatch = extra.beyond_the_given() or self._hidden_fault(extra)

@@ -45,10 +45,12 @@ class ExtraCalls:
         self.weakness: str | None = None
         self.has_changed_values = self.has_changed_weights = False
 
-    def with_poisoned_memory(self) -> Mismatch | None:
+    def in_used_memory(self) -> Mismatch | None:
+        """Where an allocator puts things is luck, so this call has the worst of it."""
         watch = {"watch": self._ours.code} if self._ours.code else {}
+        earlier = self._inputs.seed + 1
         try:
-            theirs = self._candidate.call(self._usual, poison=True, **watch)
+            theirs = self._candidate.call(self._usual, poison=True, in_place_of=earlier, **watch)
         except ProbeError as error:
             return Mismatch(part="an untimed call", text=f"the candidate failed ({error})")
         if theirs.has_entered_watched_code and theirs.code != self._ours.code:
@@ -70,7 +72,8 @@ class ExtraCalls:
             self.weakness = passes_an_input(*answers, self._inputs.values(), judge.tolerance)
         return found and Mismatch(
             part=found.part,
-            text=f"{found.text}; new memory held garbage in this call, as it may at any time",
+            text=f"{found.text}; in this call new memory held garbage, and the arguments lay where "
+            "an earlier call's had, as may happen at any time",
         )
 
     def with_other_weights(self, gross: float) -> Mismatch | None:

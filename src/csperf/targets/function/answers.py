@@ -37,10 +37,14 @@ class Ask(Protocol):
 
 
 class AnswerCheck:
-    """Captures nothing until something listens. `source` makes the values, if not a seed."""
+    """Captures nothing until something listens. `source` makes the values, if not a seed.
 
-    def __init__(self, job: Job, ask: Ask) -> None:
-        self.job, self.ask = job, ask
+    `ask_anew` starts a process for the one request.
+    """
+
+    def __init__(self, job: Job, ask: Ask, ask_anew: Ask) -> None:
+        self.job, self.ask, self.ask_anew = job, ask, ask_anew
+        self.is_known_to_repeat_anew = False
         self.listeners: list[Callable[[Captured], None]] = []
         self.source: AnswerCheck | None = None
         # Whether make_args is told the variant or the backend.

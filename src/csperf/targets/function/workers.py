@@ -1,5 +1,6 @@
 """One variant's worker processes, and the answers that they give."""
 
+import contextlib
 import ctypes
 import functools
 from collections.abc import Hashable, Sequence
@@ -36,7 +37,7 @@ class Workers:
         self._started = 0
         self._timed: Caller | None = None
         self._traced: Caller | None = None
-        self._answers = AnswerCheck(job, self._probe)
+        self._answers = AnswerCheck(job, self._probe, self._probe_anew)
         job.resources.on_close(self.close)
 
     def timed(self, invocation: Invocation | None = None) -> Caller:
@@ -103,3 +104,10 @@ class Workers:
             if failed:
                 failed.close()
             raise
+
+    def _probe_anew(
+        self, request: dict[str, Any], blobs: Sequence[Any] = (), timeout_s: float | None = None
+    ) -> tuple[dict[str, Any], Blobs]:
+        with contextlib.closing(self._start(self._invocation)) as worker:
+            worker.load(self._request)
+            return worker.probe(request, blobs, timeout_s or self._job.plan.timeout_s)
