@@ -98,6 +98,17 @@ def test_failures_that_differ_in_numbers_and_paths_share_a_cause():
     assert groups[0].cause.endswith("error: array of 100")
 
 
+def test_crashes_are_grouped_by_their_exit_codes_and_last_words():
+    endings = [("warm-up 1", 3, "no room"), ("trial 4", 3, "no room"), ("trial 1", 1, "no room")]
+    crashes = [
+        broke(tile(at), "failed", f"{launch} exited with code {code}\n  starting\n  {said}")
+        for at, (launch, code, said) in enumerate([*endings, ("trial 1", 3, "bad size")])
+    ]
+    groups = failure_groups(searched(crashes))
+    assert [len(group.configurations) for group in groups] == [2, 1, 1]
+    assert groups[0].cause.endswith("code 3 (no room)")
+
+
 def test_the_heat_map_tells_the_best_from_the_failed_and_the_untried():
     drawn = heat_map(won(MIXED))
     assert (drawn.row_axis, drawn.column_axis, drawn.columns) == ("TILE", "WORK", [*"1248"])

@@ -38,7 +38,7 @@ def failure_groups(tuning: Tuning) -> list[FailureGroup]:
     for one in tuning.configurations:
         if one.status in _STATUS_WORDS:
             cause = "" if one.status == "wrong_answer" else cause_of(one)
-            groups.setdefault((one.status, _NUMBER.sub("", _PATH.sub("", cause))), []).append(one)
+            groups.setdefault((one.status, _without_details(cause)), []).append(one)
     varied = tabled_axes(tuning)
     return [_group(members, varied) for members in sorted(groups.values(), key=len, reverse=True)]
 
@@ -56,7 +56,15 @@ def _group(members: Sequence[Configuration], varied: Sequence[str]) -> FailureGr
 
 
 def cause_of(one: Configuration) -> str:
-    """The compiler's first error if it is quoted, and else the message's first line."""
+    """The compiler's first error; or the message's first line, with the last that it quotes."""
     first, *quoted = (one.error.message if one.error else "").split("\n")
-    errors = (line.strip() for line in quoted if _ERROR.search(line))
-    return next(errors, first) if one.status == "build_failed" else first
+    said = [line.strip() for line in quoted if line.strip(" .")]
+    if one.status == "build_failed":
+        return next(filter(_ERROR.search, said), first)
+    return f"{first} ({said[-1]})" if said and one.status == "failed" else first
+
+
+def _without_details(cause: str) -> str:
+    """An exit code is part of the cause."""
+    codes = "".join(re.findall(r"\bcode -?\d+", cause))
+    return codes + _NUMBER.sub("", _PATH.sub("", cause.replace("warm-up", "trial")))

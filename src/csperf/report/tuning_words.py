@@ -75,6 +75,7 @@ def settings_to_paste(tuning: Tuning, run: SavedRun | None) -> Iterator[tuple[st
         named = ((axis.partition("."), value) for axis, value in axes.items())
         return " ".join(f"{n}={shell_command([v])}" for (k, _, n), v in named if k == kind)
 
+    parameters = assignments("param")
     kernel = run.run.kernel if run else None
     sizes = (
         {"--global-size": kernel.global_size, "--local-size": kernel.local_size} if kernel else {}
@@ -84,7 +85,7 @@ def settings_to_paste(tuning: Tuning, run: SavedRun | None) -> Iterator[tuple[st
         ("compiler", shell_command([axes["compiler"]]) if "compiler" in axes else ""),
         ("flags", flags_to_paste(axes)),
         ("environment", assignments("env")),
-        ("parameters", assignments("param")),
+        ("parameters", "" if parameters == configuration_name(axes) else parameters),
         ("sizes", " ".join(f"{k} {','.join(map(str, v))}" for k, v in sizes.items() if v)),
         ("to run it", commands[-1] if commands else ""),
     )

@@ -9,6 +9,7 @@ from statistics import median
 from csperf.analysis.tuning_search import AxisEffect, axis_effects, measured, search_values
 from csperf.model.text import counted, shown_value
 from csperf.model.tuning import Axes, Tuning
+from csperf.model.units import is_time
 from csperf.report.html.charts import in_units
 from csperf.report.html.drawing import MUTED, Plot, Scale, dots, line
 from csperf.report.tuning_words import configuration_name, short_names, value_text
@@ -66,7 +67,7 @@ def progress_chart(tuning: Tuning) -> Plot:
     ]:
         marks.append(dots(x, y, default, 1))
         legend.append((1, "the default"))
-    what = "time" if objective.clock else "value"
+    what = "time" if is_time(objective.unit) else "value"
     return Plot(f"Best {what} against evaluations", x, y, marks, legend)
 
 
