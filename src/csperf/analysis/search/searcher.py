@@ -13,16 +13,15 @@ from csperf.analysis.search.intervals import Floats
 from csperf.analysis.search.space import Point, Space
 from csperf.analysis.search.surrogate import Surrogate, Uncertainty
 
-_RANDOM_START = 20
+# A fifth of the budget, within these limits.
+_FEWEST_AT_RANDOM, _MOST_AT_RANDOM = 10, 20
 # A space that is searched whole needs a good configuration early, but no more guidance than that.
 _IN_ORDER_UP_TO, _GUIDED_WHEN_WHOLE = 32, 200
 # These bound the cost of a step.
 _MOST_MODELLED, _MOST_PENDING, _PICKS_PER_STEP = 256, 128, 32
 _BEST_PARENTS, _PROMISING_PARENTS = 4, 4
 _REFIT_GROWTH = 1.12
-TARGET = 0
-EXPLORE = (1, 1)
-LOCAL = 0
+_LEAST_CHANCE = 0.02
 
 
 class Search:
@@ -31,6 +30,7 @@ class Search:
     def __init__(self, space: Space, seed: int, budget: int | None = None) -> None:
         self._space, self._random = space, np.random.default_rng(seed)
         self.is_whole = space.size_is_exact and budget is not None and space.size <= budget
+        self._at_random = min(max((budget or 0) // 5, _FEWEST_AT_RANDOM), _MOST_AT_RANDOM)
         self._costs: dict[Point, float | None] = {}
         self._pending: dict[Point, None] = {}
         self._listing = space.points()
@@ -59,8 +59,7 @@ class Search:
         tried, size = len(self._costs) + len(self._pending), self._space.size
         if self.is_whole and (size <= _IN_ORDER_UP_TO or tried >= _GUIDED_WHEN_WHOLE):
             return []
-        distinct_costs = len(set(self._costs.values()) - {None})
-        if tried >= _RANDOM_START and distinct_costs > 2:
+        if tried >= self._at_random and len(set(self._costs.values())) > 1:
             return self._guided(min(wanted, _PICKS_PER_STEP))
         return self._new(_points(self._space.sample(wanted + 64, self._random)), wanted)
 
@@ -75,59 +74,55 @@ class Search:
         return list(itertools.islice(filter(is_new, points), most))
 
     def _guided(self, wanted: int) -> list[Point]:
-        ranked = sorted((cost, point) for point, cost in self._costs.items() if cost is not None)
-        failed = [point for point, cost in self._costs.items() if cost is None][-_MOST_PENDING:]
-        if len(ranked) > _MOST_MODELLED:  # the best, and an even spread of the others
-            half = _MOST_MODELLED // 2
-            ranked = ranked[:half] + ranked[half :: math.ceil((len(ranked) - half) / half)]
-        working = np.array([point for _, point in ranked])
+        working, merits, failed = self._modelled()
         parents = np.concatenate([working[:_BEST_PARENTS], self._promising])
         if not (new := self._new(_points(proposals(self._space, parents, self._random)))):
             return []
-        candidates, model = np.array(new), self._cost_model
-        merits = _merits(np.array([cost for cost, _ in ranked]))
-        tried = np.array([*_points(working), *failed])
-        worked = np.arange(len(tried)) < len(working)
+        candidates, tried = np.array(new), np.array([*_points(working), *failed])
+        success_rate = len(working) / len(tried)
+        successes = (np.arange(len(tried)) < len(working)) - success_rate
         if len(self._costs) >= self._fitted_with * _REFIT_GROWTH:
             self._fitted_with = len(self._costs)
-            model.fit(working, merits)
+            self._cost_model.fit(working, merits)
             if failed:
-                self._failure_model.fit(tried, worked - worked.mean())
-        means, variance = model.predict(working, merits, candidates)
+                self._failure_model.fit(tried, successes)
+        means, variance = self._cost_model.predict(working, merits, candidates)
         chances = np.ones(len(new))
         if failed:
-            guesses, _ = self._failure_model.predict(tried, worked - worked.mean(), candidates)
-            chances = np.clip(guesses + worked.mean(), 0.02, 1)
+            chances = self._failure_model.predict(tried, successes, candidates)[0] + success_rate
+        # Squared, since a regression is too kind to what lies between failures and successes.
+        log_chances = 2 * np.log(chances.clip(_LEAST_CHANCE, 1))
         known = np.array([*_points(tried), *list(self._pending)[-_MOST_PENDING:]])
-        uncertainty = Uncertainty(model, known, candidates)
+        uncertainty = Uncertainty(self._cost_model, known, candidates)
         picks: list[int] = []
         for _ in range(min(wanted, len(new))):
             if picks:
                 uncertainty.add(picks[-1])
-            turn = len(self._costs) + len(self._pending) + len(picks)
-            deviations = np.sqrt(uncertainty.left * variance) * EXPLORE[turn % len(EXPLORE)]
-            scores = _log_improvement(means - merits[0], deviations) + 2 * np.log(chances)
-            if LOCAL and turn % LOCAL == 0:
-                scores += 1e6 * ((candidates != working[0]).sum(axis=1) == 1)
+            deviations = np.sqrt(uncertainty.left * variance)
+            scores = _log_improvement(means - merits[0], deviations) + log_chances
             scores[picks] = -np.inf
             picks.append(int(scores.argmax()))
         self._promising = candidates[np.argsort(-scores)[:_PROMISING_PARENTS]]
         return [new[at] for at in picks]
+
+    def _modelled(self) -> tuple[Positions, Floats, list[Point]]:
+        """The points that worked, best first, with their merits, and the latest that failed."""
+        ranked = sorted((cost, point) for point, cost in self._costs.items() if cost is not None)
+        if len(ranked) > _MOST_MODELLED:  # the best, and an even spread of the others
+            half = _MOST_MODELLED // 2
+            ranked = ranked[:half] + ranked[half :: math.ceil((len(ranked) - half) / half)]
+        costs, points = map(np.array, zip(*ranked, strict=True))
+        failed = [point for point, cost in self._costs.items() if cost is None]
+        return points, _merits(costs), failed[-_MOST_MODELLED:]
 
 
 def _points(rows: Positions) -> Iterable[Point]:
     return map(tuple, rows.tolist())
 
 
-def _merits(ascending_costs: Floats) -> Floats:
-    """Speed, since how slow a slow configuration is matters little. They are standardised."""
-    costs = ascending_costs
-    speeds = costs[0] / costs if costs[0] > 0 else -costs
-    if TARGET == 1:
-        q = (np.arange(len(costs)) + 0.5) / len(costs)
-        speeds = np.log((1 - q) / q)
-    if TARGET == 2:
-        speeds = -np.log(costs)
+def _merits(costs: Floats) -> Floats:
+    """Standardised speeds: how slow a slow configuration is matters little."""
+    speeds = costs.min() / costs if costs.min() > 0 else -costs / (np.abs(costs).max() or 1)
     return np.asarray((speeds - speeds.mean()) / (speeds.std() or 1))
 
 

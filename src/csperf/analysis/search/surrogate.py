@@ -7,12 +7,13 @@ import numpy as np
 from csperf.analysis.search.domains import Domain, Positions
 from csperf.analysis.search.intervals import Floats
 
+# The priors, which suit targets with a variance of 1.
+_AXIS_WEIGHT, _FEATURE_WEIGHTS = 1.0, (4.0, 0.5, 0.5)
 _NOISE, _LEAST_NOISE = 0.02, 1e-3
 # How far, in natural logarithms, the data may be expected to move a weight from its prior.
 _PRIOR_SPREAD = 1.5
 _FIT_STEPS = 6
 _MOST_TWOS = 8
-KERNEL = 0
 
 
 class Surrogate:
@@ -22,8 +23,10 @@ class Surrogate:
     def __init__(self, domains: Sequence[Domain]) -> None:
         self._domains = domains
         varied = sum(len(domain.values) > 1 for domain in domains) or 1
-        features = self._features(np.zeros((1, len(domains)), np.int64)).shape[1] // 3
-        weights = [1.0] * len(domains) + [4.0, 0.5, 0.5] * features
+        self._numeric = [
+            at for at, it in enumerate(domains) if it.is_numeric and len(it.values) > 2
+        ]
+        weights = [_AXIS_WEIGHT] * len(domains) + [*_FEATURE_WEIGHTS] * len(self._numeric)
         self._prior = np.log([*np.divide(weights, varied), _NOISE])
         self._logs = self._prior.copy()
 
@@ -74,11 +77,10 @@ class Surrogate:
         return float(np.exp(self._logs[-1])) + _LEAST_NOISE
 
     def _features(self, points: Positions) -> Floats:
-        """Three of each number, from 0 to 1. Hardware favours multiples and powers of two."""
+        """Of each number: its size, its factors of two, and whether it has no other factor."""
         columns = []
-        for domain, positions in zip(self._domains, points.T, strict=True):
-            if not domain.is_numeric or len(domain.values) < 3:
-                continue
+        for axis in self._numeric:
+            domain, positions = self._domains[axis], points[:, axis]
             numbers = domain.numbers(positions)
             least, second, most = domain.numbers(np.array([0, 1, len(domain.values) - 1]))
             origin = 0 if least > 0 else 2 * least - second
@@ -114,9 +116,6 @@ class Uncertainty:
 
 def _matern(squared_distances: Floats) -> tuple[Floats, Floats]:
     """The Matérn 3/2 correlation, and its derivative by the squared distance."""
-    if KERNEL == 1:
-        decay = np.exp(-squared_distances)
-        return decay, -decay
     scaled = np.sqrt(3 * squared_distances)
     decay = np.exp(-scaled)
     return (1 + scaled) * decay, -1.5 * decay
