@@ -152,7 +152,7 @@ def _divide(top: Number, bottom: Number) -> Number:
 
 def _power(base: Number, exponent: Number) -> Number:
     bits = max(abs(base.numerator), base.denominator).bit_length() - 1
-    if bits * abs(exponent) > _MOST_BITS:
+    if bits * max(exponent, -exponent) > _MOST_BITS:
         raise UndefinedError("a power is too large")
     if exponent.denominator != 1:
         return _rounded(math.pow, base, exponent)

@@ -37,7 +37,7 @@ class ListedDomain:
         return Interval(self._low[first], self._high[last])
 
     def numbers(self, positions: Positions) -> Floats:
-        return self._low[positions]
+        return np.asarray(self._low[positions])
 
     def near(self, numbers: Floats) -> Positions:
         return np.minimum(np.searchsorted(self._high, numbers), len(self.values) - 1)

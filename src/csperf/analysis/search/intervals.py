@@ -39,7 +39,7 @@ def interval_of(value: Value) -> Interval:
         digest = hashlib.sha256(value.encode(errors="surrogatepass")).digest()
         code = np.float64(_TEXT * (2 + int.from_bytes(digest[:8]) / 2**48))
         return Interval(code, code)
-    number = np.float64(value if abs(value) < _TEXT / 2 else np.nan)
+    number = np.float64(value if -_TEXT < 2 * value < _TEXT else np.nan)
     return _widened(number, number, value.denominator == 1)
 
 

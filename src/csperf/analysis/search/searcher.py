@@ -22,6 +22,9 @@ _MOST_MODELLED, _MOST_PENDING, _PICKS_PER_STEP = 256, 128, 32
 _BEST_PARENTS, _PROMISING_PARENTS = 4, 4
 _REFIT_GROWTH = 1.12
 _LEAST_CHANCE = 0.02
+# The gain that each pick in turn aims for, as a share of the best speed. With no margin at all,
+# the search can spend its budget on tiny differences around one configuration.
+_MARGINS = (0.0, 0.1)
 
 
 class Search:
@@ -80,7 +83,7 @@ class Search:
             return []
         candidates, tried = np.array(new), np.array([*_points(working), *failed])
         success_rate = len(working) / len(tried)
-        successes = (np.arange(len(tried)) < len(working)) - success_rate
+        successes = np.asarray(np.arange(len(tried)) < len(working), float) - success_rate
         if len(self._costs) >= self._fitted_with * _REFIT_GROWTH:
             self._fitted_with = len(self._costs)
             self._cost_model.fit(working, merits)
@@ -99,7 +102,8 @@ class Search:
             if picks:
                 uncertainty.add(picks[-1])
             deviations = np.sqrt(uncertainty.left * variance)
-            scores = _log_improvement(means - merits[0], deviations) + log_chances
+            margin = _MARGINS[(len(self._costs) + len(self._pending) + len(picks)) % len(_MARGINS)]
+            scores = _log_improvement(means - merits[0] - margin, deviations) + log_chances
             scores[picks] = -np.inf
             picks.append(int(scores.argmax()))
         self._promising = candidates[np.argsort(-scores)[:_PROMISING_PARENTS]]
@@ -121,9 +125,9 @@ def _points(rows: Positions) -> Iterable[Point]:
 
 
 def _merits(costs: Floats) -> Floats:
-    """Standardised speeds: how slow a slow configuration is matters little."""
+    """Speeds as shares of the best, less their mean. How slow a slow one is matters little."""
     speeds = costs.min() / costs if costs.min() > 0 else -costs / (np.abs(costs).max() or 1)
-    return np.asarray((speeds - speeds.mean()) / (speeds.std() or 1))
+    return np.asarray(speeds - speeds.mean())
 
 
 def _log_improvement(gains: Floats, deviations: Floats) -> Floats:

@@ -37,7 +37,7 @@ class Boxes:
 
     def sample(self, count: int, random: np.random.Generator) -> Positions:
         chosen = np.searchsorted(self._cumulative, random.random(count) * self._cumulative[-1])
-        return random.integers(self.first[chosen], self.last[chosen], endpoint=True)
+        return np.asarray(random.integers(self.first[chosen], self.last[chosen], endpoint=True))
 
     def points(self) -> Iterator[Point]:
         for first, last in zip(self.first.tolist(), self.last.tolist(), strict=True):
@@ -95,8 +95,8 @@ class Space:
         """Each row takes some axes from the other's, but those that a constraint ties together."""
         points = points.copy()
         for group in self._groups:
-            rows = np.flatnonzero(random.random(len(points)) < 0.5)
-            points[np.ix_(rows, group.axes)] = others[np.ix_(rows, group.axes)]
+            rows = np.flatnonzero(random.random(len(points)) < 0.5)[:, None]
+            points[rows, group.axes] = others[rows, group.axes]
         return points
 
     def allows(self, points: Positions) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 from csperf.analysis.search.domains import Domain, Positions
 from csperf.analysis.search.intervals import Floats
 
-# The priors, which suit targets with a variance of 1.
+# The priors. The noise is a share of the variance.
 _AXIS_WEIGHT, _FEATURE_WEIGHTS = 1.0, (4.0, 0.5, 0.5)
 _NOISE, _LEAST_NOISE = 0.02, 1e-3
 # How far, in natural logarithms, the data may be expected to move a weight from its prior.
@@ -70,7 +70,7 @@ class Surrogate:
         return _matern(np.maximum(apart - np.hstack(lefts) @ np.hstack(rights).T, 0))[0]
 
     def _inverse(self, correlation: Floats) -> Floats:
-        return np.linalg.inv(correlation + self.noise * np.eye(len(correlation)))
+        return np.asarray(np.linalg.inv(correlation + self.noise * np.eye(len(correlation))), float)
 
     @property
     def noise(self) -> float:
