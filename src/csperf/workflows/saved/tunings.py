@@ -42,5 +42,5 @@ def why_no_runs(tuning: Tuning) -> str:
     if tuning.status in ("interrupted", "unfinished"):
         return "has no winner yet; finish it with `csperf tune --resume`"
     if tuning.best and tuning.race:
-        return "holds no runs; name its folder"
+        return "was given as a file, which holds no runs; name its folder"
     return "has no fresh rounds of a winner; `csperf profile` says why"
