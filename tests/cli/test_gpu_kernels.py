@@ -1,11 +1,20 @@
 """Bare CUDA and HIP kernels: built by the real compilers, and launched on stand-ins."""
 
+import contextlib
 import ctypes.util
 import json
+import os
 import subprocess
 
 import numpy as np
 import pytest
+
+from csperf.backends.gpu.kernels.driver import vendors_driver
+from csperf.backends.gpu.vendors import NVIDIA
+from csperf.model.plan import KernelOptions
+from csperf.system.worker import Worker
+from csperf.targets.kernel.device import BuildRequest
+from csperf.targets.kernel.runner import KernelRunner
 
 from support import EXAMPLES, PROGRAMS, STAND_INS
 from support.amd import amd_machine
@@ -80,6 +89,20 @@ class TestOnNvidia:
         assert "crashed on the device (CUDA_ERROR_ILLEGAL_ADDRESS)" in crash["error"]["message"]
         assert "the driver refused the launch" in refused["error"]["message"]
         assert hang["status"] == "timeout"
+
+    def test_a_worker_frees_one_kernels_buffers_before_the_next(self, csperf, nvidia):
+        env = os.environ | nvidia.with_modules() | {"STAND_IN_LAUNCHES": "launches"}
+        device_class = vendors_driver(NVIDIA).device_class
+        with contextlib.closing(Worker(KernelRunner, env, csperf.directory)) as worker:
+            for name in ("chase", "chain"):
+                request = BuildRequest(
+                    source=str(KERNELS), flags=(), name=name, architecture="sm_90"
+                )
+                worker.call(None, KernelRunner.compile, device_class, 0, request, "")
+                worker.call(None, KernelRunner.set_up, name, KernelOptions(), [])
+                worker.call(None, KernelRunner.dispatch, False)
+        launches = map(str.split, (csperf.directory / "launches").read_text().splitlines())
+        assert [(words[0], words[-1]) for words in launches] == [("chase", "2"), ("chain", "1")]
 
     def test_a_clock_that_started_before_the_launch_gives_no_device_time(self, run):
         done = run("run", KERNELS, *QUICK, "--kernel-name=nothing", code=4, STAND_IN_LATE=1)

@@ -125,3 +125,20 @@ def test_a_comparison_checks_the_answers_and_finds_the_better_block(csperf):
     print(done.stdout, done.stderr)
     pair = done.comparison["comparisons"][0]
     assert (done.code, pair["verdict"], pair["output_parity"]) == (0, "faster", "match")
+
+
+def test_a_search_goes_on_after_a_crash_and_rejects_a_wrong_answer(csperf):
+    text = """extern "C" __global__ void scale(const float *in, float *out, float factor, int) {
+        unsigned long long at = blockIdx.x * blockDim.x + threadIdx.x;
+        out[at + (BLOCK == 16 ? 1ull << 40 : 0)] = in[at] * factor + (BLOCK == 32);
+    }"""
+    sizes = ("--global-size", str(COUNT), "--local-size", "{BLOCK}", "--readback-arg", "1")
+    options = (*arguments(*SCALE), *sizes, "--vary", "define.BLOCK=8,16,32,64,256,2048")
+    done = csperf(
+        "tune", csperf.write("k.cu", text), *options, "--max-time", "3", "--json", code=None
+    )
+    print(done.stdout, done.stderr)
+    statuses = {it["axes"]["define.BLOCK"]: it["status"] for it in done.json["configurations"]}
+    failures = {"16": "failed", "32": "wrong_answer", "2048": "failed"}
+    assert statuses == dict.fromkeys(("8", "64", "256"), "ok") | failures
+    assert (done.code, done.json["best"]["verdict"]) == (0, "faster")

@@ -11,12 +11,14 @@ from csperf.backends.gpu.kernels.program import Program
 from csperf.model.errors import LaunchError, UsageError
 from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, KernelOptions
+from csperf.model.suite import Selection
 from csperf.targets.kernel.arguments import parse_argument
 from csperf.targets.kernel.cache import eviction_bytes
 from csperf.targets.kernel.device import BuildRequest, Limits
 from csperf.targets.kernel.groups import local_size_for
 from csperf.targets.kernel.signature import fitted_arguments
 from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.suite.planning import read_suite_plan
 
 from support.needs import cuda_include
 
@@ -42,6 +44,7 @@ NAMED = {"kernel": KernelOptions(name="k")}
         (KERNEL, {"compiler_flags": ("-lgtest_main",)}, False),
         (KERNEL, {"compiler_flags": ("host.cpp",)}, False),
         (KERNEL, {"compiler": "nvcc"}, False),
+        (KERNEL, {"mode": "plan", "arguments": ("1",)}, False),
         (KERNEL, {"sources": ("a.cu", "host.cpp")}, False),
         (KERNEL, {"requested_backend": "cpu"}, False),
     ],
@@ -53,6 +56,18 @@ def test_only_a_lone_file_with_no_sign_of_a_program_is_a_bare_kernel(
         (tmp_path / name).write_text(content)
     plan = complete_plan(Draft(**{"sources": ("a.cu",)} | settings), directory=str(tmp_path))
     assert (plan.kernel is not None) == is_bare
+
+
+def test_a_suite_gives_each_default_to_the_kind_that_the_flags_make_of_a_file(tmp_path):
+    (tmp_path / "a.cu").write_text(KERNEL)
+    (suite := tmp_path / "suite.toml").write_text(
+        'defaults = { compiler = "nvcc", global_size = 64, build_only = true }\n'
+        '[[benchmark]]\nname = "bare"\nsources = ["a.cu"]\n'
+        '[[benchmark]]\nname = "object"\nsources = ["a.cu"]\ncompiler_flags = ["-c"]\n'
+    )
+    bare, built = (task.work for task in read_suite_plan(suite, Selection(), print).tasks)
+    assert (bare.compiler, bare.kernel.global_size) == (None, (64,))
+    assert (built.compiler, built.kernel) == ("nvcc", None)
 
 
 def test_kernel_options_are_refused_for_a_file_with_a_main(tmp_path):
@@ -217,6 +232,7 @@ def test_a_templates_instance_has_its_own_registers_spills_and_shared_memory(bui
         (TEMPLATE, {"name": "sum<float, 1 << 20>"}, "log", "too much shared data"),
         ("\n__global__ void k() { wrong; }", {}, "log", r"k\.cu\(2\): error"),
         (f"#include <vector>\n{KERNEL}", {}, "advice", "only device code"),
+        (f"{KERNEL}void host() {{ k<<<1, 1>>>(0); }}", {}, "advice", "only device code"),
         (KERNEL, {"architecture": "sm_12"}, "advice", "another --arch"),
         (KERNEL, {"flags": ("--wrong",)}, "has_bad_flags", "True"),
         (KERNEL, {"architecture": None, "flags": ("-arch=compute_90",)}, "log", "no machine code"),

@@ -11,7 +11,7 @@ from csperf.targets.kernel.source import local_headers, without_comments
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _MAIN = re.compile(r"\bmain\s*\(")
 # A framework's macro may define main, and only host code can launch a kernel.
-_HOST_CODE = re.compile(r"(?<![A-Za-z])MAIN(?![A-Za-z])|<<<|\bhipLaunchKernel")
+_HOST_CODE = re.compile(r"(?<![A-Za-z])MAIN(?![A-Za-z])|<<<|\b(?:hip|cuda)Launch")
 # With these, nvcc and hipcc need no main, or may get one from elsewhere.
 _PROGRAM_FLAG = re.compile(
     r"-[cES]|--?(?:shared|lib|cubin|ptx|fatbin|genco|compile|dc|device-c|cuda-device-only"
@@ -32,5 +32,7 @@ def has_only_kernels(settings: Settings, directory: str) -> bool:
         return False
     if settings.kernel is not None:
         return True
+    if settings.mode == "plan" and (settings.arguments or settings.stdin_file or settings.cwd):
+        return False
     is_linked = sort_flags(flags).linking or any(map(_PROGRAM_FLAG.fullmatch, flags))
     return "__global__" in code and not (is_linked or settings.compiler or _HOST_CODE.search(code))

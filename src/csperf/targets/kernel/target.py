@@ -57,7 +57,11 @@ def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
     worker.findings = findings
     findings.launcher = "worker"
     job.display.stage("Building")
-    with worker.guarded("building the kernel"):
+    # An old hiprtc crashes on an architecture that it does not know.
+    fix = driver.architecture and (
+        f"if its compiler does not know {driver.architecture}, upgrade it or give another --arch"
+    )
+    with worker.guarded("building the kernel", fix):
         name = _build(job, driver, worker, options.name)
     if plan.mode == "build":
         return None
@@ -115,7 +119,7 @@ class _KernelWorker(Worker[KernelRunner]):
         self._driver = driver
 
     @contextlib.contextmanager
-    def guarded(self, doing: str) -> Iterator[None]:
+    def guarded(self, doing: str, fix: str | None = None) -> Iterator[None]:
         """Explains a hang or a crash, and logs what the driver said."""
         is_hung = False
         try:
@@ -126,9 +130,10 @@ class _KernelWorker(Worker[KernelRunner]):
         except HelperDiedError as error:
             code = error.returncode
             ending = signal_name(-code) if code < 0 else f"code {code}"
+            fix = fix or f"check it with `{self._driver.diagnostic}`"
             raise LaunchError(
-                f"the {self._driver.name} driver crashed with {ending} while {doing}; check it "
-                f"with `{self._driver.diagnostic}`{excerpt(self.take_output()[1].kept)}"
+                f"the {self._driver.name} driver crashed with {ending} while {doing}; {fix}"
+                + excerpt(self.take_output()[1].kept)
             ) from None
         finally:
             said = b"".join(stream.kept for stream in self.take_output())

@@ -53,7 +53,7 @@ class Suitability(Record, frozen=True):
 
 
 def suitability_of(
-    variants: Sequence[str], sources: Sequence[str], backends: Sequence[str], directory: str
+    variants: Sequence[str], shared: Draft, backends: Sequence[str], directory: str
 ) -> Suitability:
     """With neither variants nor sources it is a command. Planning reports any fault."""
     texts: Sequence[str | None] = variants or [None]
@@ -61,7 +61,7 @@ def suitability_of(
     pairs = zip(texts, names, strict=True) if len(texts) == len(names) else product(texts, names)
     unsuited, declared, is_known = DECLARED_GROUPS, set[str](), True
     for text, name in pairs:
-        draft, backend = Draft(sources=tuple(sources), requested_backend=name), None
+        draft, backend = shared.converted(Draft, requested_backend=name), None
         is_folder = bool(text) and os.path.isdir(Path(directory, text or ""))
         with contextlib.suppress(CsperfError):
             if text and is_folder:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from csperf.model.errors import UsageError
+from csperf.model.plan import Draft, KernelOptions
 from csperf.model.record import Notice
 from csperf.model.suite import Selection
 from csperf.options import table
@@ -68,8 +69,16 @@ def _texts(written: Defaults) -> Texts:
 
 
 def _suited(defaults: Texts, benchmark: Benchmark, own: Texts, directory: str) -> Texts:
-    backends = {**defaults, **own}.get(table.BACKEND.name, ())
-    suits = suitability_of(benchmark.variants or (), benchmark.sources or (), backends, directory)
+    merged = {**defaults, **own}
+    # These tell a .cu or .hip file's kind of workload, beside its text.
+    known = Draft(
+        sources=benchmark.sources or (),
+        compiler=next(iter(own.get(table.COMPILER.name, ())), None),
+        compiler_flags=merged.get(table.COMPILER_FLAG.name, ()),
+        kernel=KernelOptions() if any(KEYS[name].group == "kernel" for name in own) else None,
+    )
+    backends = merged.get(table.BACKEND.name, ())
+    suits = suitability_of(benchmark.variants or (), known, backends, directory)
     kept = {name: suits.kept(KEYS[name], texts) for name, texts in defaults.items()}
     return {name: texts for name, texts in kept.items() if texts or not defaults[name]}
 

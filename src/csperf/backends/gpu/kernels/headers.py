@@ -66,7 +66,26 @@ _HIP_NAMES = _macros(
         for axis in "xyz"
     }
 )
+_CUB_PARTS = {
+    "block": (
+        "discontinuity",
+        "exchange",
+        "histogram",
+        "load",
+        "radix_sort",
+        "reduce",
+        "scan",
+        "store",
+    ),
+    "warp": ("reduce", "scan"),
+}
 NVRTC_HEADERS = {
+    # The real one includes CUB's host functions too.
+    "cub/cub.cuh": "".join(
+        f"#include <cub/{scope}/{scope}_{part}.cuh>\n"
+        for scope, parts in _CUB_PARTS.items()
+        for part in parts
+    ),
     **C_HEADERS,
     **dict.fromkeys(("cuda.h", "cuda_runtime.h", "device_launch_parameters.h"), ""),
     # On NVIDIA, HIP is CUDA with a few more names.

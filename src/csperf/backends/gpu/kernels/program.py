@@ -128,6 +128,11 @@ def _advice(log: str) -> str | None:
             "a bare kernel can include only device code; leave out a host's header, or name a "
             "header's directory with --compiler-flag=-IDIR"
         )
+    if re.search(
+        r"__host__ function|kernel launch (?:from|could not)|reference to __global__",
+        _first_error(log),
+    ):
+        return "a bare kernel's file can hold only device code; move the host's to another file"
     return None
 
 

@@ -63,6 +63,7 @@ class TimedStream:
         self._api = api
         self._stream = api.handle("stream", _NON_BLOCKING)
         self._start, self._end = api.handle("event", 0), api.handle("event", 0)
+        self._image = helper_image  # HIP may go on reading it
         module = api.handle("load", helper_image)
         hold, self._sweep, nothing = (
             api.handle("function", module, name)
