@@ -126,7 +126,7 @@ def test_the_timed_arguments_are_read_after_the_untimed_calls(devices, monkeypat
     events = []
     monkeypatch.setattr(timing, "read_into_cache", lambda value: events.append(f"read {value}"))
     Timer(events.append, {}, devices).time([("a",), ("b",), ("c",)], untimed=1)
-    assert events == ["a", "read c", "read b", "b", "c"]
+    assert events == ["a", *["read c", "read b"] * 3, "b", "c"]
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="later ones specialise any loop")

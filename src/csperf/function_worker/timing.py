@@ -34,6 +34,8 @@ def timed(others, last, function, wait, now_ns, kept, keywords):
 LOOP_FILE = "<csperf's timing loop>"
 # In a longer batch the arguments are so small that two calls cannot push them out of the cache.
 _LONGEST_BATCH_READ = 16
+# A cache keeps only a part of what is read once.
+_READINGS = 3
 # Python 3.11 specialises a function at its eighth call, or sooner in a `for` loop. A `while` loop
 # ends with one of these instructions, which only that version has and which it does not count.
 _CALLS_TO_SPECIALISE = 8
@@ -87,9 +89,9 @@ class Timer:
             kept.clear()
         devices.note_idle()
         if untimed and len(others) < _LONGEST_BATCH_READ:
-            for arguments in reversed(batch[untimed:]):
-                for value in near_the_top(arguments):
-                    read_into_cache(value)
+            values = [it for arguments in batch[untimed:] for it in near_the_top(arguments)]
+            for value in values[::-1] * _READINGS:
+                read_into_cache(value)
         before = self.cpu_clock.read()
         start_ns, end_ns, result = loop(others, last, *fixed)
         after = self.cpu_clock.read()

@@ -87,7 +87,8 @@ class ExtraCalls:
             )
         except ProbeError:
             return None
-        found = Judge(self._baseline, Tolerance(rtol=gross)).compare(ours, theirs).mismatch
+        tolerance = Tolerance(rtol=gross, atol=self._new_tolerance().atol)
+        found = Judge(self._baseline, tolerance).compare(ours, theirs).mismatch
         self.has_changed_weights = found is None
         return found and Mismatch(
             part=found.part,
