@@ -31,8 +31,9 @@ def test_each_schema_is_valid(name):
 
 def test_every_key_of_the_summary_is_required():
     schema = validator("timing_summary").schema
-    # Released folders lack `function`, and must still validate. It is always written.
-    assert set(schema["required"]) == set(schema["properties"]) - {"function"}
+    # Released folders lack these, and must still validate. They are always written.
+    added = {"function", "answer", "throughput"}
+    assert set(schema["required"]) == set(schema["properties"]) - added
 
 
 def test_an_invalid_document_is_never_written():

@@ -48,7 +48,8 @@ def work_of(tmp_path):
 
     def worked_out(kind="float", flops="1", **options):
         plan = Plan("k", "cuda", compiler_flags=("-DK=3",))
-        job = Job(plan, Folder(tmp_path, "comparison").inner("k"), Display())
+        tuning = tmp_path / "k-tune-2026-01-31T10-15-00"
+        job = Job(plan, Folder(tuning, "race").inner("k"), Display())
         job.findings.devices = [CARD]
         buffers = ("buffer:float:read:1" if kind == "double" else f"buffer:{kind}:read:1",)
         setup = fake_kernel_setup((*buffers, f"buffer:{kind}:write:1", "scalar:int:10"))

@@ -1,6 +1,7 @@
 """Reads the device profiles that `csperf calibrate` has left."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from csperf.model.profile import DeviceProfile
 from csperf.store import documents
 from csperf.store.user_text import read_json
 
+_DATED = re.compile(r"-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d")
+
 
 def read_profile(path: Path) -> DeviceProfile:
     """From its file or its folder."""
@@ -17,8 +20,10 @@ def read_profile(path: Path) -> DeviceProfile:
     return documents.parse(read_json(file, MAX_CONFIG_BYTES), DeviceProfile, file)
 
 
-def profiles_in(artifacts_dir: Path) -> Iterator[DeviceProfile]:
-    """Those that can be read."""
-    for file in artifacts_dir.glob("*-calibrate-*/profile.json"):
-        with contextlib.suppress(CsperfError):
-            yield read_profile(file)
+def profiles_beside(folder: Path) -> Iterator[DeviceProfile]:
+    """The readable ones beside an artifact folder, or beside one that holds it."""
+    for place in (folder, *folder.parents):
+        if _DATED.search(place.name):
+            for file in place.parent.glob("*-calibrate-*/profile.json"):
+                with contextlib.suppress(CsperfError):
+                    yield read_profile(file)

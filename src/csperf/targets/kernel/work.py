@@ -11,7 +11,7 @@ from csperf.model.profile import DeviceProfile
 from csperf.model.quantities import parse_amount
 from csperf.model.throughput import Precision, Roof, Work, WorkOptions
 from csperf.options.errors import Named, OptionError
-from csperf.store.profiles import profiles_in, read_profile
+from csperf.store.profiles import profiles_beside, read_profile
 from csperf.targets.job import Job
 from csperf.targets.kernel.arguments import Scalar
 from csperf.targets.kernel.given import KernelInputs, macros_of
@@ -70,7 +70,7 @@ def _amount(option: str, text: str | None, unit: str, names: Mapping[str, str]) 
 def _profiles(job: Job, options: WorkOptions, device: Device) -> Iterator[DeviceProfile]:
     """The one that is named, or else those in the artifacts directory."""
     if options.device_profile is None:
-        yield from profiles_in(_artifacts_directory(job.folder.absolute))
+        yield from profiles_beside(job.folder.absolute)
         return
     profile = read_profile(Path(job.base_directory, options.device_profile))
     if not is_same_device(profile.device, device):
@@ -81,11 +81,6 @@ def _profiles(job: Job, options: WorkOptions, device: Device) -> Iterator[Device
             f"--backend {device.backend} --device {device.index}`.",
         )
     yield profile
-
-
-def _artifacts_directory(folder: Path) -> Path:
-    """It holds the outermost folder that is being written."""
-    return [it for it in (folder, *folder.parents) if it.suffix == ".partial"][-1].parent
 
 
 def _roof(profile: DeviceProfile, inputs: KernelInputs) -> Roof:
