@@ -177,7 +177,8 @@ class SlurmBench:
         cancelled = [one for one in lost if one.state == "CANCELLED"]
         if cancelled or is_last:
             one = (cancelled or lost)[0]
-            fix = f" and your {table.SLURM.flag} settings, with a longer time_limit" * (one.state == "TIMEOUT")
+            fix = f" and your {table.SLURM.flag} settings, with a longer time_limit"
+            fix = fix if one.state == "TIMEOUT" else ""
             first, line_break, quoted = texts[one.job].partition("\n")
             error = CsperfError(f"{first}; go on with --resume{fix}{line_break}{quoted}")
             error.code = "slurm"
