@@ -17,6 +17,7 @@ from benchmarks import (
     replays,
     suites,
     tracing,
+    tuning,
     verdicts,
 )
 
@@ -32,6 +33,7 @@ GROUPS = {
     **functions.GROUPS,
     **layouts.GROUPS,
     **placement.GROUPS,
+    **tuning.GROUPS,
 }
 
 

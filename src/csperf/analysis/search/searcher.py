@@ -28,7 +28,7 @@ _MARGINS = (0.0, 0.1)
 
 
 class Search:
-    """Ask for configurations, and tell it what each cost. The seed and those costs decide it all."""
+    """Ask for configurations, and tell it their costs. Those and the seed decide its choices."""
 
     def __init__(self, space: Space, seed: int, budget: int | None = None) -> None:
         self._space, self._random = space, np.random.default_rng(seed)
