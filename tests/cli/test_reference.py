@@ -118,6 +118,14 @@ def test_a_wrong_variant_gets_no_claim_and_the_others_do(csperf):
     csperf("verify", done.folder)
 
 
+def test_the_present_reference_judges_an_old_commit(here):
+    for words in (["init"], ["add", "gemm.cl"], ["commit", "--message", "the kernel alone"]):
+        here.git(*words)
+    checked = (*SIZES, *ONE_PAIR, "--reference", "small.py:expected")
+    done = here("compare", *QUICK, "gemm.cl", "--against", "HEAD", *checked)
+    assert done.pair["output_parity"] == "match"
+
+
 def test_the_api_takes_a_callable_and_every_launch_starts_afresh(tmp_path):
     (tmp_path / "saxpy.cl").write_text(SAXPY)
     result = api.run(

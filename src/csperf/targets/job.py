@@ -36,6 +36,8 @@ class WorkDirs(Record, frozen=True):
     run_in: str | None = None
     build_cache: "BuildCache | ObjectCache | None" = None
     base: str = "."
+    # `build_in` is a commit's checkout, and not a saved run that was restored.
+    builds_checkout: bool = False
 
 
 class ProgramOutput(msgspec.Struct):

@@ -55,7 +55,7 @@ class ReferenceSource:
     def __init__(self, job: Job, reference: Reference) -> None:
         self._job, self.reference = job, reference
         # Under --against, the present reference judges both commits.
-        self.root = job.base_directory if job.work_dirs.run_in else job.build_directory
+        self.root = job.base_directory if job.work_dirs.builds_checkout else job.build_directory
         self.title = name_of(reference.source) if is_sent(reference.source) else reference.source
         if reference.file:
             require_file(reference.file, "--reference file", self.root)

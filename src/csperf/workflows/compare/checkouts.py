@@ -56,7 +56,9 @@ class Checkouts:
             compiler_flags=moved(plan.compiler_flags),
             function=plan.function and plan.function.moved(lambda file: moved([file])[0]),
         )
-        return plan, WorkDirs(checkout, None, self.build_cache, self.directory)
+        return plan, WorkDirs(
+            checkout, None, self.build_cache, self.directory, builds_checkout=True
+        )
 
 
 def make_checkouts(
