@@ -18,7 +18,7 @@ from csperf.targets.job import Job
 
 if TYPE_CHECKING:
     from csperf.build.recipe import Recipe
-    from csperf.targets.kernel.device import KernelDriver
+    from csperf.targets.kernel_driver import KernelDriver
     from csperf.targets.traced_launches import Collector
 
 

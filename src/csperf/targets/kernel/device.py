@@ -1,6 +1,5 @@
 """The thin layer that a backend supplies so that its devices can run bare kernels."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from msgspec import field
@@ -9,9 +8,9 @@ from csperf.model.build import Compiler, KernelFigures, KernelResources
 from csperf.model.device import GpuInfo
 from csperf.model.function import CacheState
 from csperf.model.record import Record
-from csperf.targets.job import Job
 from csperf.targets.kernel.arguments import Access
 from csperf.targets.kernel.signature import Parameter
+from csperf.targets.kernel_driver import KernelDriver as KernelDriver
 
 if TYPE_CHECKING:
     from csperf.targets.kernel.fills import Data
@@ -19,28 +18,6 @@ if TYPE_CHECKING:
 Sizes = tuple[int, ...]
 # The driver's handle on one queued command.
 Event = Any
-
-
-class KernelDriver(Record, frozen=True, kw_only=True):
-    """What csperf's own process knows of the layer."""
-
-    name: str
-    # "module:class" of the KernelDevice. Only the worker process imports it.
-    device_class: str
-    # Records the devices that the worker found, and the one that was asked for.
-    choose_device: Callable[[Job, GpuInfo], None]
-    # For messages: the word that marks a kernel, and a command that tests the driver.
-    keyword: str
-    diagnostic: str
-    # Chooses the device before the worker starts, and gives the driver that suits it.
-    for_job: "Callable[[Job], KernelDriver] | None" = None
-    # Whether its device is an OfflineCompiler, and what that is to build for.
-    builds_offline: bool = False
-    architecture: str | None = None
-    # Whether its device is Primed.
-    controls_cache: bool = False
-    # Called once, and only if the kernel's launches are to be saved as a run.
-    before_launches: Callable[[], None] = lambda: None
 
 
 class BuildRequest(Record, frozen=True, kw_only=True):

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -10,26 +9,24 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from csperf.build.builder import build_timeout_s
-from csperf.build.failures import from_first_error
-from csperf.build.recipe import LOG, SOURCES, output_stems
+from csperf.build.recipe import SOURCES
 from csperf.build.sources import require_file
 from csperf.model.answers import STDOUT, readback_name
-from csperf.model.build import Build, InputRole
-from csperf.model.errors import BuildError, LaunchError, TimeLimitError
+from csperf.model.build import InputRole
 from csperf.model.launch import Launch, Readback, Role
 from csperf.model.limits import MAX_READBACK_BYTES, MAX_SAVED_INPUT_BYTES
 from csperf.model.plan import KernelOptions
-from csperf.model.text import excerpt, signal_name
 from csperf.store.inputs import save_inputs
 from csperf.system.helper import HelperDiedError, HelperTimeoutError
-from csperf.system.worker import Worker
 from csperf.targets.expectation import read_expected
 from csperf.targets.failures import launch_failure
 from csperf.targets.job import Job
 from csperf.targets.kernel.arguments import Argument, Buffer, FileFill, parse_argument
-from csperf.targets.kernel.device import BuildRequest, Compiled, KernelDriver
+from csperf.targets.kernel.building import build_kernel
+from csperf.targets.kernel.device import KernelDriver
 from csperf.targets.kernel.runner import KernelRunner
 from csperf.targets.kernel.source import local_headers
+from csperf.targets.kernel.worker import KernelWorker
 from csperf.targets.preparation import Preparation
 from csperf.targets.reported import read_reported, with_reported
 from csperf.targets.traces import keep_trace
@@ -53,7 +50,7 @@ def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
         return None
     driver = driver.for_job(job) if driver.for_job else driver
     key = driver.device_class, (*job.environment.items(),), job.build_directory, plan.cpu_affinity
-    worker = job.resources.worker(key, lambda: _KernelWorker(job, driver))
+    worker = job.resources.worker(key, lambda: KernelWorker(job, driver))
     worker.findings = findings
     findings.launcher = "worker"
     job.display.stage("Building")
@@ -62,7 +59,7 @@ def prepare_kernel(job: Job, driver: KernelDriver) -> "KernelTarget | None":
         f"if its compiler does not know {driver.architecture}, upgrade it or give another --arch"
     )
     with worker.guarded("building the kernel", fix):
-        name = _build(job, driver, worker, options.name)
+        name = build_kernel(job, driver, worker, arguments)
     if plan.mode == "build":
         return None
     with worker.guarded("setting up the kernel's arguments"):
@@ -111,110 +108,11 @@ def _save_inputs(job: Job, arguments: list[Argument]) -> None:
     job.findings.inputs += save_inputs(job.folder, "build/data", files, directory)
 
 
-class _KernelWorker(Worker[KernelRunner]):
-    def __init__(self, job: Job, driver: KernelDriver) -> None:
-        super().__init__(KernelRunner, job.environment, job.build_directory, job.plan.cpu_affinity)
-        # Those of the job that it works for at present.
-        self.findings = job.findings
-        self._driver = driver
-
-    @contextlib.contextmanager
-    def guarded(self, doing: str, fix: str | None = None) -> Iterator[None]:
-        """Explains a hang or a crash, and logs what the driver said."""
-        is_hung = False
-        try:
-            yield
-        except HelperTimeoutError:
-            is_hung = True
-            raise TimeLimitError(f"{doing} ran past the time limit; raise --timeout") from None
-        except HelperDiedError as error:
-            code = error.returncode
-            ending = signal_name(-code) if code < 0 else f"code {code}"
-            fix = fix or f"check it with `{self._driver.diagnostic}`"
-            raise LaunchError(
-                f"the {self._driver.name} driver crashed with {ending} while {doing}; {fix}"
-                + excerpt(self.take_output()[1].kept)
-            ) from None
-        finally:
-            said = b"".join(stream.kept for stream in self.take_output())
-            self.findings.device_log += said.decode(errors="replace").splitlines()
-            if is_hung:
-                self.close()
-
-
-def _build(job: Job, driver: KernelDriver, worker: _KernelWorker, wanted: str | None) -> str:
-    """Returns the name of the kernel to launch."""
-    plan, findings = job.plan, job.findings
-    (source,), timeout_s = plan.sources, build_timeout_s(plan)
-    is_offline = driver.builds_offline and plan.mode == "build"
-    index = None if is_offline else _choose_device(job, driver, worker)
-    request = BuildRequest(
-        source=source, flags=plan.compiler_flags, name=wanted, architecture=driver.architecture
-    )
-    compiled = worker.call(
-        timeout_s, KernelRunner.compile, driver.device_class, index, request, driver.diagnostic
-    )
-    findings.build = Build((compiled.compiler,), (), compiled.time_ms)
-    log = f"options: {' '.join(request.flags)}\n{compiled.name_error}{compiled.log}\n"
-    job.folder.append(LOG, os.fsencode(log))
-    if compiled.time_ms is None:
-        builder = compiled.compiler.version
-        if index is not None and not driver.builds_offline:
-            builder = findings.devices[index].platform or driver.name
-        fix = "check --compiler-flag" if compiled.has_bad_flags else f"see {LOG}"
-        said = from_first_error(compiled.log.encode())
-        raise BuildError(f"{builder} could not build {source}; {compiled.advice or fix}{said}")
-    for extension, listing in compiled.listings.items() if job.keeps_evidence else ():
-        job.folder.write(f"{output_stems(plan.sources)[0]}.{extension}", listing)
-    name = _kernel_name(job, driver, wanted, compiled)
-    findings.build = msgspec.structs.replace(
-        findings.build,
-        kernels=tuple(it for it in compiled.resources if it.name == name),
-        runtime_kernels=tuple(it for it in compiled.runtime_figures if it.name == name),
-    )
-    has_local = any(
-        text.startswith("local:") for text in (plan.kernel or KernelOptions()).arguments
-    )
-    if name in compiled.with_dynamic_local and plan.mode == "measure" and not has_local:
-        job.warn(
-            "no_dynamic_shared_memory",
-            f"{name} declares dynamic shared memory, and was given none. Add a last --kernel-arg "
-            "local:TYPE:COUNT.",
-        )
-    return name
-
-
-def _choose_device(job: Job, driver: KernelDriver, worker: _KernelWorker) -> int:
-    findings, timeout_s = job.findings, build_timeout_s(job.plan)
-    driver.choose_device(job, worker.call(timeout_s, KernelRunner.load_driver, driver.device_class))
-    if findings.device is None:
-        gpus = (at for at, device in enumerate(findings.devices) if device.type == "gpu")
-        findings.device = next(gpus, 0)
-    return findings.device
-
-
-def _kernel_name(job: Job, driver: KernelDriver, wanted: str | None, compiled: Compiled) -> str:
-    (source,), names = job.plan.sources, compiled.kernel_names
-    said = from_first_error(compiled.name_error.encode())
-    if not names and not said:
-        raise BuildError(f"{source} defines no kernel; mark a function with {driver.keyword}")
-    if wanted not in (None, *names):
-        fix = f"one of {', '.join(names)}" if names else "all the arguments of the template"
-        raise BuildError(f"{source} has no kernel {wanted!r}; give --kernel-name {fix}{said}")
-    if wanted is None and len(names) > 1:
-        job.warn(
-            "several_kernels",
-            f"{names[0]} is the first of {len(names)} kernels in the file. Choose another with "
-            "--kernel-name.",
-        )
-    return wanted or names[0]
-
-
 class KernelTarget:
     def __init__(
         self,
         job: Job,
-        worker: _KernelWorker,
+        worker: KernelWorker,
         name: str,
         uploads: Records,
         check: "ReadbackCheck | None",
