@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final, TypeVar
+from typing import TYPE_CHECKING, Final, Protocol, TypeVar
 
 import msgspec
 
@@ -23,7 +23,6 @@ from csperf.targets.resources import Resources
 if TYPE_CHECKING:  # slow to load, and a ready command needs none of them
     from csperf.build.cache import BuildCache
     from csperf.build.object_cache import ObjectCache
-    from csperf.targets.kernel.expected import ExpectedAnswers
     from csperf.targets.output_recorder import OutputRecorder
 
 Resource = TypeVar("Resource", bound="contextlib._SupportsClose")
@@ -40,6 +39,12 @@ class WorkDirs(Record, frozen=True):
     builds_checkout: bool = False
 
 
+class SharedAnswers(Protocol):
+    """Stands for `kernel.expected.ExpectedAnswers`, which imports this module."""
+
+    from_first: bool
+
+
 class ProgramOutput(msgspec.Struct):
     """Where the launches' output goes, and what to look for in it."""
 
@@ -51,7 +56,7 @@ class ProgramOutput(msgspec.Struct):
     # The hash and the content of the file of --expect.
     expected: tuple[str, Content] | None = None
     # What a kernel's read-backs must be, if that is shared with other jobs.
-    expected_answers: "ExpectedAnswers | None" = None
+    expected_answers: SharedAnswers | None = None
 
 
 class Job:

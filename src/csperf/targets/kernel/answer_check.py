@@ -34,7 +34,8 @@ class ReadbackCheck:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._shared = job.output.expected_answers or ExpectedAnswers()
+        shared = job.output.expected_answers
+        self._shared = shared if isinstance(shared, ExpectedAnswers) else ExpectedAnswers()
         self._source = ReferenceSource(job, job.plan.reference) if job.plan.reference else None
         self._expected: Expected | None = None
         self._is_first = False

@@ -24,7 +24,6 @@ from csperf.model.text import counted
 from csperf.store.inputs import save_inputs
 from csperf.system.launcher import Invocation
 from csperf.targets.function.interpreter import find_interpreter
-from csperf.targets.function.references import name_of
 from csperf.targets.function.worker_process import WORKER_SCRIPT, WorkerProcess
 from csperf.targets.job import Job
 from csperf.targets.kernel.fills import Data
@@ -56,7 +55,8 @@ class ReferenceSource:
         self._job, self.reference = job, reference
         # Under --against, the present reference judges both commits.
         self.root = job.base_directory if job.work_dirs.builds_checkout else job.build_directory
-        self.title = name_of(reference.source) if is_sent(reference.source) else reference.source
+        source = reference.source
+        self.title = source.rpartition(":")[2] if is_sent(source) else source
         if reference.file:
             require_file(reference.file, "--reference file", self.root)
             self._save([reference.file], "build/reference")
