@@ -20,7 +20,7 @@ _TURNED_OFF = "--no-check-output was given"
 
 
 class AnswerChecker:
-    """The default comes first. Its job must stay open, since a function is called again."""
+    """The default comes first. If it is a function, its worker must stay alive."""
 
     def __init__(self, plan: Plan, rules: OutputRules) -> None:
         self._rules, self._has_reference = rules, plan.reference is not None

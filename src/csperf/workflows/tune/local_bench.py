@@ -121,6 +121,8 @@ class LocalBench:
         else:
             self._answers.set_default(evaluation.job)
             self._default = evaluation
+            if not evaluation.job.plan.function:  # which is called again for each answer
+                evaluation.job.resources.close()
         parity, found = evaluation.parity, evaluation.job
         return DefaultResult(
             evaluation.record(),

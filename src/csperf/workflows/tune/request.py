@@ -48,7 +48,7 @@ class TuneRequest:
     def final_time_s(self, is_race: bool) -> float:
         usual = table.DEFAULT_RACE_TIME_S if is_race else DEFAULT_MAX_TIME_S
         if self.budget.seconds is not None:
-            usual = min(usual, max(self.budget.seconds * _FINAL_SHARE, _SHORTEST_FINAL_S))
+            usual = min(usual, max(round(self.budget.seconds * _FINAL_SHARE), _SHORTEST_FINAL_S))
         return self.values[table.MAX_TIME] or usual
 
 
