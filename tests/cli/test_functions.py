@@ -340,3 +340,21 @@ def test_kernelbench_files(csperf):
     done = csperf("compare", "1_linear.py", "solution.py", *ONCE)
     assert done.pair["output_parity"] == "match"
     assert "torch threads" in done.stderr
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="later ones specialise any loop")
+def test_a_slow_function_with_a_while_loop_is_timed_from_its_ninth_call(csperf):
+    write(
+        csperf,
+        """
+        import time
+
+        def step(n=3):
+            print(file=open("log", "a"))
+            time.sleep(0.06)
+            while n:
+                n -= 1
+        """,
+    )
+    csperf("run", "m.py:step", "--warmup", "2", "--repeat", "1")
+    assert len(lines(csperf)) == 9
