@@ -11,7 +11,9 @@ from csperf.model.launch import Launch, Role
 from csperf.model.record import Record
 from csperf.system.launcher import Invocation
 from csperf.targets.function.pace import Pace
-from csperf.targets.function.worker_process import (
+from csperf.targets.job import Job
+from csperf.targets.reported import read_reported, with_reported
+from csperf.targets.worker_process import (
     Blobs,
     Described,
     Ending,
@@ -20,8 +22,6 @@ from csperf.targets.function.worker_process import (
     Sampled,
     WorkerProcess,
 )
-from csperf.targets.job import Job
-from csperf.targets.reported import read_reported, with_reported
 
 Check = tuple[dict[str, Any], Sequence[Any]]
 

@@ -15,8 +15,8 @@ from csperf.store.files import file_sha256
 from csperf.store.inputs import save_inputs
 from csperf.system.checkouts import Repository
 from csperf.targets.function.references import file_of, is_reference, name_of
-from csperf.targets.function.worker_process import Described, Loaded, Sampled
 from csperf.targets.job import Job
+from csperf.targets.worker_process import Described, Loaded, Sampled
 
 
 def options_of(job: Job) -> FunctionOptions:

@@ -10,14 +10,14 @@ from csperf.model.text import duration
 from csperf.system.launcher import Invocation
 from csperf.targets.function import setup
 from csperf.targets.function.caller import Caller, Sample
-from csperf.targets.function.interpreter import find_interpreter
 from csperf.targets.function.pace import Pace, pace_for, trials_in_process
 from csperf.targets.function.traced import TracedCalls
-from csperf.targets.function.worker_process import WORKER_SCRIPT
 from csperf.targets.function.workers import Workers
+from csperf.targets.interpreter import find_interpreter
 from csperf.targets.job import Job
 from csperf.targets.preparation import Preparation
 from csperf.targets.program import check_surroundings
+from csperf.targets.worker_process import WORKER_SCRIPT
 from csperf.targets.workload import DeviceProvider, Runtime
 
 _MOST_PACING_SAMPLES = 5

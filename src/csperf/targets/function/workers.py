@@ -15,8 +15,8 @@ from csperf.targets.function import setup
 from csperf.targets.function.answers import AnswerCheck
 from csperf.targets.function.caller import Caller, Sample, derived_seed
 from csperf.targets.function.pace import Pace
-from csperf.targets.function.worker_process import Blobs, Loaded
 from csperf.targets.job import Job
+from csperf.targets.worker_process import Blobs, Loaded
 
 
 @functools.lru_cache(maxsize=8)

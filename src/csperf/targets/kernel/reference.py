@@ -23,11 +23,11 @@ from csperf.model.reference import Reference
 from csperf.model.text import counted
 from csperf.store.inputs import save_inputs
 from csperf.system.launcher import Invocation
-from csperf.targets.function.interpreter import find_interpreter
-from csperf.targets.function.worker_process import WORKER_SCRIPT, WorkerProcess
+from csperf.targets.interpreter import find_interpreter
 from csperf.targets.job import Job
 from csperf.targets.kernel.fills import Data
 from csperf.targets.kernel.given import KernelInputs, macros_of
+from csperf.targets.worker_process import WORKER_SCRIPT, WorkerProcess
 
 _ARGUMENTS = "kernel_args"
 
