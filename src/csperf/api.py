@@ -16,6 +16,7 @@ from csperf.model.summary import TimingSummary
 from csperf.model.tuning import Tuning
 from csperf.options import table
 from csperf.options.errors import OptionError, as_flag
+from csperf.options.option import Defaulted
 from csperf.options.records import run_draft_from
 from csperf.options.values import Values, path_word, texts_from
 from csperf.report.markdown import comparison_markdown
@@ -64,6 +65,10 @@ class Result:
         return notebook_html(self.comparison, self.summaries, self.exclusions)
 
 
+class _Given(str):
+    """A text that the caller gave, though it may equal the keyword's default."""
+
+
 def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Takes each keyword in all of its spellings, and has errors name options as keywords."""
     name = function.__name__
@@ -83,7 +88,9 @@ def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
             keyword = known[spelling].spellings[0]
             if keyword in renamed:
                 raise TypeError(f"{name}() got {keyword!r} twice, in two spellings")
-            renamed[keyword] = known[spelling].meaning(spelling, value)
+            is_ambiguous = isinstance(known[spelling], Defaulted) and isinstance(value, str)
+            meant = known[spelling].meaning(spelling, value)
+            renamed[keyword] = _Given(meant) if is_ambiguous else meant
         try:
             sendable = [key for key in ("make_args", "reference") if key in renamed]
             with as_references([*operands, *map(renamed.get, sendable)]) as sent:
@@ -310,11 +317,17 @@ def tune(
     artifacts_dir: str | Path = "artifacts",
 ) -> Result:
     """Takes one variant, or none with `args` or `resume`. The result has the `tuning`."""
-    values = _values("tune", locals())
+    values = _values("tune", keywords := dict(locals()))
+    named = [
+        option.name
+        for option in table.taken_by("api", "tune")
+        if isinstance(option, Defaulted)
+        if isinstance(it := keywords[option.name], _Given) or it not in (option.default, None)
+    ]
     from csperf.workflows.tune.tuning import tune as search  # only this loads the search
 
     with interrupts.installed():
-        done = search(values, list(map(path_word, variant)))
+        done = search(values, named, list(map(path_word, variant)))
     runs = () if done.failure else loading.load(Path(done.tuning.folder or "")).runs
     return _result(runs, done.tuning, done.tuning.exit_code, [*filter(None, [done.failure])])
 

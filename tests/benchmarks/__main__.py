@@ -18,6 +18,7 @@ from benchmarks import (
     suites,
     tracing,
     tuning,
+    tuning_speed,
     verdicts,
 )
 
@@ -33,6 +34,7 @@ GROUPS = {
     **functions.GROUPS,
     **layouts.GROUPS,
     **placement.GROUPS,
+    **tuning_speed.GROUPS,
     **tuning.GROUPS,
 }
 

@@ -53,7 +53,7 @@ def statuses(tuning):
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     csperf = Csperf(tmp_path_factory.mktemp("tune"))
-    done = csperf(*script(csperf, "40,1,2,3,4,5,05,6,900"), "--timeout", "0.5", "--json")
+    done = csperf(*script(csperf, "40,1,2,3,4,5,05,900"), "--timeout", "0.5", "--json")
     return csperf, done, load(done.folder / "tuning.json")
 
 
@@ -63,7 +63,7 @@ def test_each_failure_gets_its_status_and_the_search_goes_on(mixed):
         "2": "failed",
         "3": "timeout",
         "4": "wrong_answer",  # only in the race
-        **dict.fromkeys(("40", "5", "05", "6", "900"), "ok"),
+        **dict.fromkeys(("40", "5", "05", "900"), "ok"),
     }
 
 
@@ -87,14 +87,14 @@ def test_a_default_that_fails_stops_the_search_unless_there_is_a_reference(csper
     assert statuses(done.json) == {"2": "failed"}
     assert "choose another with --default" in done.stderr
     csperf.write("right", "answer 42\ncost 0\n")
-    tuning = csperf(*script(csperf, "1,5,6"), "--expect", "right", "--json").json
-    assert statuses(tuning) == {"1": "wrong_answer", "5": "ok", "6": "ok"}
+    tuning = csperf(*script(csperf, "1,5,60"), "--expect", "right", "--json").json
+    assert statuses(tuning) == {"1": "wrong_answer", "5": "ok", "60": "ok"}
     assert (tuning["best"]["axes"], tuning["best"]["ratio"]) == ({"param.N": "5"}, None)
 
 
 def test_with_nothing_to_check_the_result_says_so_first(csperf):
     tuning = csperf(
-        *("tune", "echo cost {N}", "--vary", "param.N=1..9", "--default", "N=9", "--json"),
+        *("tune", "echo cost {N}", "--vary", "param.N=7..9", "--default", "N=9", "--json"),
         *(*SHORT, *COST, "--higher-is-better"),
     ).json
     assert tuning["statement"].startswith("No answer was checked")
@@ -105,7 +105,7 @@ def test_with_nothing_to_check_the_result_says_so_first(csperf):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_search_is_resumed_unless_it_has_changed(csperf, stop):
     hold = csperf.directory / csperf.write("hold", "")
-    process = csperf.start(*script(csperf, "40,77,30"), "--json")
+    process = csperf.start(*script(csperf, "40,77,30"), "--threshold", "50%", "--json")
     wait_until((csperf.directory / "held").exists)
     process.send_signal(stop)
     done = csperf.finish(process, 130 if stop == signal.SIGINT else -stop)
@@ -118,7 +118,7 @@ def test_a_stopped_search_is_resumed_unless_it_has_changed(csperf, stop):
         csperf.write("work.sh", f"{SCRIPT}#")
         assert "have changed" in csperf("tune", "--resume", folder, code=2).stderr
         csperf.write("work.sh", SCRIPT)
-    tuning = csperf("tune", "--resume", folder, "--json").json
+    tuning = csperf("tune", "--resume", folder, "--threshold", "1%", "--json").json
     assert sorted(one["axes"]["param.N"] for one in tuning["configurations"]) == ["30", "40", "77"]
     assert tuning["best"]["axes"] == {"param.N": "30"}
 
@@ -130,7 +130,7 @@ def test_a_kernel_search_outlives_a_driver_crash(csperf):
         *("tune", "twice.cl", "--vary", "define.MODE=0..4", *SHORT, "--json"),
         *(
             "--kernel-arg",
-            "buffer:float:read:1024:random",
+            "buffer:float:read:1024:3",
             "--kernel-arg",
             "buffer:float:write:1024",
         ),
@@ -143,6 +143,7 @@ def test_a_kernel_search_outlives_a_driver_crash(csperf):
         "4": "ok",
     }
     assert (tuning["objective"]["name"], tuning["answers"]["against"]) == ("device_time", "default")
+    assert tuning["statement"].startswith("The answer check is weak: each input is one constant")
 
 
 def test_build_only_launches_nothing(csperf):

@@ -1,6 +1,7 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from csperf.cli import options
 from csperf.cli.tuning_output import present_tuning
@@ -23,11 +24,13 @@ def command(variants: tuple[str, ...], **given: Any) -> int:
     csperf tune --resume FOLDER
     """
     values = options.values_of("tune", given)
+    source_of = click.get_current_context().get_parameter_source
+    named = [name for name in given if source_of(name) is ParameterSource.COMMANDLINE]
     load_numpy_quietly()
     from csperf.workflows.tune.tuning import tune  # which would load numpy with its threads
 
     with progress_display() as display:
-        tuning = tune(values, variants, display).tuning
+        tuning = tune(values, named, variants, display).tuning
     with interrupts.held():
         present_tuning(tuning, values[table.JSON])
     return tuning.exit_code

@@ -7,6 +7,7 @@ from statistics import median
 from msgspec.structs import replace
 
 from csperf.analysis.paired_test import PairedTest, VariantSamples
+from csperf.build.recipe import LOG
 from csperf.engine.loop import Engine
 from csperf.engine.rules import warmup_rule
 from csperf.engine.target import Target
@@ -39,11 +40,13 @@ _STATUS_OF_FAILURE: dict[type[CsperfError], ConfigurationStatus] = {
 
 
 def failed(axes: Axes, failure: CsperfError, secrets: Secrets) -> Configuration:
+    # The search keeps no configuration's folder.
+    message = str(failure).replace(LOG, "the log of `csperf run --build-only` with its flags")
     return Configuration(
         axes=axes,
         status=_STATUS_OF_FAILURE.get(type(failure), "failed"),
         output_parity="mismatch" if isinstance(failure, WrongAnswerError) else "unchecked",
-        error=Notice(failure.code, secrets.in_message(str(failure))),
+        error=Notice(failure.code, secrets.in_message(message)),
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from csperf.model.errors import UsageError
@@ -32,13 +32,16 @@ _MAY_CHANGE = {
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".pl", ".rb", ".lua", ".jl", ".R", ".jar", ".cl")
 
 
-def given_texts(values: Values) -> dict[str, tuple[str, ...]]:
-    """The options that were given, as a command line would hold them."""
+def given_texts(values: Values, named: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """The options that were given, as a command line would hold them.
+
+    One that has a default counts only if it is `named`, since its value cannot tell.
+    """
     return {
         option.name: option.from_field(option.to_field(values[option]))
         for option in table.options_of(values.command)
         if values.is_set(option) and option not in _NOT_KEPT
-        if not (isinstance(option, Defaulted) and values[option] == option.read(()))
+        if option.name in named or not isinstance(option, Defaulted)
     }
 
 
@@ -66,8 +69,9 @@ def resumed_request(earlier: Tuning, folder: Path, variant: str, given: Texts) -
             f"{folder} is a search of {kept.variant or 'a command'}, not of {variant}; start a new "
             "search, without --resume"
         )
+    usual = {it.name: (it.default,) for it in table.options_of("tune") if isinstance(it, Defaulted)}
     for name, words in given.items():
-        if name not in _MAY_CHANGE and not _stands_for(texts.get(name, ()), words):
+        if name not in _MAY_CHANGE and not _stands_for((usual | texts).get(name, ()), words):
             raise OptionError(
                 "{option} is not as the search began with it; leave it out, or start a new search "
                 "without {resume}",

@@ -54,12 +54,13 @@ _MOST_USES_OF_A_WORKER = 100
 
 
 class DefaultResult(NamedTuple):
-    """`fingerprint` is None if it was refused. `unchecked_because` is about its own answer."""
+    """`fingerprint` is None if it was refused. The last two are about the check of its answer."""
 
     configuration: Configuration
     unit: str
     fingerprint: str | None = None
     unchecked_because: str | None = None
+    caveat: str | None = None
 
 
 class _Lane(NamedTuple):
@@ -129,6 +130,7 @@ class LocalBench:
             self._metric.unit,
             fingerprint(found, was_set_up=job.request.compared.setup is not None),
             parity.detail if parity.outcome == "unchecked" else None,
+            found.findings.answer.caveat if found.findings.answer else None,
         )
 
     def evaluate(self, batch: Sequence[Axes], best: float | None) -> Iterator[Configuration]:

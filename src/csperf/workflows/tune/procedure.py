@@ -109,8 +109,8 @@ def run_finals(
     default = tuning.default.axes
     finals = Finals(tuning.configurations)
     for _ in range(_MOST_RACES):
-        finalists = _finalists(tuning)
         has_default = _is_ok(default, tuning)
+        finalists = _finalists(tuning, fewest=1 if has_default else 2)
         entrants = [default, *finalists] if has_default else finalists
         if len(entrants) < 2:
             return Finals(tuning.configurations)
@@ -127,12 +127,14 @@ def run_finals(
     return finals
 
 
-def _finalists(tuning: Tuning) -> list[Axes]:
+def _finalists(tuning: Tuning, fewest: int) -> list[Axes]:
     others = [(one, value) for one, value in measured(tuning) if one.axes != tuning.default.axes]
     # One whose answer escaped the check must not take the place of one that passed it.
-    others = [(one, value) for one, value in others if one.output_parity == "match"] or others
+    checked = [(one, value) for one, value in others if one.output_parity == "match"]
+    others = checked or others
     costs = [(one.axes, _cost(value, tuning)) for one, value in others[:_MOST_FINALISTS]]
-    return [axes for axes, cost in costs if cost <= costs[0][1] * _WORTH_RACING]
+    close = sum(cost <= costs[0][1] * _WORTH_RACING for _, cost in costs)
+    return [axes for axes, _ in costs[: max(close, fewest)]]
 
 
 def _cost(value: float, tuning: Tuning) -> float:

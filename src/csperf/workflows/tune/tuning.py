@@ -4,7 +4,7 @@ import datetime
 import os
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,17 +64,22 @@ class _ChangedError(UsageError):
     """The folder stays as it was."""
 
 
-def tune(values: Values, variants: Sequence[str], display: Display | None = None) -> Tuned:
-    """Raises for wrong usage and a folder that cannot be written; other failures are recorded."""
+def tune(
+    values: Values, named: Collection[str], variants: Sequence[str], display: Display | None = None
+) -> Tuned:
+    """Raises for wrong usage and a folder that cannot be written; other failures are recorded.
+
+    `named` are the options that the user gave, which on resuming replace the stored ones.
+    """
     if len(variants) > 1:
         raise UsageError(
             "a search has one variant; quote a program's sources together, as in 'main.c solve.c'"
         )
     variant = variants[0] if variants else ""
-    given, folder, earlier = given_texts(values), None, None
+    given, folder, earlier = given_texts(values, named), None, None
     if resumed := values[table.RESUME]:
-        parent = values[table.ARTIFACTS_DIR]
-        if parent != table.ARTIFACTS_DIR.read(()) and parent.resolve() != resumed.resolve().parent:
+        is_elsewhere = values[table.ARTIFACTS_DIR].resolve() != resumed.resolve().parent
+        if table.ARTIFACTS_DIR.name in named and is_elsewhere:
             raise OptionError("{resume} goes on in its folder; leave out {artifacts_dir}")
         folder = TuningFolder(resumed.resolve())
         earlier = folder.read()
@@ -144,6 +149,7 @@ class _TuningRun:
         self._finals: Finals | None = None
         self._leader: Configuration | None = None
         self._unchecked_because: str | None = None
+        self._caveat: str | None = None
         self._has_begun = False
         self._began = time.monotonic()
 
@@ -207,7 +213,7 @@ class _TuningRun:
                 f"the sources or inputs have changed since {self._folder.shown_path} was begun, "
                 "so its times no longer hold; start a new search, without --resume"
             )
-        self._unchecked_because = found.unchecked_because
+        self._unchecked_because, self._caveat = found.unchecked_because, found.caveat
         self._outline = replace(
             outline,
             invocation=replace(outline.invocation, fingerprint=found.fingerprint),
@@ -278,11 +284,11 @@ class _TuningRun:
         job = self._job
         judged = self._done if job.reference else self._done[1:] or self._done
         if any(one.output_parity != "unchecked" for one in judged):
-            if job.reference:
-                return AnswerCheck(
-                    against="reference", detail=job.secrets.in_command(job.reference)
-                )
-            return AnswerCheck(against="default")
+            return AnswerCheck(
+                against="reference" if job.reference else "default",
+                detail=job.reference and job.secrets.in_command(job.reference),
+                caveat=self._caveat and f"{self._caveat}; give an input the fill `random`",
+            )
         if job.request.is_build_only:
             return AnswerCheck(detail="nothing was launched")
         race = self._finals and self._finals.race
