@@ -18,9 +18,9 @@ from csperf.build.padding import Padding, link_flags, padded_functions
 from csperf.build.recipe import in_folder
 from csperf.build.relinking import Relinker, RelinkError
 from csperf.model.answers import STDOUT, Answer
-from csperf.model.comparison import OutputRules
+from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.launch import Launch
-from csperf.model.layouts import MAX_LAYOUTS
+from csperf.model.layouts import MAX_LAYOUTS, RunLayouts
 from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Plan
 from csperf.system.parallel_commands import ParallelCommands
@@ -202,6 +202,22 @@ def test_more_layouts_are_needed_only_if_they_differ_by_more_than_noise(effects,
         for name, own in (("old", [1] * 16), ("new", costs))
     )
     assert LayoutRounds(baseline, candidate, HOST_TIME).needs_more_layouts() == needed
+
+
+@pytest.mark.parametrize(
+    ("change", "by_offset", "is_doubted"),
+    [(0.007, 0.05, True), (0.007, 0.001, False), (0.05, 0.6, False)],
+)
+def test_a_tiny_change_of_a_sensitive_program_may_be_layout(change, by_offset, is_doubted):
+    def variant(name, log_cost):
+        times = (math.exp(log_cost(at)) for at in range(16))
+        launches = [Launch(role="trial", wall_time_ms=ms, layout=at) for at, ms in enumerate(times)]
+        return VariantSamples(name, launches, layouts=RunLayouts(code=name))
+
+    new = variant("new", lambda at: change + by_offset * (-1) ** at)
+    rounds = LayoutRounds(variant("old", lambda at: 0), new, HOST_TIME)
+    note = rounds.record(rounds.ratio(0.04), Criteria(threshold=0.003)).note
+    assert ("this small may be layout" in (note or "")) == is_doubted
 
 
 def test_one_disturbed_round_does_not_hide_a_large_change():

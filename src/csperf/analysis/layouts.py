@@ -21,6 +21,8 @@ LARGE = math.log(1.5)
 BEYOND_LAYOUT = math.log(2.5)
 # Of variances. Chance alone seldom gives so much with 16 layouts.
 _BEYOND_NOISE = 4
+# What two functions' offsets do together does not cancel. It was 0.7% where one offset made 10%.
+_LEFT_OVER, _LEFT_OVER_SHARE = 0.01, 0.2
 _FEWEST_FOR_STRATA = OFFSETS + FEWEST_REPLICATES - 1
 
 
@@ -143,6 +145,11 @@ class LayoutRounds:
         layouts = [launch.layout or 0 for launch in variant.launches if series([launch])]
         return layouts[: len(self._log_ratios)]
 
+    def _offset_effect(self) -> float:
+        offsets = (layout % OFFSETS for layout in self._layouts)
+        by_offset = replicate_medians(self._log_ratios, offsets).values()
+        return max(by_offset) - min(by_offset)
+
     def _missing(self) -> int:
         if any(record.obstacle or not record.code for record in self._records):
             return 0
@@ -177,6 +184,8 @@ class LayoutRounds:
         if count > 1 and unmoved and size < BEYOND_LAYOUT:
             doubt = "a small difference" if size < LARGE else "the difference"
             return f"the paddings did not move the function {unmoved[0]}, so {doubt} may be layout"
+        if count >= OFFSETS and size < min(_LEFT_OVER, _LEFT_OVER_SHARE * self._offset_effect()):
+            return "layout alone moves it far more, so a difference this small may be layout"
         if size >= LARGE or count >= OFFSETS:
             return None
         if count > 1:
