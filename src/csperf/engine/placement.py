@@ -14,7 +14,7 @@ from csperf.model.launch import Launch, Role
 from csperf.model.limits import FEWEST_REPLICATES
 from csperf.model.placement import Core, PlacementChoice
 
-# On average, after the first few, which give the check its interval, while the variants look similar.
+# While the variants look similar, and once the check has enough for its interval.
 _ORDINARY_ROUND_EVERY = 4
 _RECENT_LAUNCHES = 64
 
