@@ -102,6 +102,16 @@ def test_with_nothing_to_check_the_result_says_so_first(csperf):
     assert tuning["best"]["axes"] == {"param.N": "9"}
 
 
+def test_an_answer_that_must_be_checked_and_cannot_be_is_not_called_wrong(tmp_path):
+    result = api.tune("true", vary={"env.A": [1, 2]}, check_output=True, artifacts_dir=tmp_path)
+    (default,) = result.tuning.configurations
+    assert (result.exit_code, default.status, default.error.code) == (
+        5,
+        "failed",
+        "unchecked_answer",
+    )
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_search_is_resumed_unless_it_has_changed(csperf, stop):
     hold = csperf.directory / csperf.write("hold", "")

@@ -5,7 +5,7 @@ import msgspec
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.parity import output_parity
 from csperf.model.comparison import OutputRules, Parity
-from csperf.model.errors import LaunchError, WrongAnswerError
+from csperf.model.errors import CsperfError, ExitCode, LaunchError, WrongAnswerError
 from csperf.model.plan import Plan
 from csperf.system.output_spool import OutputSpool
 from csperf.targets.check_files import CheckedFiles
@@ -17,6 +17,13 @@ from csperf.targets.output_recorder import OutputRecorder
 from csperf.workflows.run.expecting import wrong_answer
 
 _TURNED_OFF = "--no-check-output was given"
+
+
+class UncheckedAnswerError(CsperfError):
+    """The answer had to be checked, and could not be."""
+
+    exit_code = ExitCode.OUTPUTS_DIFFER
+    code = "unchecked_answer"
 
 
 class AnswerChecker:
@@ -68,7 +75,7 @@ class AnswerChecker:
             return Parity(outcome="match")
         is_default_function = self._default is None and job.plan.function is not None
         if (self._rules.check or parity.required) and not is_default_function:
-            raise WrongAnswerError(f"its answer could not be checked: {parity.detail}")
+            raise UncheckedAnswerError(f"its answer could not be checked: {parity.detail}")
         return parity
 
     def set_default(self, job: Job) -> None:

@@ -45,13 +45,16 @@ from csperf.system import interrupts
 from csperf.workflows.compare.checkouts import make_checkouts
 from csperf.workflows.run.measurement import Failure
 from csperf.workflows.suite.job_arrays import wait_for_earlier_jobs
+from csperf.workflows.tune.answers import UncheckedAnswerError
 from csperf.workflows.tune.executors import Executor, check_executor, open_executor
 from csperf.workflows.tune.invocation import given_texts, invocation_of, resumed_request
 from csperf.workflows.tune.planning import ConcealedSearch, TuningJob, plan_tuning
 from csperf.workflows.tune.procedure import Finals, search
 from csperf.workflows.tune.request import request_from
 
-_EXIT_OF_CODE = {kind.code: kind.exit_code for kind in (UnprovenError, WrongAnswerError)}
+_EXIT_OF_CODE = {
+    kind.code: kind.exit_code for kind in (UnprovenError, WrongAnswerError, UncheckedAnswerError)
+}
 
 
 @dataclass(frozen=True)
