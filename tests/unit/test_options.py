@@ -51,16 +51,33 @@ SAMPLES = {
     "N[,N[,N]]": ("8x4", [8, 4]),
     "K=V": ("A=1", {"A": 1}),
     "AXIS=A,B": (r"flags=-O1,-Wl\,-s", {"flags": ["-O1", "-Wl,-s"]}),
+    "where": ("N > 1", "N > 1"),
+    "reference": ("r.py:f", "r.py:f"),
     "GITREF": ("HEAD", "HEAD"),
 }
 PRINTED = {"metric": "rate=([0-9]+)"}
 EXPECTED = {"expect": "answer.txt"}
 # The other options without which one is refused.
-NEEDS = {"higher_is_better": PRINTED, "rtol": EXPECTED, "atol": EXPECTED, "ignore_output": EXPECTED}
+NEEDS = {
+    "higher_is_better": PRINTED,
+    "rtol": EXPECTED,
+    "atol": EXPECTED,
+    "ignore_output": EXPECTED,
+    "device_profile": {"flops": "8"},
+}
 # They say where the result goes, and not what is measured.
 DESTINATIONS = ("output", "markdown", "artifacts_dir")
 # The reproduce command always measures, and a comparison's folders hold its variants.
-NOT_REPRODUCED = ("plan_only", "build_only", "name", "vary", "against", "setup", "max_rounds")
+NOT_REPRODUCED = (
+    "plan_only",
+    "build_only",
+    "name",
+    "vary",
+    "where",
+    "against",
+    "setup",
+    "max_rounds",
+)
 CASES = [
     pytest.param(command, option, id=f"{command}-{option.name}")
     for command in ("run", "compare")

@@ -37,9 +37,10 @@ def kept_combinations(
     count *= variants_each
     if not count and where:
         raise OptionError(_NONE_LEFT)
+    if count < 2 and where:
+        raise OptionError("there is only one variant; loosen {where}")
     if count < 2:
-        fix = "loosen {where}" if where else "add another, or {vary}, or {against}"
-        raise OptionError(f"there is only one variant; {fix}")
+        raise OptionError("there is only one variant; add another, or {vary}, or {against}")
     if count > MAX_VARIANTS:
         raise UsageError(
             f"{count:,} variants are over the limit of {MAX_VARIANTS}; vary less, or search them "
