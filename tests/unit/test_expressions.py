@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import pytest
 
-from csperf.model.expressions import evaluate, names_in, substituted
-from csperf.model.sizes import names_in_sizes, parse_size, parse_sizes
+from csperf.model.expressions import evaluate, names_in
+from csperf.model.sizes import names_in_sizes, parse_size, parse_sizes, sizes_for
 
 AXES = {"define.TILE": "16", "define.WORK": "4", "compiler": "gcc", "param.lambda": "0.1"}
 
@@ -95,6 +95,8 @@ def test_names():
         ("1024/{N},1024", "4", (256, 1024)),
         ("1024 / N x N", "4", (256, 4)),
         ("{N}x{N}", "4", (4, 4)),
+        ("16xN", "4", (16, 4)),
+        ("{N}", "1_000x2", (1000, 2)),
         ("{N}000", "4", (4000,)),
         ("{N}", "8x2", (8, 2)),
         ("{N}", "8,2", (8, 2)),
@@ -106,7 +108,11 @@ def test_names():
     ],
 )
 def test_sizes(template, value, sizes):
-    assert parse_sizes(substituted(template, {"define.N": value})) == sizes
+    assert sizes_for(template, {"define.N": value}) == sizes
+
+
+def test_the_x_between_dimensions_is_no_axis():
+    assert sizes_for("{x}x{y} x 2*x", {"param.x": "3", "param.y": "4"}) == (3, 4, 6)
 
 
 @pytest.mark.parametrize(

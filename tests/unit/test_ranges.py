@@ -31,7 +31,11 @@ from csperf.workflows.compare.axes import (
         ("0.1..0.4:0.1", "0.1 0.2 0.3 0.4"),
         ("1..20:x2", "1 2 4 8 16"),
         ("1e3..1e5:*10", "1000 10000 100000"),
-        ("4..0.5:x2", "4 2 1 0.5"),
+        ("4..0.5:x2", "4.0 2.0 1.0 0.5"),
+        ("1..2:0.5", "1.0 1.5 2.0"),
+        ("1.0..2.0", "1.0 2.0"),
+        ("1.0..4:x2", "1.0 2.0 4.0"),
+        ("1.5e3..2e3:5e2", "1500 2000"),
         ("9..1:/3", "9 3 1"),
         ("64 1..2 auto", "64 1 2 auto"),
         ("../a a..b 1..2.txt 01..03 1...2 v1..2", "../a a..b 1..2.txt 01..03 1...2 v1..2"),
@@ -95,6 +99,18 @@ def test_kernel_arguments_take_arithmetic(text, meaning):
 def test_a_kernel_argument_is_never_rounded(text):
     with pytest.raises(UsageError, match="not a whole number"):
         parse_argument(text)
+
+
+@pytest.mark.parametrize("text", ["buffer:int:read:2M", "scalar:int:M{M}", "scalar:float:M.5"])
+def test_a_name_without_braces_is_never_a_part_of_a_number(text):
+    with pytest.raises(UsageError):
+        parse_argument(with_axes(text, {"define.M": "64"}))
+
+
+def test_the_prefix_of_an_amount_is_no_axis():
+    draft = Draft(sources=("a.cl",), work=WorkOptions(flops="2*M", bytes="2M"))
+    work = with_values(draft, {"define.M": "64"}, SizeTemplates()).work
+    assert (work.flops, work.bytes) == ("2*64", "2M")
 
 
 KERNEL = Draft(

@@ -92,6 +92,10 @@ def substituted(text: str, values: Mapping[str, str]) -> str:
         name = token[0].strip("{}")
         if not token["name"] or not _axes_named(name, values):
             return token[0]
+        # Without braces, the M of 2M is a part of a word. Its value would make a longer number.
+        neighbours = text[: token.start()][-1:] + text[token.end() :][:1]
+        if name == token[0] and re.search(r"[\w.{}]", neighbours):
+            return token[0]
         given = values[axis_named(name, values)]
         before, after = text[: token.start()].rstrip()[-1:], text[token.end() :].lstrip()[:1]
         # A {NAME} may also be a part of a number, or several dimensions.

@@ -34,7 +34,8 @@ class Steps(Sequence[str]):
     def __getitem__(self, at: int | slice) -> str | Sequence[str]:
         found = range(self.length)[at]
         if isinstance(found, int):
-            return _text(Fraction(self.first) + Fraction(self.step) * found)
+            number = Fraction(self.first) + Fraction(self.step) * found
+            return _text(number, _has_decimals(self.first) or _has_decimals(self.step))
         return [self[each] for each in found]
 
     def __contains__(self, text: object) -> bool:
@@ -95,7 +96,7 @@ def _values(word: str) -> Sequence[str]:
             "or write \\.. for two plain dots"
         )
     if step[1]:
-        return _multiples(word, first, last, size)
+        return _multiples(word, first, last, size, _has_decimals(Decimal(found[1])))
     length = abs(last - first) // abs(size) + 1
     if length > MAX_RANGE_VALUES:
         raise ValueError(f"{word} has over {MAX_RANGE_VALUES:,} values; use a longer step")
@@ -103,21 +104,29 @@ def _values(word: str) -> Sequence[str]:
     return Steps(Decimal(found[1]), stride if first <= last else stride.copy_negate(), length)
 
 
-def _multiples(word: str, first: Fraction, last: Fraction, factor: Fraction) -> list[str]:
+def _multiples(
+    word: str, first: Fraction, last: Fraction, factor: Fraction, is_real: bool
+) -> list[str]:
     if first <= 0 or last <= 0 or factor == 1:
         raise ValueError(f"{word} multiplies, so its ends must be above 0, and its factor not 1")
     if (factor > 1) != (first < last):
         factor = 1 / factor
     values, value = [], first
     while min(first, last) <= value <= max(first, last):
-        values.append(_text(value))
-        if Fraction(values[-1]) != value or len(values) > MAX_LISTED_VALUES:
+        values.append(value)
+        if Fraction(_text(value, is_real)) != value or len(values) > MAX_LISTED_VALUES:
             raise ValueError(f"the values of {word} have too many digits; list them yourself")
         value *= factor
-    return values
+    is_real = is_real or any(value.denominator != 1 for value in values)
+    return [_text(value, is_real) for value in values]
 
 
-def _text(number: Fraction) -> str:
+def _has_decimals(number: Decimal) -> bool:
+    return "." in f"{number:f}"
+
+
+def _text(number: Fraction, is_real: bool) -> str:
+    """A whole number among fractions keeps its point, or C would divide by it as an integer."""
     if number.denominator == 1:
-        return str(number)
+        return f"{number}.0" if is_real else str(number)
     return f"{Context(prec=300).divide(number.numerator, number.denominator):f}"

@@ -1,16 +1,17 @@
 """Reads sizes that may be arithmetic. Each function raises ValueError with the fix."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 
 from csperf.model.expression_syntax import Number, value_of
-from csperf.model.expressions import names_in, number
+from csperf.model.expressions import names_in, number, substituted
 from csperf.model.quantities import parse_count, parse_dimensions
 
 # An x separates dimensions unless it is in a word or a hexadecimal number.
 _SEPARATOR = re.compile(
     r"""\{[^{}]*\}|"[^"]*"|'[^']*'|\b0[xX][0-9a-fA-F]+|[(\[\])]|,"""
-    r"|[\d.]+(?:[eE][+-]?\d+)?|(?<=[\d.)}])[xX]|(?<=[\d.)}]\s)[xX](?=\d)|[A-Za-z_]\w*"
+    r"|[\d.][\d._]*(?:[eE][+-]?\d+)?|(?<=[\d.)}])[xX]|(?<=[\d.)}]\s)[xX](?=\d)|[A-Za-z_]\w*"
 )
 
 
@@ -41,6 +42,11 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     """One to three sizes: `512,512`, `64x64x8` or `1024/4,max(8,16)`."""
     parts = _dimensions(text)
     return parse_dimensions(",".join(p if p.isdecimal() else str(parse_size(p)) for p in parts))
+
+
+def sizes_for(template: str, values: Mapping[str, str]) -> tuple[int, ...]:
+    """With the axes' values. The x between two dimensions is no name, even if an axis has it."""
+    return parse_sizes(",".join(substituted(part, values) for part in _dimensions(template)))
 
 
 def names_in_sizes(text: str) -> list[str]:

@@ -14,7 +14,7 @@ from csperf.model.expressions import short_name as short_name
 from csperf.model.plan import Draft
 from csperf.model.quantities import parse_decimal
 from csperf.model.ranges import Steps, as_words, expand, product
-from csperf.model.sizes import names_in_sizes, parse_sizes
+from csperf.model.sizes import names_in_sizes, sizes_for
 from csperf.options.errors import Named, OptionError
 from csperf.options.option import Group
 from csperf.targets.kernel.arguments import with_axes
@@ -188,7 +188,7 @@ def _sized(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Draft:
     found = {}
     for option, template in sizes.given().items():
         try:
-            found[option] = parse_sizes(substituted(template, _names(values)))
+            found[option] = sizes_for(template, _names(values))
         except ValueError as error:
             raise _bad_size(option, template, error) from None
     return msgspec.structs.replace(plan, kernel=msgspec.structs.replace(plan.kernel, **found))
