@@ -118,6 +118,15 @@ def test_a_wrong_variant_gets_no_claim_and_the_others_do(csperf):
     csperf("verify", done.folder)
 
 
+def test_a_right_answer_fails_if_the_kernel_changes_its_input(csperf):
+    source = csperf.write("k.cl", SAXPY.replace("const ", "").replace("}", "x[5000] = 0; }"))
+    np.save(csperf.directory / "y.npy", np.full(64, 2))
+    given = ("--kernel-arg=buffer:float:read:5001:1", "--kernel-arg=buffer:float:readwrite:64")
+    done = csperf("run", *ONCE, source, *given, "--global-size=64", "--reference=y.npy", code=5)
+    assert "the kernel changes argument 0 (x), a `read` buffer" in done.stderr
+    assert done.summary["answer"]["outcome"] == "mismatch"
+
+
 def test_the_present_reference_judges_an_old_commit(here):
     for words in (["init"], ["add", "gemm.cl"], ["commit", "--message", "the kernel alone"]):
         here.git(*words)

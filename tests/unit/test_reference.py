@@ -25,7 +25,7 @@ from csperf.targets.kernel import reference as reference_module
 from csperf.targets.kernel.answer_check import ReadbackCheck
 from csperf.targets.kernel.expected import ExpectedAnswers
 from csperf.targets.kernel.fills import poison
-from csperf.targets.kernel.given import KernelInputs
+from csperf.targets.kernel.given import KernelInputs, macros_of
 
 from support.fakes import fake_kernel_setup, fake_run
 
@@ -36,9 +36,10 @@ ABOVE_HALF = np.where(X > 0.5, X, 0)
 
 @pytest.fixture
 def begin(tmp_path):
-    def begun(source, setup=None, shared=None, flags=(), timeout_s=None, **tolerances):
+    def begun(source, setup=None, shared=None, flags=(), timeout_s=None, env=(), **tolerances):
         reference = source and Reference(source=source, **tolerances)
-        plan = Plan("k", "opencl", reference=reference, compiler_flags=flags, timeout_s=timeout_s)
+        settings = {"compiler_flags": flags, "timeout_s": timeout_s, "env": dict(env)}
+        plan = Plan("k", "opencl", reference=reference, **settings)
         job = Job(plan, Folder(tmp_path, "k"), Display(), WorkDirs(base=str(tmp_path)))
         job.output.expected_answers = shared
         check = ReadbackCheck(job)
@@ -212,6 +213,28 @@ def test_a_reference_runs_elsewhere_and_once_for_equal_inputs(begin, tmp_path):
         launch(begin("r.py:f", shared=shared, flags=flags)[1], writes(X * scale))
     first, second = map(int, (tmp_path / "calls").read_text().split())
     assert len({first, second, os.getpid()}) == 3
+
+
+def test_a_reference_is_called_again_for_another_environment(begin, tmp_path):
+    (tmp_path / "r.py").write_text("import os\ndef f(x): return x * int(os.environ['F'])")
+    shared = ExpectedAnswers()
+    launch(begin("r.py:f", shared=shared, env={"F": "2"})[1], writes(X * 2))
+    with pytest.raises(WrongAnswerError):
+        launch(begin("r.py:f", shared=shared, env={"F": "3"})[1], writes(X * 2))
+
+
+def test_a_references_arguments_take_a_macro_as_one_value(tmp_path):
+    (tmp_path / "r.py").write_text("kernel_args = ['local:{T}:{N}*N']")
+    flags = ("-DN=4+4", "-DT=int")
+    plan = Plan("k", "opencl", reference=Reference(source="r.py:f"), compiler_flags=flags)
+    job = Job(plan, Folder(tmp_path, "k"), Display(), WorkDirs(base=str(tmp_path)))
+    assert ReadbackCheck(job).kernel_arguments() == ["local:int:(8)*(8)"]
+
+
+def test_a_macro_has_the_whole_value_that_the_compiler_gets():
+    flags = ("-DA=1 -D B -cl-mad-enable", "-D", "C=4 - 1", "-DF(x)=x", "-DG=", "-DH=2", "-UH")
+    expected = {"A": "1", "B": "1", "C": "4 - 1", "G": ""}
+    assert macros_of(Plan("k", "opencl", compiler_flags=flags)) == expected
 
 
 @pytest.mark.parametrize(

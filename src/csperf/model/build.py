@@ -115,5 +115,5 @@ class KernelSetup(Record, frozen=True, kw_only=True):
     upload_records: Extent | None = None
     # The parameters whose types could not be compared with their arguments.
     unchecked_parameters: tuple[str, ...] = ()
-    # Empty if the driver does not give them.
+    # Empty if the driver does not give them, and so is a name that is not known.
     parameter_names: tuple[str, ...] = ()

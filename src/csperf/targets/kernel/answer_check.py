@@ -64,6 +64,7 @@ class ReadbackCheck:
         readbacks: Sequence[Readback],
         fetch: Fetch,
         launch_poisoned: Callable[[], tuple[Sequence[Readback], Fetch]],
+        changed_inputs: Sequence[int] = (),
     ) -> None:
         """Raises WrongAnswerError. After the first launch, it asks for an untimed one."""
         self._launches += 1
@@ -77,6 +78,12 @@ class ReadbackCheck:
             self._refuse(f"{expected.against} and the kernel differ in their read-backs: {count}")
         if difference := self._difference(expected, readbacks, fetch):
             self._refuse(self._where_it_differs(expected, difference))
+        for position in changed_inputs:
+            self._refuse(
+                f"the kernel changes {self._inputs.title(position)}, a `read` buffer, so later "
+                "launches would get other data; if it may, make that one `readwrite`, and name the "
+                "results with --readback-arg"
+            )
         has_outputs = any(map(self._inputs.is_output, self._inputs.readbacks))
         if self._launches == 1 and has_outputs and not expected.needs_fill:
             poisoned, fetch = launch_poisoned()

@@ -50,6 +50,7 @@ class ExpectedAnswers:
             tuple((at, str(argument)) for at, argument in inputs.arguments.items()),
             tuple(inputs.names.items()),
             inputs.readbacks,
+            frozenset(job.plan.env.items()) if reference.is_function else None,
             tuple(file.sha256 for file in job.findings.inputs if file.role == "data"),
         )
         with self._lock:

@@ -13,12 +13,18 @@ from csperf.model.plan import Plan
 from csperf.targets.kernel.arguments import Buffer, FileFill, Local, Scalar, parse_argument
 from csperf.targets.kernel.fills import Data, initial_data
 
-_MACRO = re.compile(r"(?<!\S)-D\s*(\w+)(?:=(\S*))?")
+# One flag may hold several options, and a value may hold spaces. A line is one flag.
+_MACRO = re.compile(r"(?<!\S)-([DU])\s*(\w+)(?:=(.*?))?(?=\s+--?[A-Za-z]|\s*$)", re.MULTILINE)
 
 
 def macros_of(plan: Plan) -> dict[str, str]:
-    found = _MACRO.finditer(" ".join(plan.compiler_flags))
-    return {match[1]: "1" if match[2] is None else match[2] for match in found}
+    macros: dict[str, str] = {}
+    for found in _MACRO.finditer("\n".join(plan.compiler_flags)):
+        if found[1] == "U":
+            macros.pop(found[2], None)
+        else:
+            macros[found[2]] = "1" if found[3] is None else found[3]
+    return macros
 
 
 class KernelInputs:
@@ -27,7 +33,7 @@ class KernelInputs:
     def __init__(self, setup: KernelSetup, directory: str) -> None:
         self._directory = directory
         self.readbacks = setup.readbacks
-        self.names = dict(enumerate(setup.parameter_names))
+        self.names = {at: name for at, name in enumerate(setup.parameter_names) if name}
         parsed = enumerate(map(parse_argument, setup.arguments))
         self.arguments = {at: it for at, it in parsed if not isinstance(it, Local)}
         self.buffers = {at: it for at, it in self.arguments.items() if isinstance(it, Buffer)}

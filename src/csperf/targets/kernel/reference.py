@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import os
-import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +24,7 @@ from csperf.store.inputs import save_inputs
 from csperf.system.launcher import Invocation
 from csperf.targets.interpreter import find_interpreter
 from csperf.targets.job import Job
+from csperf.targets.kernel.arguments import with_axes
 from csperf.targets.kernel.fills import Data
 from csperf.targets.kernel.given import KernelInputs, macros_of
 from csperf.targets.worker_process import WORKER_SCRIPT, WorkerProcess
@@ -75,7 +75,7 @@ class ReferenceSource:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
                     ast.Name(name), _, ast.expr() as value
                 ) if name == _ARGUMENTS:
-                    return [_with_macros(text, macros) for text in _texts(value, file)]
+                    return [with_axes(text, macros) for text in _texts(value, file)]
         return []
 
     def compute(self, inputs: KernelInputs) -> Computed:
@@ -182,10 +182,6 @@ def _texts(value: ast.expr, file: str) -> list[str]:
     raise ReferenceFailedError(
         f"{_ARGUMENTS} in {file} is not a list of plain strings; write each as for --kernel-arg"
     )
-
-
-def _with_macros(text: str, macros: dict[str, str]) -> str:
-    return re.sub(r"\{(\w+)\}", lambda match: macros.get(match[1], match[0]), text)
 
 
 def _macro_value(text: str) -> int | float | str:

@@ -130,7 +130,7 @@ class KernelRunner:
             context_time_ms=self._context_time_ms,
             kernel_creation_time_ms=creation_ms,
             allocation_time_ms=allocation_ms,
-            parameter_names=tuple(it.name for it in named if it.name),
+            parameter_names=tuple(it.name for it in named),
         )
         return setup, self._records(uploads)[0]
 
@@ -165,6 +165,18 @@ class KernelRunner:
         readbacks = tuple(self._download(position, commands) for position in self._downloads)
         records, gaps = self._records(commands)
         return Dispatched(start_ns, wall_ns, records, readbacks, gaps)
+
+    def changed_inputs(self) -> list[int]:
+        """The `read` buffers that the kernel has written to, which few devices prevent."""
+        changed = []
+        for position, data in self._buffers.items():
+            if not _is_writable(self._arguments[position]):
+                present = np.empty_like(data)
+                with self._refusal("the read-back", "check the kernel's indices"):
+                    self._device.download(position, present)
+                if not np.array_equal(present.view(np.uint8), data.view(np.uint8)):
+                    changed.append(position)
+        return changed
 
     def read_back(self) -> dict[int, bytes]:
         """The latest read-backs, as .npy files."""

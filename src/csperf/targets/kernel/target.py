@@ -162,7 +162,12 @@ class KernelTarget:
         if is_first:
             self._save_readbacks(read_back)
         if self._check:
-            self._check.after_launch(launch.readbacks, self._fetch, self._launch_poisoned)
+            changed = self._changed_inputs() if is_first else ()
+            self._check.after_launch(launch.readbacks, self._fetch, self._launch_poisoned, changed)
+
+    def _changed_inputs(self) -> Sequence[int]:
+        with self._worker.guarded("reading back"):
+            return self._worker.call(None, KernelRunner.changed_inputs)
 
     def _restore(self, poisoned: bool) -> None:
         with self._worker.guarded("restoring the buffers"):
