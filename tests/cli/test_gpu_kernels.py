@@ -26,6 +26,7 @@ SCALE = (
     *("--kernel-arg=buffer:float:read:600:random", "--kernel-arg=buffer:float:write:600"),
     *("--kernel-arg=scalar:float:2", "--kernel-arg=scalar:int:600", "--kernel-arg=local:int:16000"),
     *("--global-size=600,2", "--local-size=100,1", "--readback-arg=0", "--readback-arg=1"),
+    "--flops=factor*count",
 )
 # As the stand-in simulates them.
 WARM_MS, COLD_MS = 0.005, 0.008
@@ -38,6 +39,7 @@ def check_scaling(csperf, done, device_name, time_ms):
         device_name,
     )
     assert done.summary["device"]["trial_time_ms"] == [time_ms] * 2
+    assert done.summary["throughput"]["gflops"]["median"] == pytest.approx(1200e-6 / time_ms)
     given, scaled = (np.load(done.folder / f"readback/argument-{at}.npy") for at in (0, 1))
     assert given.all()
     assert np.array_equal(scaled, 2 * given)

@@ -3,11 +3,15 @@
 import re
 import subprocess
 
+import msgspec
 import pytest
 
 from csperf.backends.gpu.kernels import api
+from csperf.backends.gpu.kernels.declarations import parameter_names
+from csperf.backends.gpu.kernels.headers import HIPRTC_HEADERS
 from csperf.backends.gpu.kernels.nvrtc import Nvrtc
 from csperf.backends.gpu.kernels.program import Program
+from csperf.backends.opencl.backend import OpenClBackend
 from csperf.model.errors import LaunchError, UsageError
 from csperf.model.function import FunctionOptions
 from csperf.model.plan import Draft, KernelOptions
@@ -18,6 +22,7 @@ from csperf.targets.kernel.device import BuildRequest, Limits
 from csperf.targets.kernel.groups import local_size_for
 from csperf.targets.kernel.signature import fitted_arguments
 from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.suitability import unsuited_defaults
 from csperf.workflows.suite.planning import read_suite_plan
 
 from support.needs import cuda_include
@@ -36,6 +41,7 @@ NAMED = {"kernel": KernelOptions(name="k")}
         (f"{KERNEL}void host() {{ k<<<1, 1>>>(0); }}", NAMED, True),
         (f'{KERNEL}auto url = "//"; int main () {{}}', {}, False),
         (f'{KERNEL}#include "main.cuh"', {}, False),
+        pytest.param(f"{KERNEL}/*{' ' * 2**20}*/ int main() {{}}", {}, False, id="a late main"),
         (f"{KERNEL}BENCHMARK_MAIN();", {}, False),
         (f"{KERNEL}void host() {{ k<<<1, 1>>>(0); }}", {}, False),
         ("int f() { return 0; }", {}, False),
@@ -81,6 +87,18 @@ def test_a_kernel_takes_the_cache_option_and_none_of_a_functions_others():
     assert (plan.kernel.cache, plan.function) == ("cold", None)
     with pytest.raises(UsageError, match="cannot apply to a kernel file"):
         complete_plan(Draft(sources=("a.cl",), function=FunctionOptions(make_args="a.py:f")))
+
+
+def test_a_suites_cache_skips_a_backend_that_cannot_empty_its_own():
+    class Other(OpenClBackend):
+        name = "other"
+
+        def kernel_driver(self):
+            return msgspec.structs.replace(super().kernel_driver(), controls_cache=False)
+
+    draft = Draft(sources=("a.cl",))
+    assert "cache" in unsuited_defaults(draft, Other())
+    assert "cache" not in unsuited_defaults(draft, OpenClBackend())
 
 
 def test_a_cache_is_overrun_or_the_option_is_refused():
@@ -143,6 +161,28 @@ def test_the_numbers_of_the_function_attributes_are_the_vendors():
     subprocess.run(["cc", *flags], input=text, text=True, check=True)
 
 
+@pytest.mark.parametrize("built_in", ["", "typedef signed long long int64_t;"])
+def test_the_integer_types_build_whether_or_not_hiprtc_has_its_own(built_in):
+    text = f"{built_in}\n{HIPRTC_HEADERS['stdint.h']}std::int64_t a; uint64_t b;"
+    flags = ("-fsyntax-only", "-w", "-D__HIPCC_RTC__", "-xc++", "-")
+    subprocess.run(["c++", *flags], input=text, text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("void k(const T *__restrict__ a, P<1, (2 > 1)> b[], int n = f(1, 2)) {}", "a,b,n"),
+        ("void k(const T, unsigned int, std::size_t, float *const, T t) {}", ",,,,t"),
+        ("void k(int x, int y); void f() { k(p, q); } void k<int>(int a, int\nb) {}", "a,b"),
+        ("void k(int a, int b) {} void k(int c) {} void k(int a, float d) {}", "a,"),
+        ("void k(int a,\n#if X\nint b\n#else\nint c\n#endif\n) {}", ","),
+        ("void k(PAIR(a), int n) {} void pick(int a, int b, int c) {}", ",,"),
+    ],
+)
+def test_a_parameters_name_is_known_only_where_the_source_is_plain(code, names):
+    assert parameter_names(code, "k", names.count(",") + 1) == names.split(",")
+
+
 @pytest.fixture
 def build(tmp_path):
     def program(text, name=None, flags=(), architecture="sm_90"):
@@ -171,6 +211,8 @@ def test_parameters_are_the_compilers_even_of_a_c_kernel(build):
         *(("double*", True, 8), ("float4*", False, 8), ("half*", False, 8)),
         *(("(Pair)*", False, 8), ("long", False, 8), ("(Pair)", False, 4)),
     ]
+
+    assert [it.name for it in parameters] == list("abcdnp")
 
     def fitted(**changes):
         texts = {"a": "buffer:double:read:1", "b": "buffer:float:write:4", "c": "buffer:f16:read:1"}

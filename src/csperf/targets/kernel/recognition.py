@@ -6,7 +6,7 @@ import re
 from csperf.build.flags import sort_flags
 from csperf.build.sources import source_head
 from csperf.model.plan import Settings
-from csperf.targets.kernel.source import local_headers, without_comments
+from csperf.targets.kernel.source import code_with_headers
 
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _MAIN = re.compile(r"\bmain\s*\(")
@@ -25,9 +25,7 @@ def has_only_kernels(settings: Settings, directory: str) -> bool:
     (source,), flags = settings.sources, settings.compiler_flags
     if not source_head(os.path.join(directory, source)):
         return settings.kernel is not None
-    files = (source, *local_headers(source, flags, directory))
-    texts = (without_comments(source_head(os.path.join(directory, file))) for file in files)
-    code = _STRING.sub('""', "\n".join(texts))
+    code = _STRING.sub('""', code_with_headers(source, flags, directory))
     if _MAIN.search(code):
         return False
     if settings.kernel is not None:

@@ -26,6 +26,12 @@ def without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text)
 
 
+def code_with_headers(source: str, flags: Sequence[str], base: str) -> str:
+    """The whole file and its local headers, without comments."""
+    paths = (os.path.join(base, file) for file in (source, *local_headers(source, flags, base)))
+    return "\n".join(without_comments(read_kernel_text(path)) for path in paths)
+
+
 def local_headers(source: str, flags: Sequence[str], base: str) -> list[str]:
     """Every file that an #include could reach, whether or not its condition holds."""
 

@@ -41,7 +41,10 @@ def unsuited_defaults(settings: Settings, backend: Backend | None) -> frozenset[
     """For a suite. Another package's backend may have several devices, though it needs no proof."""
     unsuited = unsuited_groups(settings, backend)
     if backend and not third_party.is_built_in(backend):
-        return unsuited - (kind_of(settings).groups & _OF_DEVICES)
+        groups = kind_of(settings).groups
+        if "kernel" in groups and not ((it := backend.kernel_driver()) and it.controls_cache):
+            unsuited |= {"cache"}
+        return unsuited - (groups & _OF_DEVICES)
     return unsuited
 
 

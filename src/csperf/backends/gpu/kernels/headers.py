@@ -3,6 +3,7 @@
 Both compilers declare printf, the mathematical functions and the built-in variables themselves.
 """
 
+# Before ROCm 7 hiprtc declares the widest types itself, so these must be the same.
 _INTEGERS = """\
 #pragma once
 typedef signed char int8_t;
@@ -11,7 +12,10 @@ typedef short int16_t;
 typedef unsigned short uint16_t;
 typedef int int32_t;
 typedef unsigned uint32_t;
-#ifndef __HIPCC_RTC__
+#ifdef __HIPCC_RTC__
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+#else
 typedef long int64_t;
 typedef unsigned long uint64_t;
 #endif
@@ -92,4 +96,4 @@ NVRTC_HEADERS = {
     "hip/hip_runtime.h": f"{_HIP_NAMES}#define HIP_DYNAMIC_SHARED(T, x) extern __shared__ T x[];\n",
     "hip/hip_fp16.h": "#include <cuda_fp16.h>\n",
 }
-HIPRTC_HEADERS = {**C_HEADERS, "hip/hip_runtime.h": "", "hip/hip_fp16.h": ""}
+HIPRTC_HEADERS = {**C_HEADERS, "hip/hip_runtime.h": "#include <stdint.h>", "hip/hip_fp16.h": ""}

@@ -1,5 +1,6 @@
 """One build of a kernel file: its image, and the names and parameters of its kernels."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -10,12 +11,18 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from csperf.backends.gpu.kernels.compiler import Built, RuntimeCompiler
+from csperf.backends.gpu.kernels.declarations import parameter_names
 from csperf.backends.gpu.kernels.signatures import NAME_FILE, PROBE, probe_source, read_probe
 from csperf.model.errors import LaunchError
 from csperf.model.kernel_names import without_signature
 from csperf.targets.kernel.device import BuildRequest, Compiled
 from csperf.targets.kernel.signature import Parameter
-from csperf.targets.kernel.source import line_title, read_kernel_text, without_comments
+from csperf.targets.kernel.source import (
+    code_with_headers,
+    line_title,
+    read_kernel_text,
+    without_comments,
+)
 
 _ATTRIBUTES = r"(?:\s*\b__\w+__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*"
 _DEFINITION = re.compile(
@@ -86,7 +93,12 @@ class Program:
                     f"no --kernel-arg can make `{parameter}` of the kernel {name}; take it by "
                     "pointer, or launch the kernel from a program with a main"
                 )
-        return parameters
+        code = code_with_headers(self._request.source, self._request.flags, ".")
+        names = parameter_names(code, _identifier(name), len(parameters))
+        return [
+            dataclasses.replace(parameter, name=its_name)
+            for parameter, its_name in zip(parameters, names, strict=True)
+        ]
 
     def _build(self, name: str | None) -> tuple[Built, float]:
         request, title = self._request, line_title(self._request.source)
