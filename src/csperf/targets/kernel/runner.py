@@ -1,7 +1,6 @@
 """Sets up and launches one kernel. It lives in a worker process, where a driver may crash."""
 
 import contextlib
-import hashlib
 import io
 import math
 import os
@@ -39,6 +38,7 @@ from csperf.targets.kernel.device import (
 )
 from csperf.targets.kernel.fills import Data, initial_data, poison
 from csperf.targets.kernel.groups import local_size_for
+from csperf.targets.kernel.hashes import ReadbackHashes
 from csperf.targets.kernel.signature import fitted_arguments
 from csperf.tracing.trace import Kind, Records, State, blank_records
 
@@ -60,6 +60,9 @@ class KernelRunner:
     """Its methods are called in the order in which they stand, and again for each kernel."""
 
     _opened: tuple[type[KernelDevice], int | None] | None = None
+
+    def __init__(self) -> None:
+        self._hashes = ReadbackHashes()
 
     def load_driver(self, device_class: str) -> GpuInfo:
         found: type[KernelDevice] = pkgutil.resolve_name(device_class)
@@ -91,7 +94,7 @@ class KernelRunner:
             self._device.load(name)
             creation_ms = _since_ms(start_ns)
             limits = self._device.limits()
-        self._cache = options.cache
+        self._cache, self._is_checked = options.cache, is_checked
         self._prime = self._device.prime if isinstance(self._device, Primed) else None
         self._global_size = options.global_size or DEFAULT_GLOBAL_SIZE
         self._local_size = local_size_for(self._global_size, options.local_size, limits)
@@ -236,7 +239,8 @@ class KernelRunner:
             time_ms = _since_ms(start_ns)
         commands.append((Kind.READ, data.nbytes, start_ns, event))
         first = data[0].item()
-        sha256 = hashlib.sha256(data.data).hexdigest()
+        # A copy takes room in the caches, which a check disturbs anyway.
+        sha256 = self._hashes.sha256(position, data, remembers=self._is_checked)
         return Readback(position, sha256, first if math.isfinite(first) else None, time_ms)
 
     def _records(self, commands: Sequence[_Command]) -> tuple[Records, tuple[str, ...]]:

@@ -223,7 +223,8 @@ class KernelTarget:
 
     def _save_readbacks(self, read_back: Callable[[], dict[int, bytes]]) -> None:
         """Those of the first launch, the only one sure to start from the given data."""
-        if self._findings.kernel and self._findings.kernel.buffer_bytes <= MAX_SAVED_INPUT_BYTES:
+        setup = self._findings.kernel
+        if self._job.keeps_evidence and setup and setup.buffer_bytes <= MAX_SAVED_INPUT_BYTES:
             with contextlib.suppress(OSError):
                 for position, data in read_back().items():
                     self._job.folder.write(f"readback/argument-{position}.npy", data)
