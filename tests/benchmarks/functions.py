@@ -11,7 +11,7 @@ from benchmarks.harness import CSPERF, PROGRAMS, Figure, latest_summary, paired_
 
 TIMED = PROGRAMS / "functions/timed.py"
 HONEST_PAIRS = PROGRAMS / "functions/honest_pairs.py"
-TIMING_ROUNDS, IDENTICAL_TRIES, SLOWDOWN_TRIES, PYPERF_TRIES = 7, 200, 20, 3
+TIMING_ROUNDS, IDENTICAL_TRIES, SLOWDOWN_TRIES, PYPERF_TRIES = 21, 200, 20, 3
 
 # Both call the function from a plain loop, on one set of arguments.
 SET_UP = "import runpy; names = runpy.run_path({file!r}); f = names[{name!r}]; n = {n}"
