@@ -284,3 +284,10 @@ def test_a_build_that_gives_no_kernel_says_why(build, text, options, field, patt
     compiled = build(text, **options).compiled
     assert compiled.kernel_names == ()
     assert re.search(pattern, str(getattr(compiled, field)))
+
+
+@NEEDS_NVRTC
+def test_a_wrong_name_is_not_explained_by_csperfs_own_probe(build):
+    compiled = build(KERNEL, name="absent").compiled
+    assert compiled.kernel_names == ("k",)
+    assert "csperf_" not in compiled.name_error

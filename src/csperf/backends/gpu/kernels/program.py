@@ -126,7 +126,7 @@ def _first_error(log: str) -> str:
 def _name_error(log: str) -> str:
     """The last is about the name itself, and those before it about the code that asks for it."""
     errors: list[str] = re.findall(rf"^{_ERROR_IN_NAME.pattern}.*?(error: .*)", log, re.MULTILINE)
-    telling = [error for error in errors if "name expression" not in error]
+    telling = [error for error in errors if not re.search(r"name expression|\bcsperf_", error)]
     return "".join(f"{error}\n" for error in telling[-1:])
 
 
