@@ -9,8 +9,7 @@ from dataclasses import asdict, dataclass
 import msgspec
 
 from csperf.model.errors import UsageError
-from csperf.model.expressions import axis_named, filled, substituted
-from csperf.model.expressions import short_name as short_name
+from csperf.model.expressions import axis_named, filled, short_name, substituted
 from csperf.model.plan import Draft
 from csperf.model.quantities import parse_decimal
 from csperf.model.ranges import Steps, as_words, expand, product

@@ -8,17 +8,12 @@ from pathlib import Path
 
 import msgspec
 
+from csperf.model.expressions import short_name
 from csperf.model.plan import KernelOptions, Plan
 from csperf.model.secrets import Secrets
 from csperf.options.errors import OptionError
 from csperf.options.table import CHECK_FILE
-from csperf.workflows.compare.axes import (
-    Axis,
-    SizeTemplates,
-    require_placeholders,
-    short_name,
-    with_values,
-)
+from csperf.workflows.compare.axes import Axis, SizeTemplates, require_placeholders, with_values
 from csperf.workflows.compare.bases import Base, read_bases
 from csperf.workflows.compare.layouts import check_layouts
 from csperf.workflows.compare.placement import check_placement

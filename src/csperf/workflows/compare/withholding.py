@@ -5,10 +5,11 @@ import itertools
 import shlex
 from collections.abc import Sequence
 
+from csperf.model.expressions import short_name
 from csperf.model.limits import MAX_VARIANTS
 from csperf.model.secrets import Secrets
 from csperf.system.environment import secrets_of
-from csperf.workflows.compare.axes import SizeTemplates, combinations, short_name, with_values
+from csperf.workflows.compare.axes import SizeTemplates, combinations, with_values
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.compare.request import Request
 

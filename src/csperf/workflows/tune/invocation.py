@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from csperf.model.errors import UsageError
+from csperf.model.expressions import short_name
 from csperf.model.function import is_sent
 from csperf.model.secrets import PLACEHOLDER, Secrets, could_stand_for
 from csperf.model.tuning import Invocation, Tuning
@@ -15,7 +16,6 @@ from csperf.options.option import Defaulted
 from csperf.options.values import Texts, Values
 from csperf.store.files import file_sha256
 from csperf.targets.job import Job
-from csperf.workflows.compare.axes import short_name
 from csperf.workflows.compare.withholding import concealed_line
 from csperf.workflows.tune.request import TuneRequest, request_from
 
