@@ -14,6 +14,10 @@ WIDTH, HEIGHT, ROW_HEIGHT = 640, 160, 16
 COLOURS = ("#1f6fc5", "#c75b12", "#178a5b", "#8e4fc0", "#b0386a", "#7a7420", "#7d8590")
 MUTED = len(COLOURS) - 1
 
+# Dots that would hide each other are drawn once, and crowded ones share a tip. That bounds the
+# page's size.
+_DOT_SPACING, _MOST_TIPS = 3, 400
+
 Point = tuple[float, float]
 
 
@@ -24,6 +28,8 @@ class Scale:
     high: float
     logarithmic: bool = False
     whole: bool = False
+    # Values and their texts, such as dates, in place of round numbers.
+    named_ticks: Sequence[tuple[float, str]] = ()
 
     @classmethod
     def around(
@@ -46,8 +52,15 @@ class Scale:
     @property
     def ticks(self) -> list[tuple[str, str]]:
         """Each one's place in percent, and its text."""
+        if self.named_ticks:
+            return [(f"{100 * self.share(value):.2f}", name) for value, name in self.named_ticks]
         values = self._powers() if self.logarithmic and self.high > 5 * self.low else self._steps()
         return [(f"{100 * self.share(value):.2f}", f"{value:.6g}") for value in values]
+
+    def told(self, value: float) -> str:
+        """For a tip."""
+        shown = f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+        return f"{self.label.removesuffix(', log scale')}: {shown}"
 
     def _steps(self) -> list[float]:
         rough = max((self.high - self.low) / 5, self.whole)
@@ -71,11 +84,14 @@ class Scale:
 
 @dataclass(frozen=True)
 class Mark:
+    """On hover it tells its `title`, or the nearest of its `tips`: each a place, and a text."""
+
     kind: Literal["dots", "line", "area"]
     series: int
     path: str
     title: str = ""
     faint: bool = False
+    tips: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,7 @@ class Plot:
     y: Scale
     marks: Sequence[Mark]
     legend: Sequence[tuple[int, str]] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -101,12 +118,41 @@ def _placed(x: Scale, y: Scale, points: Iterable[Point]) -> list[str]:
     return [f"{x.share(a) * WIDTH:.1f} {(1 - y.share(b)) * HEIGHT:.1f}" for a, b in points]
 
 
-def dots(x: Scale, y: Scale, points: Iterable[Point], series: int) -> Mark:
-    """Dots that would hide each other are drawn once, which bounds the page's size."""
-    cells = {
-        (round(x.share(a) * WIDTH / 3), round(y.share(b) * HEIGHT / 3)): (a, b) for a, b in points
-    }
-    return Mark("dots", series, "".join(f"M{place}h.1" for place in _placed(x, y, cells.values())))
+def dots(
+    x: Scale, y: Scale, points: Iterable[Point], series: int, tips: Sequence[str] = ()
+) -> Mark:
+    """`tips` has a text for each point; by default that gives its two values."""
+    listed = list(points)
+    places = [(x.share(a) * WIDTH, (1 - y.share(b)) * HEIGHT) for a, b in listed]
+
+    def apart(spacing: float) -> list[int]:
+        cells = ((round(left / spacing), round(top / spacing)) for left, top in places)
+        return list({cell: at for at, cell in enumerate(cells)}.values())
+
+    def place(at: int) -> str:
+        return "{:.1f} {:.1f}".format(*places[at])
+
+    spacing = _DOT_SPACING
+    drawn = apart(spacing)
+    told = list(range(len(listed)))
+    while len(told) > _MOST_TIPS:
+        told, spacing = apart(spacing), spacing * 2
+    texts = (
+        tips[at] if tips else f"{x.told(listed[at][0])}; {y.told(listed[at][1])}" for at in told
+    )
+    path = "".join(f"M{place(at)}h.1" for at in drawn)
+    return Mark("dots", series, path, tips=list(zip(map(place, told), texts, strict=True)))
+
+
+def row_dot(x: Scale, value: float, series: int, tip: str) -> Mark:
+    """In a strip."""
+    place = f"{min(max(x.share(value), 0), 1) * WIDTH:.1f} {ROW_HEIGHT / 2}"
+    return Mark("dots", series, f"M{place}h.1", tips=[(place, tip)])
+
+
+def row_line(x: Scale, value: float, series: int = MUTED, title: str = "") -> Mark:
+    """Across a strip."""
+    return Mark("line", series, f"M{x.share(value) * WIDTH:.1f} 0V{ROW_HEIGHT}", title)
 
 
 def line(x: Scale, y: Scale, points: Iterable[Point], series: int, faint: bool = False) -> Mark:

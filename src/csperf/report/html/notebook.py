@@ -11,7 +11,8 @@ from csperf.report import comparison_words
 from csperf.report.function_facts import function_facts
 from csperf.report.html import charts, drawing
 from csperf.report.html.drawing import Plot, Rows
-from csperf.report.html.page import comparison_charts, template
+from csperf.report.html.frame import template
+from csperf.report.html.page import comparison_charts
 from csperf.report.html.tuning_charts import tuning_charts
 from csperf.report.markdown import comparison_notes, comparison_table
 from csperf.report.tuning_summary import tuning_notes

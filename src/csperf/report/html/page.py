@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-import jinja2
-
 from csperf.analysis.differences import differences
 from csperf.analysis.samples import metric_interval
 from csperf.model import text
@@ -18,6 +16,7 @@ from csperf.report.exports import named_runs
 from csperf.report.html import charts, drawing
 from csperf.report.html.advice_charts import advice_charts
 from csperf.report.html.drawing import Plot, Rows
+from csperf.report.html.frame import template
 from csperf.report.html.layout_chart import layout_charts
 from csperf.report.html.suite_view import suite_view
 from csperf.report.html.timeline_chart import timeline_charts
@@ -53,18 +52,6 @@ class _ComparisonView:
     comparison: Comparison
     charts: Sequence[Plot | Rows]
     command: str | None
-
-
-def template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("csperf.report.html", "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: text.printable(value) if type(value) is str else value,
-    )
-    return environment.get_template(name)
 
 
 def render(results: Sequence[Loaded]) -> str:
