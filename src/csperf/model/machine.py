@@ -35,3 +35,6 @@ class GitState(Record, frozen=True):
     commit: str | None
     branch: str | None
     dirty: bool
+    # They put results in the order of their commits. Older folders lack them.
+    committed_utc: str | None = None
+    parents: tuple[str, ...] = ()

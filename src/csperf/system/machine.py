@@ -1,6 +1,7 @@
 """Facts about the host."""
 
 import contextlib
+import datetime
 import functools
 import os
 import platform
@@ -13,6 +14,8 @@ from csperf.system.tools import PATIENCE_S, started_tool, tool_output
 
 _CPU_DIRECTORY = Path("/sys/devices/system/cpu")
 _GIT_STATUS = ("git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno")
+# Unlike `git log`, it names the parents in a shallow clone too.
+_GIT_COMMIT = ("git", "cat-file", "commit", "HEAD")
 # Ctrl-C is blocked during start-up, so a slow lscpu is asked again later.
 _EARLY_PATIENCE_S = 0.2
 _early_lscpu: str | None = None
@@ -91,20 +94,33 @@ def read_governors(cpu_directory: Path = _CPU_DIRECTORY) -> tuple[str, ...]:
 
 def machine_and_git_state(directory: str) -> tuple[Machine, GitState | None]:
     """git takes milliseconds, so it runs meanwhile. There is no state outside a checkout."""
-    with started_tool(*_GIT_STATUS, cwd=directory) as git_output:
-        machine, status = describe_machine(), git_output(PATIENCE_S)
-    return machine, None if status is None else _git_state(status)
+    with (
+        started_tool(*_GIT_STATUS, cwd=directory) as status_output,
+        started_tool(*_GIT_COMMIT, cwd=directory) as commit_output,
+    ):
+        machine, status = describe_machine(), status_output(PATIENCE_S)
+        return machine, None if status is None else _git_state(status, commit_output(PATIENCE_S))
 
 
-def _git_state(status: str) -> GitState:
+def _git_state(status: str, commit_object: str | None) -> GitState:
     lines = status.splitlines()
     headers = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("# "))
     commit, branch = headers.get("branch.oid"), headers.get("branch.head")
+    fields = [line.split(" ") for line in (commit_object or "").partition("\n\n")[0].split("\n")]
     return GitState(
         commit=None if commit == "(initial)" else commit,
         branch=None if branch == "(detached)" else branch,
         dirty=len(lines) > len(headers),
+        committed_utc=next((_utc(words[-2]) for words in fields if words[0] == "committer"), None),
+        parents=tuple(words[1] for words in fields if words[0] == "parent"),
     )
+
+
+def _utc(seconds: str) -> str | None:
+    try:
+        return datetime.datetime.fromtimestamp(int(seconds), datetime.UTC).isoformat()
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def _fields(text: str) -> dict[str, str]:
