@@ -1,14 +1,14 @@
 """Judges one candidate against its baseline on one metric."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import median
 
 from csperf.analysis.caveats import drift_caveats, function_caveats, launch_caveats
 from csperf.analysis.layouts import LayoutRounds, layouts_tried
 from csperf.analysis.replicates import independent_values, round_labels
-from csperf.analysis.verdict import Ratio, paired_ratio, unpaired_ratio
+from csperf.analysis.verdict import Ratio, paired_ratio, summarised_ratio, unpaired_ratio
 from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
@@ -29,6 +29,8 @@ class VariantSamples:
     program: Hashable = None
     function: FunctionSetup | None = None
     layouts: RunLayouts | None = None
+    # By metric, where another tool's one figure stands for its samples; as a share of it.
+    standard_errors: Mapping[str, float] = field(default_factory=dict)
 
     def refused_launches(self) -> Counter[tuple[str, str]]:
         refused = most_refused(evidence(self.launches))
@@ -58,6 +60,10 @@ class PairedTest:
         labels = [self.metric.replicates(variant.launches) for variant in self._variants()]
         if drift is not None:
             first, second = map(independent_values, (first, second), labels)
+            errors = [variant.standard_errors.get(self.metric.name) for variant in self._variants()]
+            if any(errors):
+                sides = list(zip((first, second), errors, strict=True))
+                return summarised_ratio(sides, level, drift, direction)
             # Time drifts with the machine's load; memory does not.
             return unpaired_ratio(
                 first, second, level, drift * (self.metric.unit != "bytes"), direction

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
 from csperf.analysis.ranks import Shift, paired_shift, unpaired_shift
-from csperf.analysis.replicates import replicated_shift
+from csperf.analysis.replicates import replicated_shift, student_quantile
+from csperf.analysis.samples import robust_deviation
 from csperf.model.comparison import Criteria, GateOutcome, Interval, Verdict
+from csperf.model.limits import FEWEST_FOR_STANDARD_ERROR
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,30 @@ def unpaired_ratio(
     """For runs taken apart, between which the machine may have moved by `drift` either way."""
     shift = unpaired_shift(np.log(baseline).tolist(), np.log(candidate).tolist(), level)
     return ratio_of(shift, drift, lower_is_better)
+
+
+def summarised_ratio(
+    sides: Sequence[tuple[Sequence[float], float | None]],
+    level: float,
+    drift: float,
+    lower_is_better: bool = True,
+) -> Ratio:
+    """The same where a side is one value with its relative standard error, in place of samples."""
+    (first, first_error), (second, second_error) = (
+        (math.log(median(values)), error or _median_error(values)) for values, error in sides
+    )
+    interval = None
+    if first_error is not None and second_error is not None:
+        quantile = student_quantile(level, FEWEST_FOR_STANDARD_ERROR - 1)
+        margin = quantile * math.hypot(first_error, second_error)
+        interval = second - first - margin, second - first + margin
+    return ratio_of(Shift(second - first, interval), drift, lower_is_better)
+
+
+def _median_error(values: Sequence[float]) -> float | None:
+    if len(values) < FEWEST_FOR_STANDARD_ERROR:
+        return None
+    return math.sqrt(math.pi / 2 / len(values)) * robust_deviation(np.log(values).tolist())
 
 
 def ratio_of(shift: Shift, drift: float, lower_is_better: bool) -> Ratio:

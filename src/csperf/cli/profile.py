@@ -19,7 +19,7 @@ from csperf.workflows.saved.loading import load
 @click.argument("result", type=options.PATH)
 @options.of("profile")
 def command(result: Path, as_json: bool) -> None:
-    """RESULT is an artifact folder, or a result file of csperf, hyperfine or Google Benchmark.
+    """RESULT is an artifact folder, or a result file of csperf or of another benchmark tool.
     Nothing is run."""
     loaded = load(result, with_findings=True)
     if as_json:
@@ -47,7 +47,10 @@ def command(result: Path, as_json: bool) -> None:
         console.warn(loaded.comparison.warnings)
     else:
         said: set[Notice] = set()
-        for position, saved in enumerate(loaded.runs):
+        skipped = [saved for saved in loaded.runs if saved.imported and saved.imported.is_skipped]
+        is_folded = 1 < len(skipped) < len(loaded.runs)
+        shown = [saved for saved in loaded.runs if not (is_folded and saved in skipped)]
+        for position, saved in enumerate(shown):
             console.show([""] * bool(position) + run_summary(saved))
             console.warn(warning for warning in saved.run.warnings if warning not in said)
             said.update(saved.run.warnings)
@@ -58,3 +61,8 @@ def command(result: Path, as_json: bool) -> None:
             if exclusion := saved.exclusion:
                 message = f"The times of {saved.name} make no speed claim: {exclusion.message}."
                 console.warn([Notice(exclusion.code, message)])
+        if is_folded:
+            message = (
+                f"{len(skipped)} were skipped; `csperf export --format csv` says which and why."
+            )
+            console.warn([Notice("skipped", message)])

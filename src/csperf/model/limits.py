@@ -54,3 +54,5 @@ MAX_SUITE_FILE_BYTES = 16 * MIB
 MAX_BUILD_CACHE_BYTES = 2048 * MIB
 # For an interval. With three, processes that have two speeds agree by chance too often.
 FEWEST_REPLICATES = 4
+# For an interval from the spread that another tool states.
+FEWEST_FOR_STANDARD_ERROR = 10

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from csperf.analysis.samples import metric_interval, sample_deviation
-from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, Metric, metric_for
+from csperf.model.metrics import (
+    DEVICE_TIME,
+    HOST_TIME,
+    PEAK_MEMORY,
+    Metric,
+    metric_for,
+    self_reported,
+)
 from csperf.model.plan import MetricChoice
 from csperf.model.units import base_unit, usual_spelling
 from csperf.store.saved import SavedRun
@@ -38,16 +45,19 @@ class MetricFigures:
 
 def figures_of(saved: SavedRun, in_fixed_units: bool = False) -> Iterator[MetricFigures]:
     """A tool that tracks a number over time needs it `in_fixed_units`, whatever was printed."""
-    if saved.imported and (given := saved.imported.aggregates):
-        yield MetricFigures(
-            metric=HOST_TIME,
-            count=given.count,
-            median=given.median_ms,
-            mean=given.mean_ms,
-            stdev=given.stdev_ms,
-            least=given.min_ms,
-            most=given.max_ms,
-        )
+    if saved.imported and (of_host := saved.imported.aggregates):
+        reported = saved.imported.reported_aggregates.items()
+        times = [(self_reported(name).in_unit("ms"), given) for name, given in reported]
+        for metric, given in ((HOST_TIME, of_host), *times):
+            yield MetricFigures(
+                metric=metric,
+                count=given.count,
+                median=given.median_ms,
+                mean=given.mean_ms,
+                stdev=given.stdev_ms,
+                least=given.min_ms,
+                most=given.max_ms,
+            )
         return
     launches = saved.run.launches
     chosen = (_chosen(saved, choice, in_fixed_units) for choice in saved.run.plan.metrics)

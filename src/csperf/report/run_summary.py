@@ -36,9 +36,10 @@ def run_summary(saved: SavedRun) -> list[str]:
         clocks.remove(DEVICE_TIME)
     if device is not None and device.clock == "host":
         clocks[-1] = replace(DEVICE_TIME, label="in kernels")
+    has_samples = not (saved.imported and saved.imported.aggregates)
     sections = [
         [_title(saved)],
-        _clock_table(run, clocks),
+        _clock_table(run, clocks) if has_samples else _aggregates_table(saved),
         [line for metric in clocks for line in _histogram(metric, metric.series(run.launches))],
         kernel_table(device.kernels, device.clock) if device and run.kernel is None else [],
         phase_table(saved.summary.phases),
@@ -51,7 +52,11 @@ def run_summary(saved: SavedRun) -> list[str]:
 def _title(saved: SavedRun) -> str:
     run, summary = saved.run, saved.summary
     facts = [run.plan.backend]
-    if saved.imported:
+    if saved.imported and (given := saved.imported.aggregates):
+        facts.append(
+            f"aggregates of {counted(given.count, 'trial')}" if given.count else "aggregates"
+        )
+    elif saved.imported:
         facts.append(counted(len(summary.trial_wall_time_ms), "trial"))
     elif run.method:
         warmups = counted(len(summary.warmup_wall_time_ms), "warm-up")
@@ -89,6 +94,17 @@ def _clock_table(run: Run, clocks: Sequence[Metric]) -> list[str]:
     return table(rows)
 
 
+def _aggregates_table(saved: SavedRun) -> list[str]:
+    """Only the figures that another tool's file states."""
+    from csperf.report.export_figures import figures_of  # kept out of start-up
+
+    rows = [["", "median", "mean", "stdev", "min", "max"]]
+    for found in figures_of(saved):
+        figures = (found.median, found.mean, found.stdev, found.least, found.most)
+        rows.append([found.metric.label, *("-" if ms is None else duration(ms) for ms in figures)])
+    return table(rows)
+
+
 def _histogram(metric: Metric, times: Sequence[float]) -> list[str]:
     low, high = min(times), max(times)
     if len(times) < _FEWEST_FOR_HISTOGRAM or low == high:
@@ -111,8 +127,9 @@ def _facts(saved: SavedRun) -> Iterator[str]:
         yield from _kernel_facts(run)
     if summary.device:
         yield from _copies(summary.device)
-    for label, text in other_figures(summary):
-        yield from labelled(label, text)
+    if not (saved.imported and saved.imported.reported_aggregates):  # which are in the table
+        for label, text in other_figures(summary):
+            yield from labelled(label, text)
     if run.plan.expect and run.status == "ok":
         yield from labelled("answer", f"as in {run.plan.expect.file}, in every launch")
     if run.build and run.status == "built":

@@ -1,10 +1,12 @@
 """Reads text as people's editors and shells save it."""
 
 import codecs
+import io
 import json
 import os
 import re
 import unicodedata
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from csperf.store.files import reason
 
 # A string, or else a value as C's printf spells it, as Google Benchmark did before 1.5.
 _C_NON_FINITE = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?nan(?:\(ind\))?|-?inf)')
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
@@ -33,6 +36,8 @@ def read_text(path: Path, most_bytes: int) -> str:
             raise StorageError(f"{path} is over the limit of {size(most_bytes)}; check the path")
         with path.open("rb") as stream:
             data = stream.read(path.stat().st_size or most_bytes)  # a pipe has no size
+        if data.startswith(_GZIP_MAGIC):
+            data = _unzipped(data, path, most_bytes)
         text = decode(data).rstrip("\0\x1a")
     except OSError as error:
         raise StorageError(f"cannot read {path}: {reason(error)}; check the path") from None
@@ -41,6 +46,18 @@ def read_text(path: Path, most_bytes: int) -> str:
     if not text.strip():
         raise StorageError(f"{path} is empty; check the path")
     return text
+
+
+def _unzipped(data: bytes, path: Path, most_bytes: int) -> bytes:
+    import gzip  # kept out of start-up
+
+    try:
+        whole = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise StorageError(f"{path} is a damaged gzip file ({error}); copy it again") from None
+    if len(whole) > most_bytes:
+        raise StorageError(f"{path} unpacks to over {size(most_bytes)}; check the path")
+    return whole
 
 
 def require_passable(value: object, what: str) -> None:

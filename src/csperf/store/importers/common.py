@@ -1,5 +1,7 @@
 """What every importer builds."""
 
+import datetime
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -7,7 +9,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from csperf.model.launch import Launch
-from csperf.model.machine import Cpu, Machine
+from csperf.model.limits import FEWEST_FOR_STANDARD_ERROR
+from csperf.model.machine import Cpu, GitState, Machine
 from csperf.model.plan import MetricChoice, StoredPlan
 from csperf.model.record import Notice
 from csperf.model.run_record import Run
@@ -22,7 +25,7 @@ NO_DEVICE = Proof("not_applicable", "No device is claimed.", None, None, None)
 
 @dataclass(frozen=True)
 class Aggregates:
-    """What a file says of host times that it does not list. It has a median or a mean."""
+    """What a file says of times that it does not list. It has a median or a mean."""
 
     count: int | None = None
     median_ms: float | None = None
@@ -45,12 +48,22 @@ class Aggregates:
         return "mean", self.mean_ms
 
     def as_sample(self) -> tuple[Launch, Notice]:
-        which, time_ms = self.typical
-        message = (
-            f"The file has only aggregates, so their {which} is the one sample, which gives no "
-            "interval. Keep the repetitions."
+        sample = Launch(role="trial", wall_time_ms=self.typical[1])
+        return sample, self.notice(False, "Keep the repetitions.")
+
+    def notice(self, has_error: bool, fix: str) -> Notice:
+        effect = "and `diff` takes its interval from their spread"
+        return Notice(
+            "aggregates_only",
+            f"The file has only aggregates, so their {self.typical[0]} is the one sample, "
+            f"{effect if has_error else 'which gives no interval'}. {fix}",
         )
-        return Launch(role="trial", wall_time_ms=time_ms), Notice("aggregates_only", message)
+
+    def standard_error(self, spread_ms: float | None) -> float | None:
+        """As a share of the typical time. None if the samples were too few to tell."""
+        if not (spread_ms and self.typical[1]) or (self.count or 0) < FEWEST_FOR_STANDARD_ERROR:
+            return None
+        return spread_ms / self.typical[1] / math.sqrt(self.count or 1)
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,12 @@ class Imported:
     bare_name: str | None = None
     parameters: dict[str, str] = field(default_factory=dict)
     aggregates: Aggregates | None = None
+    # Of self-reported times, by name.
+    reported_aggregates: dict[str, Aggregates] = field(default_factory=dict)
+    # By metric, of the one sample that stands for aggregates, as a share of it.
+    standard_errors: dict[str, float] = field(default_factory=dict)
+    # When the run's commit was made, in ISO 8601; empty if the file does not say.
+    commit_time: str = ""
     mean_user_ms: float | None = None
     mean_system_ms: float | None = None
     command: Command | None = None
@@ -92,6 +111,15 @@ def scaled(value: object, scale: float | None) -> float | None:
         return None if scale is None else scale * msgspec.convert(value, Amount, strict=False)
     except msgspec.ValidationError:
         return None
+
+
+def iso_time(text: str, zone: datetime.tzinfo | None = None) -> str:
+    """Empty for what is no time. `zone` is that of one which names none, if it is known."""
+    try:
+        time = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        return ""
+    return (time if time.tzinfo else time.replace(tzinfo=zone)).isoformat()
 
 
 def machine(
@@ -112,6 +140,7 @@ def imported_run(
     host: Machine,
     error: str | None = None,
     warnings: Sequence[Notice] = (),
+    git: GitState | None = None,
 ) -> Run:
     """It has failed if there is an `error`, or if any launch did."""
     failures = sum(launch.outcome != "ok" for launch in launches)
@@ -130,7 +159,7 @@ def imported_run(
         plan=plan,
         input_type="command",
         machine=host,
-        git=None,
+        git=git,
         environment={},
         devices=(),
         device=None,

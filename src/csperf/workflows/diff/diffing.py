@@ -162,6 +162,8 @@ def _saved_samples(name: str, saved: SavedRun) -> VariantSamples:
     if saved.imported and error:
         cause = error.message.partition("\n")[0].rstrip(".")
         return replace(samples, invalid_reason=("failed", f"{name} has no result: {cause}"))
+    if saved.imported:
+        return replace(samples, standard_errors=saved.imported.standard_errors)
     return samples
 
 
@@ -176,7 +178,7 @@ def _other_machine(run_pairs: Iterable[tuple[Run, Run]]) -> list[Notice]:
     facts = (
         set(filter(None, both))
         for runs in run_pairs
-        for both in ([r.machine.hostname for r in runs], [r.machine.cpu.cpu_model for r in runs])
+        for both in zip(*map(_machine_names, runs), strict=True)
     )
     if all(len(found) <= 1 for found in facts):
         return []
@@ -184,3 +186,9 @@ def _other_machine(run_pairs: Iterable[tuple[Run, Run]]) -> list[Notice]:
         "The runs come from different machines, which no drift allows for. Measure both on one."
     )
     return [Notice("other_machine", message)]
+
+
+def _machine_names(run: Run) -> tuple[str | None, ...]:
+    """A file that names no host is known by its device. One host may have several."""
+    device = None if run.machine.hostname else run.used_device
+    return run.machine.hostname, run.machine.cpu.cpu_model, device.name if device else None

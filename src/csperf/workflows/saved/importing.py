@@ -14,8 +14,15 @@ from csperf.store.importers import hyperfine
 from csperf.store.importers.common import Imported
 from csperf.store.importers.csperf_0_2 import read_csperf_0_2
 from csperf.store.importers.google_benchmark import read_google_benchmark
+from csperf.store.importers.nvbench import read_nvbench
+from csperf.store.importers.pyperf import read_pyperf
+from csperf.store.importers.pytest_benchmark import read_pytest_benchmark
 from csperf.store.saved import SavedRun
 from csperf.system.environment import secrets_of
+
+
+class UnknownFormatError(StorageError):
+    """The file is JSON, but no tool's result."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,10 @@ _FORMATS = (
     _ImportFormat("csperf 0.2.0", ("backend", "execution", "metrics"), 1, read_csperf_0_2),
     _ImportFormat("hyperfine", ("results",), hyperfine.NEWEST_VERSION, hyperfine.read_hyperfine),
     _ImportFormat("Google Benchmark", ("context", "benchmarks"), 1, read_google_benchmark),
+    _ImportFormat("pytest-benchmark", ("machine_info", "benchmarks"), 1, read_pytest_benchmark),
+    _ImportFormat("NVBench", ("devices", "benchmarks"), 1, read_nvbench),
+    _ImportFormat("pyperf", ("version", "benchmarks"), 1, read_pyperf),
+    _ImportFormat("pyperf", ("version", "benchmark"), 1, read_pyperf),
 )
 
 
@@ -37,8 +48,9 @@ def imported_runs(content: Any, path: Path) -> tuple[SavedRun, ...]:
     keys = set(content) if isinstance(content, dict) else set()
     known = next((known for known in _FORMATS if keys >= set(known.keys)), None)
     if known is None:
-        raise StorageError(
-            f"{path} is not a result of csperf, hyperfine or Google Benchmark; check the path"
+        raise UnknownFormatError(
+            f"{path} is not a result of csperf, hyperfine, Google Benchmark, pyperf, "
+            "pytest-benchmark or NVBench; check the path"
         )
     documents.require_version(content, path, known.newest_version)
     try:
