@@ -17,6 +17,9 @@ CAVEAT_WORDS: dict[Caveat, str] = {
     "transfers_left_out": "transfers to the device were left out",
     "unproven_gpu": "a process held a GPU on the cpu backend",
     "simulator": "a GPU simulator was on",
+    "fixed_time": "a program seems to fill a fixed time",
+    "unequal_iterations": "a benchmark ran unequal numbers of iterations",
+    "empty_loop": "a benchmark's loop seems to be optimised away",
     "may_be_drift": "the change may be the machine's drift",
 }
 _MANY_TIMES = 5

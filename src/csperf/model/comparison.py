@@ -38,6 +38,9 @@ Caveat = Literal[
     "transfers_left_out",
     "unproven_gpu",
     "simulator",
+    "fixed_time",
+    "unequal_iterations",
+    "empty_loop",
 ]
 # Why a verdict is invalid: the pair's `flaw`, and the start of its statement.
 InvalidReason = tuple[Flaw, str]
@@ -161,11 +164,23 @@ class Pair(Record, frozen=True, kw_only=True):
     refused_launches: tuple[Count, Count] | None = None
     # Null from `diff`, and in a folder that did not record it.
     layouts: PairLayouts | None = None
+    # Under a harness, the benchmark inside the programs. The medians are of one iteration.
+    benchmark: str | None = None
 
     @property
     def has_different_answer(self) -> bool:
         """It has a ratio, which is no win whatever the verdict."""
         return self.ratio is not None and self.output_parity == "mismatch"
+
+
+class UnjudgedBenchmark(Record, frozen=True, kw_only=True):
+    """One that the baseline did not measure, so it has no pair, and no gate has seen it."""
+
+    baseline: str
+    candidate: str
+    benchmark: str
+    reason: Literal["new", "skipped", "error"]
+    statement: str
 
 
 class Exclusion(Record, frozen=True):
@@ -282,6 +297,7 @@ class Comparison(Record, frozen=True, kw_only=True):
     to_settle: ToSettle | None = None
     # Nothing was launched, so every verdict is invalid, and that is no failure.
     build_only: bool = False
+    unjudged_benchmarks: tuple[UnjudgedBenchmark, ...] = ()
     # Present in what is printed, not in what is stored.
     folder: str | None = None
 

@@ -41,6 +41,18 @@ class Readback(Record, frozen=True):
     host_time_ms: Milliseconds
 
 
+class BenchmarkSample(Record, frozen=True, kw_only=True, gc=False):
+    """The time of one iteration, as a harness reported it: the median of a process's repetitions.
+
+    `iterations` is of one repetition, over all threads. It is null if only aggregates were given.
+    """
+
+    real_ms: Milliseconds
+    cpu_ms: Milliseconds
+    iterations: Count | None
+    label: str | None = None
+
+
 class Launch(Record, frozen=True, kw_only=True, gc=False):
     """One start of the program or kernel.
 
@@ -87,3 +99,6 @@ class Launch(Record, frozen=True, kw_only=True, gc=False):
     shared: bool = False
     # Only of a launch that was watched, as a comparison's warm-ups are.
     activity: Activity | None = None
+    # Under a harness, by name, each from a process of its own. The times above are then their
+    # geometric means.
+    benchmarks: dict[str, BenchmarkSample] | None = None

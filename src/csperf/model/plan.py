@@ -18,6 +18,7 @@ DEFAULT_GLOBAL_SIZE = (1024,)
 
 Mode = Literal["measure", "build", "plan"]
 TraceMode = Literal["each", "once", "off"]
+HarnessChoice = Literal["auto", "none", "google-benchmark"]
 CompilerFamily = Literal["gcc", "llvm"]
 
 
@@ -94,6 +95,7 @@ class Settings(Record, frozen=True, kw_only=True):
     expect: Expectation | None = None
     reference: Reference | None = None
     work: WorkOptions | None = None
+    harness: HarnessChoice = "auto"
     # The options that the backend declares, as they were given.
     backend_options: dict[str, str] = field(default_factory=dict)
 

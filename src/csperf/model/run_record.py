@@ -44,6 +44,31 @@ class Method(Record, frozen=True, kw_only=True):
     other_busy_cpus: float | None
 
 
+class Benchmark(Record, frozen=True, kw_only=True):
+    """One that a program lists. Only one that is `ok` is measured; `message` says why not."""
+
+    name: str
+    outcome: Literal["ok", "skipped", "error"] = "ok"
+    message: str | None = None
+    # The program times it by a clock of its own.
+    manual_time: bool = False
+
+
+class Harness(Record, frozen=True, kw_only=True):
+    """The library that times a program's benchmarks.
+
+    Without `exact_iterations` it could be given only a time, from which it chose each count.
+    """
+
+    name: Literal["google-benchmark"] = "google-benchmark"
+    exact_iterations: bool
+    benchmarks: tuple[Benchmark, ...]
+
+    @property
+    def measured(self) -> list[str]:
+        return [benchmark.name for benchmark in self.benchmarks if benchmark.outcome == "ok"]
+
+
 class Run(Record, frozen=True, kw_only=True):
     """Everything that is known of one run. All other files in its folder derive from it."""
 
@@ -80,6 +105,7 @@ class Run(Record, frozen=True, kw_only=True):
     layouts: RunLayouts | None = None
     answer: ReferenceCheck | None = None
     work: Work | None = None
+    harness: Harness | None = None
 
     @property
     def used_device(self) -> Device | None:

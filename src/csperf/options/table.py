@@ -291,6 +291,16 @@ SHELL = Flag(
     group="process",
     stored=("plan.shell",),
 )
+HARNESS = Defaulted(
+    "harness",
+    types.choice(get_args(plan.HarnessChoice)),
+    "auto",
+    help="Judge each benchmark inside the program by its own time. auto recognises a program that "
+    "is linked with Google Benchmark; none times the process.",
+    group="process",
+    suits_all=("auto", "none"),
+    stored=("plan.harness",),
+)
 SEED = Single(
     "seed",
     types.INDEX,

@@ -137,7 +137,7 @@ class Measurement:
         """What a launch can change of the description."""
         found = self.job.findings
         counts = len(found.warnings), len(found.devices)
-        setups = found.kernel, found.function, found.layouts
+        setups = found.kernel, found.function, found.layouts, found.harness
         return counts, found.device, found.untraced_because, setups
 
     def invalid_reason(self) -> InvalidReason | None:
@@ -195,6 +195,7 @@ class Measurement:
             layouts=job.findings.layouts,
             answer=job.findings.answer,
             work=job.findings.work,
+            harness=job.findings.harness,
             method=method,
             proof=proof,
             warnings=tuple(job.findings.warnings),
