@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from csperf.model.build import KernelFigures
+from csperf.model.explanation import Explanation, FunctionChange
 from csperf.model.function import CacheState
 from csperf.model.layouts import PairLayouts
 from csperf.model.placement import Placement, PlacementChoice, ToSettle
@@ -58,6 +59,7 @@ class Criteria(Record, frozen=True, kw_only=True):
     drift: float | None = None
     placement: PlacementChoice = "auto"
     layouts: Count | Literal["auto"] = "auto"
+    explain: bool = False
 
 
 class OutputRules(Record, frozen=True, kw_only=True):
@@ -166,6 +168,9 @@ class Pair(Record, frozen=True, kw_only=True):
     layouts: PairLayouts | None = None
     # Under a harness, the benchmark inside the programs. The medians are of one iteration.
     benchmark: str | None = None
+    # From --explain: those that changed beyond the noise, largest change first.
+    functions: tuple[FunctionChange, ...] = ()
+    explanation: Explanation | None = None
 
     @property
     def has_different_answer(self) -> bool:

@@ -379,6 +379,13 @@ STRICT = Flag(
     group="verdict",
     stored=("criteria.strict",),
 )
+EXPLAIN = Flag(
+    "explain",
+    help="After the verdict, sample untimed launches and name the functions whose time changed.",
+    commands=("compare",),
+    group="verdict",
+    stored=("criteria.explain",),
+)
 PLACEMENT = Defaulted(
     "placement",
     types.choice(get_args(placement.PlacementChoice)),
