@@ -4,6 +4,7 @@ from typing import Literal
 
 from csperf.model.build import KernelFigures
 from csperf.model.comparison import Caveat, Interval, ParityOutcome, Verdict
+from csperf.model.metrics import Metric
 from csperf.model.record import Count, Notice, Record
 from csperf.model.throughput import Throughput
 
@@ -17,7 +18,7 @@ SearchEnd = Literal["whole_space", "budget", "time"]
 
 
 class Objective(Record, frozen=True, kw_only=True):
-    """The metric that is tuned for."""
+    """The metric that a search goes by."""
 
     name: str
     label: str
@@ -25,6 +26,17 @@ class Objective(Record, frozen=True, kw_only=True):
     clock: Literal["host", "device"] | None
     self_reported: bool = False
     higher_is_better: bool = False
+
+    @classmethod
+    def of(cls, metric: Metric) -> "Objective":
+        return cls(
+            name=metric.name,
+            label=metric.label,
+            unit=metric.unit,
+            clock=metric.clock,
+            self_reported=metric.self_reported,
+            higher_is_better=not metric.lower_is_better,
+        )
 
 
 class SearchedAxis(Record, frozen=True, kw_only=True):

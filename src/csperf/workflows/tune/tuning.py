@@ -36,18 +36,18 @@ from csperf.model.tuning import (
 )
 from csperf.model.version import VERSION
 from csperf.options import table
-from csperf.options.errors import OptionError
 from csperf.options.values import Values
 from csperf.report.tuning_words import configuration_name
 from csperf.store.folder import dated_name
 from csperf.store.tuning_folder import TuningFolder
 from csperf.system import interrupts
 from csperf.workflows.compare.checkouts import make_checkouts
+from csperf.workflows.compare.resuming import Command, given_command, invocation_of
 from csperf.workflows.run.measurement import Failure
 from csperf.workflows.suite.job_arrays import wait_for_earlier_jobs
 from csperf.workflows.tune.answers import UncheckedAnswerError
 from csperf.workflows.tune.executors import Executor, check_executor, open_executor
-from csperf.workflows.tune.invocation import given_texts, invocation_of, resumed_request
+from csperf.workflows.tune.invocation import resumed_request
 from csperf.workflows.tune.planning import ConcealedSearch, TuningJob, plan_tuning
 from csperf.workflows.tune.procedure import Finals, search
 from csperf.workflows.tune.request import request_from
@@ -74,21 +74,13 @@ def tune(
 
     `named` are the options that the user gave, which on resuming replace the stored ones.
     """
-    if len(variants) > 1:
-        raise UsageError(
-            "a search has one variant; quote a program's sources together, as in 'main.c solve.c'"
-        )
-    variant = variants[0] if variants else ""
-    given, folder, earlier = given_texts(values, named), None, None
+    given, folder, earlier = given_command(values, named, variants), None, None
     if resumed := values[table.RESUME]:
-        is_elsewhere = values[table.ARTIFACTS_DIR].resolve() != resumed.resolve().parent
-        if table.ARTIFACTS_DIR.name in named and is_elsewhere:
-            raise OptionError("{resume} goes on in its folder; leave out {artifacts_dir}")
         folder = TuningFolder(resumed.resolve())
         earlier = folder.read()
-        request = resumed_request(earlier, folder.path, variant, given)
+        request = resumed_request(earlier, folder.path, given)
     else:
-        request = request_from(variant, given)
+        request = request_from(*given)
     check_executor(request, is_resumed=earlier is not None)
     display = display or Display()
     with tempfile.TemporaryDirectory(prefix="csperf-tune-", ignore_cleanup_errors=True) as scratch:
@@ -111,8 +103,9 @@ def tune(
 def _outline(
     job: TuningJob, space: Space, folder: TuningFolder, name: str, started: datetime.datetime
 ) -> Tuning:
-    metric, compared = job.metric, job.request.compared
-    invocation = invocation_of(job.request, job.secrets, folder.path)
+    request, compared = job.request, job.request.compared
+    command = Command(request.variant, request.texts, request.directory)
+    invocation = invocation_of(command, job.secrets, folder.path)
     return Tuning(
         schema_version=1,
         tool_version=VERSION,
@@ -122,14 +115,7 @@ def _outline(
         exit_code=ExitCode.FAILED,
         invocation=invocation,
         seed=compared.shared.seed,
-        objective=Objective(
-            name=metric.name,
-            label=metric.label,
-            unit=metric.unit,
-            clock=metric.clock,
-            self_reported=metric.self_reported,
-            higher_is_better=not metric.lower_is_better,
-        ),
+        objective=Objective.of(job.metric),
         axes=tuple(
             SearchedAxis(name=axis.name, values=text.partition("=")[2], count=len(axis.values))
             for axis, text in zip(compared.axes, invocation.options[table.VARY.name], strict=True)
