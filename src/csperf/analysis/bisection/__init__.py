@@ -1,0 +1,1 @@
+"""Which commits a bisection races, and what it concludes."""

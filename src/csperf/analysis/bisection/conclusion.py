@@ -1,0 +1,120 @@
+"""From a bisection's races to its steps, its culprits and its exit code."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from csperf.analysis.bisection.search import RaceRequest, Search, change_of, notable_part
+from csperf.analysis.bisection.statement import statement_of
+from csperf.model.bisection import Bisection, Finding, Race, Step
+from csperf.model.comparison import Pair
+from csperf.model.errors import ExitCode
+
+_FINDING_OF_THE_ENDS: dict[str, Finding] = {"same": "no_change", "inconclusive": "unclear"}
+
+
+class _OutOfRacesError(Exception):
+    pass
+
+
+class Replay:
+    """Gives the saved races for as long as they are those asked for, and then calls `race`."""
+
+    def __init__(self, saved: Sequence[Race], race: Callable[[RaceRequest], Race]) -> None:
+        self._saved, self._race = list(saved), race
+        self.races: list[Race] = []
+        self.requests: list[RaceRequest] = []
+
+    def __call__(self, request: RaceRequest) -> Race:
+        race = self._saved.pop(0) if self._saved else None
+        if race is None or (race.stage, race.commits) != (request.stage, request.commits):
+            self._saved.clear()
+            race = self._race(request)
+        self.requests.append(request)
+        self.races.append(race)
+        return race
+
+
+def replayed(bisection: Bisection) -> tuple[Search, Replay, bool]:
+    """The search as far as the saved races take it, and whether that is its end."""
+
+    def stop(request: RaceRequest) -> Race:
+        raise _OutOfRacesError
+
+    replay = Replay(bisection.races, stop)
+    search = Search(bisection, replay)
+    with contextlib.suppress(_OutOfRacesError):
+        search.run()
+        return search, replay, True
+    return search, replay, False
+
+
+def concluded(bisection: Bisection) -> Bisection:
+    """One that did not come to its end has its steps and culprits so far, and no finding."""
+    search, _, has_ended = replayed(bisection)
+
+    def size(pair: Pair) -> float:
+        return change_of(pair, bisection.improvement).size
+
+    ends = search.ends.comparisons[0] if search.ends and search.ends.comparisons else None
+    is_complete = has_ended and bisection.status == "complete"
+    culprits = sorted(search.culprits, key=lambda one: -size(one.comparison))
+    leading = culprits[0] if culprits and is_complete else None
+    pair = leading.comparison if leading else None
+    bisection = replace(
+        bisection,
+        ends=ends,
+        steps=tuple(_with_hindsight(step, search) for step in search.steps),
+        culprits=tuple(culprits),
+        first_bad=leading.commit if leading and not leading.candidates else None,
+        candidates=leading.candidates if leading else (),
+        ratio=pair.ratio if pair else None,
+        ratio_ci=pair.ratio_ci if pair else None,
+        function=_function(pair) if pair else None,
+    )
+    bisection = replace(
+        bisection,
+        finding=_finding(bisection) if is_complete else None,
+        several_steps=is_complete and (len(culprits) > 1 or _is_only_a_part(bisection)),
+    )
+    if is_complete:
+        is_open = bisection.strict and bisection.first_bad is None
+        code = ExitCode.INCONCLUSIVE if is_open else ExitCode.DONE
+        bisection = replace(bisection, exit_code=code.value)
+    return replace(bisection, statement=statement_of(bisection))
+
+
+def _function(pair: Pair) -> str | None:
+    return pair.functions[0].name if pair.functions else None
+
+
+def _finding(bisection: Bisection) -> Finding | None:
+    if bisection.culprits:
+        return "commit" if bisection.first_bad else "candidates"
+    if bisection.ends is None or bisection.ends.ratio is None:
+        return None
+    verdict = bisection.ends.verdict
+    is_sought = (verdict == "faster") == bisection.improvement
+    return _FINDING_OF_THE_ENDS.get(verdict, "unconfirmed" if is_sought else "opposite")
+
+
+def _is_only_a_part(bisection: Bisection) -> bool:
+    """Whether its one culprit is clearly less than the change between the ends."""
+    if not (bisection.culprits and bisection.ends):
+        return False
+    pairs = bisection.ends, bisection.culprits[0].comparison
+    whole, part = (change_of(pair, bisection.improvement) for pair in pairs)
+    notable = notable_part(whole.size, bisection.threshold)
+    return part.most < whole.least and whole.size - part.size > max(notable, whole.size / 4)
+
+
+def _with_hindsight(step: Step, search: Search) -> Step:
+    if step.outcome == "skipped" or not search.culprits:
+        return step
+    found = {one.commit for one in search.culprits}
+    before, after = (
+        not found.isdisjoint(search.graph.between(*half))
+        for half in ((step.low, step.commit), (step.commit, step.high))
+    )
+    return replace(step, overturned=before != after and before == (step.outcome == "good"))

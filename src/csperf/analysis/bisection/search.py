@@ -1,0 +1,226 @@
+"""Chooses each race of a bisection from those before it, so that a saved one can be replayed.
+
+A step keeps the half of a range that holds more of the change. The other half is kept as a lead,
+for when the step proves wrong or the change came in several steps. Only confirmations make claims.
+A change is a log ratio here, positive in the direction that is looked for.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from csperf.analysis.bisection.graph import CommitGraph, next_probe
+from csperf.model.bisection import Bisection, Culprit, Race, Stage, Step
+from csperf.model.comparison import Pair
+
+# A wrong step costs only time, since the confirmation catches it.
+_STEP_CONFIDENCE = 0.8
+_FEWEST_STEP_ROUNDS = 6
+# Noise may grow after the ends were measured.
+_SPARE_ROUNDS = 4
+# However large the whole change, parts of these sizes are told from nothing.
+_WIDEST_STEP_TOLERANCE, _WIDEST_TOLERANCE, _NOTABLE = map(math.log1p, (0.25, 0.1, 0.05))
+MOST_CULPRITS = 5
+_MOST_CONFIRMATIONS = 12
+
+
+class RaceRequest(NamedTuple):
+    """It may end once each pair is within `threshold`, or differs and looks to be beyond it."""
+
+    stage: Stage
+    commits: tuple[str, ...]
+    threshold: float
+    confidence: float
+    most_rounds: int | None = None
+
+
+class Change(NamedTuple):
+    size: float
+    least: float
+    most: float
+
+
+class _Range(NamedTuple):
+    low: str
+    high: str
+    change: Change
+
+
+def change_of(pair: Pair, improvement: bool) -> Change:
+    """The pair must have a ratio."""
+    assert pair.ratio
+    sign = 1 if pair.higher_is_better == improvement else -1
+    size = sign * math.log(pair.ratio)
+    if pair.ratio_ci is None:  # an exact metric needs no interval
+        margin = math.inf if pair.verdict == "inconclusive" else 0
+        return Change(size, size - margin, size + margin)
+    return Change(size, *sorted(sign * math.log(bound) for bound in pair.ratio_ci))
+
+
+def notable_part(whole: float, threshold: float) -> float:
+    """The least part of a change that counts as a step of its own."""
+    return max(min(math.log1p(threshold), whole / 2), min(whole / 4, _NOTABLE))
+
+
+class Search:
+    """`race` measures. If it raises, `ends`, `steps` and `culprits` hold what came before."""
+
+    def __init__(self, bisection: Bisection, race: Callable[[RaceRequest], Race]) -> None:
+        self._bisection, self._race = bisection, race
+        self.graph = CommitGraph(bisection.commits)
+        self.ends: Race | None = None
+        self.steps: list[Step] = []
+        self.culprits: list[Culprit] = []
+        self._skipped: set[str] = set()
+        self._confirmations = 0
+        self._whole = self._noise = 0.0
+
+    def run(self) -> None:
+        bisection = self._bisection
+        ends = bisection.start, bisection.bad
+        self.ends = self._race(RaceRequest("ends", ends, bisection.threshold, bisection.confidence))
+        if self.ends.error:
+            return
+        (pair,) = self.ends.comparisons
+        if pair.verdict == ("faster" if bisection.improvement else "slower"):
+            change = self._change(pair)
+            self._whole = change.size
+            self._noise = (change.most - change.least) / 2 * math.sqrt(pair.rounds)
+            self._search(_Range(*ends, change), None)
+
+    def _search(self, whole: _Range, merge: str | None) -> None:
+        first, leads = len(self.culprits), list[_Range]()
+        self._follow(whole, leads, merge)
+        while len(self.culprits) < MOST_CULPRITS and self._confirmations < _MOST_CONFIRMATIONS:
+            found = [self._change(one.comparison).size for one in self.culprits[first:]]
+            missing = whole.change.size - sum(found)
+            open_leads = [it for it in leads if not found or self._is_open(it, missing, whole)]
+            if not open_leads:
+                return
+            leads.remove(lead := max(open_leads, key=lambda it: it.change.size))
+            expected = lead.change.size if found else whole.change.size
+            if rechecked := self._recheck(lead.low, lead.high, expected):
+                self._follow(rechecked, leads, merge)
+
+    def _is_open(self, lead: _Range, missing: float, whole: _Range) -> bool:
+        """Whether it may hold a further step."""
+        is_notable = lead.change.size >= notable_part(self._whole, self._bisection.threshold)
+        return is_notable and (lead.change.least > 0 or missing > whole.change.size / 3)
+
+    def _follow(self, start: _Range, leads: list[_Range], merge: str | None) -> None:
+        line, gap = self.graph.line(start.low, start.high), start.change.size
+        while (at := next_probe(line, self._skipped)) is not None:
+            halves = self._step(line[0], line[at], line[-1], gap)
+            if halves is None:
+                continue
+            kept, other = halves
+            leads.append(other)
+            line = line[: at + 1] if kept.high == line[at] else line[at:]
+            if kept.change.least > 0 and other.change.size > kept.change.size / 2:
+                gap = kept.change.size
+            elif kept.change.size < gap / 2 and len(line) > 2:
+                # The change is not here after all, or an earlier step was wrong.
+                if not (rechecked := self._recheck(line[0], line[-1], gap)):
+                    return
+                gap = rechecked.change.size
+        self._confirm(line, gap, merge)
+
+    def _step(self, low: str, probe: str, high: str, gap: float) -> tuple[_Range, _Range] | None:
+        """The half to keep, and the other."""
+        tolerance = min(gap / 2, _WIDEST_STEP_TOLERANCE)
+        needed = _SPARE_ROUNDS * (self._noise / tolerance) ** 2
+        rounds = max(_FEWEST_STEP_ROUNDS, math.ceil(needed))
+        race = self._race(
+            RaceRequest("step", (low, probe, high), _share(tolerance), _STEP_CONFIDENCE, rounds)
+        )
+        step = Step(commit=probe, outcome="skipped", low=low, high=high, reason=race.error)
+        if race.error:
+            self._skipped.add(probe)
+            self.steps.append(step)
+            return None
+        first, second = race.comparisons
+        before = _Range(low, probe, self._change(first))
+        after = _Range(probe, high, self._change(second))
+        is_bad = before.change.size >= after.change.size
+        self.steps.append(
+            replace(
+                step,
+                outcome="bad" if is_bad else "good",
+                ratio=first.ratio,
+                remaining_ratio=second.ratio,
+                rounds=first.rounds,
+            )
+        )
+        return (before, after) if is_bad else (after, before)
+
+    def _recheck(self, low: str, high: str, gap: float) -> _Range | None:
+        change = self._measure("recheck", low, high, gap, self._bisection.confidence)[1]
+        return _Range(low, high, change) if change and self._holds(change, gap) else None
+
+    def _confirm(self, line: list[str], gap: float, merge: str | None) -> None:
+        low, high = line[0], line[-1]
+        for _ in range(2):
+            # These shares add up to less than one, however many confirmations there are.
+            self._confirmations += 1
+            share = 1 / (self._confirmations * (self._confirmations + 1))
+            confidence = 1 - (1 - self._bisection.confidence) * share
+            race, change = self._measure("confirmation", low, high, gap, confidence)
+            if change is None or self._holds(change, gap) or self._rules_out(change, gap):
+                break
+        if change is None or not self._holds(change, gap):
+            return
+        (pair,), known = race.comparisons, len(self.culprits)
+        is_alone = len(line) == 2 and self._clears_branches(low, high, change.size, merge)
+        is_new = all(one.commit != high for one in self.culprits)
+        if len(self.culprits) == known and is_new:
+            candidates = () if is_alone else tuple(self.graph.between(low, high))
+            self.culprits.append(
+                Culprit(
+                    commit=high,
+                    baseline=low,
+                    candidates=candidates,
+                    merged_by=merge,
+                    confirmation=race.folder,
+                    comparison=pair,
+                )
+            )
+
+    def _clears_branches(self, parent: str, commit: str, gap: float, merge: str | None) -> bool:
+        """Searches what it merged. True if none of that has the change by itself."""
+        cleared = []
+        for base, tip in self.graph.branches(parent, commit):
+            confidence = self._bisection.confidence
+            change = self._measure("branch", base, tip, gap, confidence)[1] if base else None
+            cleared.append(
+                change is not None and self._rules_out(change, gap) and not self._holds(change, gap)
+            )
+            if base and change and self._holds(change, gap):
+                self._search(_Range(base, tip, change), merge or commit)
+        return all(cleared)
+
+    def _measure(
+        self, stage: Stage, low: str, high: str, gap: float, confidence: float
+    ) -> tuple[Race, Change | None]:
+        race = self._race(RaceRequest(stage, (low, high), _share(self._tolerance(gap)), confidence))
+        return race, None if race.error else self._change(race.comparisons[0])
+
+    def _holds(self, change: Change, gap: float) -> bool:
+        """Two builds of the same work differ a little, so it must also be of the right size."""
+        return change.least > 0 and change.size >= self._tolerance(gap)
+
+    def _rules_out(self, change: Change, gap: float) -> bool:
+        return change.most < max(gap * 2 / 3, self._tolerance(gap))
+
+    def _tolerance(self, gap: float) -> float:
+        least = min(math.log1p(self._bisection.threshold), self._whole / 2)
+        return max(least, min(gap / 3, _WIDEST_TOLERANCE))
+
+    def _change(self, pair: Pair) -> Change:
+        return change_of(pair, self._bisection.improvement)
+
+
+def _share(change: float) -> float:
+    """As --threshold would give it."""
+    return float(f"{math.expm1(change):.2g}")

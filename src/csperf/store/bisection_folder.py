@@ -1,0 +1,43 @@
+"""A bisection's folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from csperf.model.bisection import Bisection, short
+from csperf.model.errors import StorageError
+from csperf.store import documents
+from csperf.store.checksums import CHECKSUMS
+from csperf.store.files import write_atomically
+from csperf.store.resumable import ResumableFolder
+
+BISECTION = "bisect.json"
+_SETUP_LOGS = "setup"
+
+
+@dataclass(frozen=True)
+class BisectionFolder(ResumableFolder):
+    """Each race is a comparison's folder inside. bisect.json is written again after each."""
+
+    command = "bisect"
+    pieces = "races"
+
+    def read(self) -> Bisection:
+        if not (self.path / BISECTION).exists():
+            raise StorageError(f"{self.path} holds no {BISECTION}; name the folder of a bisection")
+        return documents.read(self.path / BISECTION, Bisection)
+
+    def write(self, bisection: Bisection) -> None:
+        (self.path / CHECKSUMS).unlink(missing_ok=True)
+        write_atomically(self.path / BISECTION, documents.encode(replace(bisection, folder=None)))
+
+    def setup_logs(self, commit: str) -> Path:
+        return self.path / _SETUP_LOGS / short(commit)
+
+    def seal(self, bisection: Bisection) -> Bisection:
+        """Gives it back as it is printed. Inner folders that it does not name are set aside."""
+        self.write(bisection)
+        self._set_aside_all_but((_SETUP_LOGS, *(race.folder for race in bisection.races)))
+        self._write_checksums()
+        return replace(bisection, folder=self.shown_path)
