@@ -55,7 +55,7 @@ class _Keywords(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     help: str
     # For the commands in which it means something else.
     help_in: Mapping[str, str] = {}
-    commands: tuple[str, ...] = ("run", "compare", "tune")
+    commands: tuple[str, ...] = ("run", "compare", "tune", "bisect")
     front_ends: tuple[FrontEnd, ...] = ("cli", "api", "suite")
     group: Group = "general"
     # Texts that suit even a workload that its group does not.

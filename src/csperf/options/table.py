@@ -15,9 +15,11 @@ DEFAULT_OFFLOAD_TIME_S = 10.0
 DEFAULT_BUDGET, MOST_SEARCH_JOBS = 200, 4
 DEFAULT_SEARCH_WARMUP, DEFAULT_SEARCH_TRIALS = 1, 7
 DEFAULT_RACE_ROUNDS, DEFAULT_RACE_TIME_S = 50, 10.0
+DEFAULT_STEP_WARMUP = 1
 
-_MEASURING = ("run", "compare", "tune", "offload")
+_MEASURING = ("run", "compare", "tune", "bisect", "offload")
 _VARYING = ("compare", "tune")
+_RACING = (*_VARYING, "bisect")
 _JUDGING = ("compare", "diff")
 _WITH_ANSWERS = (*_MEASURING, "diff")
 _AS_SAVED = "[default: as saved]"
@@ -91,7 +93,16 @@ SETUP = Single(
     types.text("CMD"),
     help="Your own build command, run in each checkout.",
     help_in={"tune": "Your own build command, run once before the search."},
-    commands=_VARYING,
+    commands=_RACING,
+)
+BENCHMARK = Single(
+    "benchmark",
+    types.text("NAME"),
+    help="The one to judge, in a Google Benchmark program that has several.",
+    commands=("bisect",),
+)
+IMPROVEMENT = Flag(
+    "improvement", help="Find the commit that made it better, not worse.", commands=("bisect",)
 )
 REGION = Repeated(
     "region",
@@ -108,7 +119,7 @@ BACKEND = Single(
         "calibrate": "cpu, opencl, cuda, hip or gpu.  [default: cpu]",
         "list-devices": "A backend, or gpu for the GPUs of all.  [default: cpu]",
     },
-    commands=("run", "compare", "tune", "calibrate", "list-devices"),
+    commands=("run", "compare", "tune", "calibrate", "list-devices", "bisect"),
     per_variant=True,
     stored=("plan.requested_backend",),
 )
@@ -129,8 +140,10 @@ WARMUP = Single(
     help="Launches before the trials; auto goes on until the times level off.  "
     f"[default: {plan.DEFAULT_WARMUP}]",
     help_in={
+        "bisect": f"Launches before each race.  [default: {plan.DEFAULT_WARMUP}, and "
+        f"{DEFAULT_STEP_WARMUP} in a step]",
         "tune": "Launches before each configuration's trials.  "
-        f"[default: {DEFAULT_SEARCH_WARMUP}, and {plan.DEFAULT_WARMUP} in the final rounds]"
+        f"[default: {DEFAULT_SEARCH_WARMUP}, and {plan.DEFAULT_WARMUP} in the final rounds]",
     },
     commands=_MEASURING,
     stored=("plan.schedule.warmup",),
@@ -140,6 +153,7 @@ REPEAT = Single(
     types.TRIALS,
     help="Exactly this many rounds.",
     help_in={
+        "bisect": "Exactly this many rounds in each race.",
         "run": f"Trials.  [default: {plan.DEFAULT_REPEAT}]",
         "tune": f"Trials of each configuration in the search.  [default: {DEFAULT_SEARCH_TRIALS}]",
         "rerun": f"Trials.  {_AS_SAVED}",
@@ -160,10 +174,11 @@ MAX_ROUNDS = Single(
     types.TRIALS,
     help=f"Stop after this many rounds.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
     help_in={
+        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
         "tune": "For the race, and again for the confirmation.  "
-        f"[default: {DEFAULT_RACE_ROUNDS} and {comparison.DEFAULT_MAX_ROUNDS}]"
+        f"[default: {DEFAULT_RACE_ROUNDS} and {comparison.DEFAULT_MAX_ROUNDS}]",
     },
-    commands=_VARYING,
+    commands=_RACING,
     replaces="repeat",
 )
 MAX_TIME = Single(
@@ -172,6 +187,7 @@ MAX_TIME = Single(
     help="Start no trial after this.  "
     f"[default: {plan.DEFAULT_PRECISION_TIME_S:g} with --precision]",
     help_in={
+        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_TIME_S:g}]",
         "compare": "Start no round after this, unless a verdict needs more.  "
         f"[default: {comparison.DEFAULT_MAX_TIME_S:g}]",
         "tune": "For the race, and again for the confirmation.  "
@@ -190,12 +206,14 @@ METRIC = Repeated(
     help="What to measure: host_time, cpu_time, device_time, peak_memory, cpu_energy, a counter, "
     "kernel:NAME, phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
     help_in={
+        "bisect": "What got worse: one of compare's metrics.  "
+        "[default: device_time on a device, else host_time]",
         "diff": "As for compare, or the name of one that the runs declare; repeatable.  "
         "[default: those that each benchmark declares]",
         "tune": "What to tune for: one of compare's metrics.  "
         "[default: device_time on a device, else host_time]",
     },
-    commands=("run", "tune", *_JUDGING),
+    commands=("run", "tune", *_JUDGING, "bisect"),
     plural="metrics",
     read_back=lambda saved: metric_texts(saved.metrics),
 )
@@ -349,7 +367,8 @@ THRESHOLD = Defaulted(
     types.MARGIN,
     types.MARGIN.format(comparison.DEFAULT_THRESHOLD),
     help="A change within this gets the verdict `same`.",
-    commands=(*_JUDGING, "tune"),
+    help_in={"bisect": "Ends that are within this do not differ."},
+    commands=(*_JUDGING, "tune", "bisect"),
     group="verdict",
     stored=("criteria.threshold",),
 )
@@ -358,7 +377,8 @@ CONFIDENCE = Defaulted(
     types.CONFIDENCE,
     types.CONFIDENCE.format(comparison.DEFAULT_CONFIDENCE),
     help="The confidence of all the intervals together.",
-    commands=(*_JUDGING, "tune"),
+    help_in={"bisect": "That of all the confirmations together."},
+    commands=(*_JUDGING, "tune", "bisect"),
     group="verdict",
     stored=("criteria.confidence",),
 )
@@ -374,17 +394,24 @@ FAIL_ABOVE = Single(
 STRICT = Flag(
     "strict",
     help="Exit 6 if a verdict or the --fail-above gate stays undecided.",
-    help_in={"tune": "Exit 6 if the winner cannot be told from the default."},
-    commands=(*_JUDGING, "tune", "suite"),
+    help_in={
+        "bisect": "Exit 6 unless one commit is confirmed.",
+        "tune": "Exit 6 if the winner cannot be told from the default.",
+    },
+    commands=(*_JUDGING, "tune", "suite", "bisect"),
     group="verdict",
     stored=("criteria.strict",),
 )
 EXPLAIN = Flag(
     "explain",
     help="After the verdict, sample untimed launches and name the functions whose time changed.",
-    commands=("compare",),
+    help_in={"bisect": "Name the function, as it does anyway; refuse a metric that has none."},
+    commands=("compare", "bisect"),
     group="verdict",
     stored=("criteria.explain",),
+)
+NO_EXPLAIN = Flag(
+    "no_explain", help="End with the commit, and name no function.", commands=("bisect",)
 )
 PLACEMENT = Defaulted(
     "placement",
@@ -392,7 +419,7 @@ PLACEMENT = Defaulted(
     "auto",
     help="Where a round's launches run. same-core: in turn, on one core. shared-core: at once on "
     "one core, judged by CPU time. auto starts them on one core if each uses only one.",
-    commands=_VARYING,
+    commands=_RACING,
     group="placement",
     suits_all=("auto", "free"),
     stored=("criteria.placement",),
@@ -403,7 +430,7 @@ LAYOUTS = Defaulted(
     "auto",
     help="How many code layouts a verdict must hold over. auto relinks while the answer is open; "
     "1 judges the programs as linked.",
-    commands=_VARYING,
+    commands=_RACING,
     group="build",
     suits_all=("auto", "1"),
     stored=("criteria.layouts",),
@@ -414,7 +441,7 @@ LAYOUTS = Defaulted(
 CHECK_OUTPUT = Switch(
     "check_output",
     help="Fail if the outputs differ or cannot be checked; or do not compare them.",
-    commands=(*_JUDGING, "tune", "offload"),
+    commands=(*_JUDGING, "tune", "offload", "bisect"),
     group="answer",
     stored=("rules.check",),
 )
@@ -461,7 +488,7 @@ CHECK_FILE = Repeated(
     "check_file",
     types.FILE,
     help="Also compare this file, which each launch writes; repeatable.",
-    commands=(*_VARYING, "offload"),
+    commands=(*_RACING, "offload"),
     group="files",
     plural="check_files",
     stored=("rules.files",),
@@ -582,7 +609,7 @@ CACHE = Single(
 NO_EXTRA_INPUTS = Flag(
     "no_extra_inputs",
     help="Check a function only on the values of make_args, not also scaled or with other signs.",
-    commands=_VARYING,
+    commands=_RACING,
     group="function",
     stored=("rules.extra_inputs",),
     sets=False,
@@ -602,12 +629,13 @@ BUILD_ONLY = Flag(
     help="Build, and launch nothing.",
     help_in=dict.fromkeys(_VARYING, "Only build each, and list its kernels' registers and memory."),
     group="build",
+    commands=("run", *_VARYING),
 )
 RESUME = Single(
     "resume",
     types.path("FOLDER"),
     help="Measure only what this folder lacks.",
-    commands=("tune", "suite"),
+    commands=("tune", "suite", "bisect"),
 )
 SHARD = Single(
     "shard", types.SHARD, help="Only every Nth benchmark, from the Ith.", commands=("suite",)
