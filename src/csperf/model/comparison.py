@@ -11,6 +11,7 @@ from csperf.model.layouts import PairLayouts
 from csperf.model.placement import Placement, PlacementChoice, ToSettle
 from csperf.model.record import Count, Notice, Record
 from csperf.model.run_record import Status, StopReason
+from csperf.model.scaling import ScalingCurve
 from csperf.model.throughput import Throughput
 from csperf.model.trace import ProofOutcome
 
@@ -24,6 +25,8 @@ DEFAULT_ATOL = 1e-8
 # shared machines, and on the worst.
 DEFAULT_DRIFT = 0.25
 WORST_RECORDED_DRIFT = 0.7
+# What --against changes a commit into.
+WORKING_TREE = "working tree"
 
 Verdict = Literal["faster", "slower", "same", "inconclusive", "invalid"]
 ParityOutcome = Literal["match", "mismatch", "unchecked"]
@@ -223,7 +226,10 @@ class Variant(Record, frozen=True, kw_only=True):
 
 
 class SweepPoint(Record, frozen=True):
-    """`variants` has one name for each contender; `comparisons` set each against the first."""
+    """`variants` has one name for each contender; `comparisons` set each against the first.
+
+    With --by, they are those of its pairs that lie at this point.
+    """
 
     value: float
     variants: tuple[str, ...]
@@ -238,6 +244,7 @@ class Crossover(Record, frozen=True, kw_only=True):
     loser: str
     between: Interval
     estimate: float
+    benchmark: str | None = None
 
 
 class Sweep(Record, frozen=True, kw_only=True):
@@ -245,6 +252,30 @@ class Sweep(Record, frozen=True, kw_only=True):
     contenders: tuple[str, ...]
     points: tuple[SweepPoint, ...]
     crossovers: tuple[Crossover, ...]
+
+
+class Scaling(Record, frozen=True, kw_only=True):
+    """A sweep over threads. Each of `series` lists variants, from the fewest threads up.
+
+    `comparisons` are the pairs that only the speed-ups need. The variants could use `cpus`, which
+    are at most `cores` physical cores.
+    """
+
+    axis: str
+    series: dict[str, tuple[str, ...]]
+    comparisons: tuple[Pair, ...]
+    cpus: Count = 0
+    cores: Count = 0
+    curves: tuple[ScalingCurve, ...] = ()
+
+
+class Change(Record, frozen=True):
+    """What differs between two variants. Only ratios of the same change share a mean."""
+
+    baseline: str
+    candidate: str
+    before: str
+    after: str
 
 
 class Difference(Record, frozen=True):
@@ -259,7 +290,7 @@ class Difference(Record, frozen=True):
 class Geomean(Record, frozen=True, kw_only=True):
     """Of `count` ratios; `left_out` more were invalid, and `different_answers` more had one.
 
-    With a `baseline` and a `candidate`, it is of only the pairs with those names.
+    With a `baseline` and a `candidate`, it is of only the pairs with those names, or that change.
     """
 
     metric: str
@@ -294,7 +325,7 @@ class Comparison(Record, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     warnings: tuple[Notice, ...]
     settle_with: str | None = None
-    # Only where `diff` matched several benchmarks.
+    # Where `diff` matched several benchmarks, or --by made one change at several places.
     geomeans: tuple[Geomean, ...] = ()
     # As resolved. Null from `diff`, and in a folder that did not record it.
     placement: Placement | None = None
@@ -303,9 +334,15 @@ class Comparison(Record, frozen=True, kw_only=True):
     # Nothing was launched, so every verdict is invalid, and that is no failure.
     build_only: bool = False
     unjudged_benchmarks: tuple[UnjudgedBenchmark, ...] = ()
+    # The axis of --by.
+    by: str | None = None
+    changes: tuple[Change, ...] = ()
+    scaling: Scaling | None = None
     # Present in what is printed, not in what is stored.
     folder: str | None = None
 
     def all_pairs(self) -> list[Pair]:
         points = self.sweep.points if self.sweep else ()
-        return list(dict.fromkeys((*self.comparisons, *(p for x in points for p in x.comparisons))))
+        pointwise = (pair for point in points for pair in point.comparisons)
+        of_threads = self.scaling.comparisons if self.scaling else ()
+        return list(dict.fromkeys((*self.comparisons, *pointwise, *of_threads)))

@@ -62,6 +62,27 @@ WHERE = Repeated(
     "repeatable.",
     commands=_VARYING,
 )
+BASELINE = Repeated(
+    "baseline",
+    types.text("NAME|AXIS=VALUE"),
+    help="The variant that the others are set against, by its name or by values of its axes; "
+    "repeatable.  [default: the first]",
+    commands=("compare",),
+)
+BY = Single(
+    "by",
+    types.text("AXIS"),
+    help="Compare along this axis of --vary, at each value of the others. `variant` stands for "
+    "the listed sources or commands.",
+    commands=("compare",),
+)
+LABEL = Repeated(
+    "label",
+    types.any_text("NAME"),
+    help="Names a variant. Give it once for each variant, in order, or once as a template over "
+    "the axes, such as '{compiler} {flags}'.",
+    commands=("compare",),
+)
 DEFAULT = Repeated(
     "default",
     types.VARIABLES,

@@ -47,7 +47,9 @@ class Base:
     from_folder: bool = False
 
 
-def read_bases(request: Request, scratch: Path, directory: str = ".") -> list[Base]:
+def read_bases(
+    request: Request, scratch: Path, directory: str = ".", baseline: int = 0
+) -> list[Base]:
     texts: Sequence[str | None] = request.variants or [None]
     backends: Sequence[str | None] = request.backends or [None]
     if len(backends) == 1:
@@ -76,7 +78,8 @@ def read_bases(request: Request, scratch: Path, directory: str = ".") -> list[Ba
     drafts = with_preparations([base.plan for base in bases], request.preparations)
     drafts = only_where_they_apply(drafts, directory)
     drafts = [
-        kind_of(draft).beside(draft, drafts[0], bases[0].build_in, directory) for draft in drafts
+        kind_of(draft).beside(draft, drafts[baseline], bases[baseline].build_in, directory)
+        for draft in drafts
     ]
     return [replace(base, plan=draft) for base, draft in zip(bases, drafts, strict=True)]
 

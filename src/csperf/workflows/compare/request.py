@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.comparison import Comparison, Criteria, OutputRules
 from csperf.model.plan import Draft
 from csperf.workflows.compare.axes import Axis, SizeTemplates
 
@@ -18,6 +18,11 @@ class Request:
     preparations: tuple[str, ...] = ()
     axes: tuple[Axis, ...] = ()
     where: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    baseline: tuple[str, ...] = ()
+    by: str | None = None
+    # The variants are the runs of this one, and get its axes, pairs and sweep.
+    paired_as: Comparison | None = None
     sizes: SizeTemplates = field(default_factory=SizeTemplates)
     against: str | None = None
     setup: str | None = None
