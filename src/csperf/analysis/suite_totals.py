@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 import msgspec
 
-from csperf.analysis.geomeans import geomeans, mean_interval
+from csperf.analysis.geomeans import geomeans, geomeans_by_change, mean_interval, with_changes
 from csperf.model.errors import worst_exit_code
 from csperf.model.record import Notice
 from csperf.model.suite import Member, Suite, TimeGeomean
@@ -15,16 +15,27 @@ from csperf.model.text import counted
 def with_totals(suite: Suite, members: Sequence[Member]) -> Suite:
     is_planned = bool(members) and all(member.status == "planned" for member in members)
     is_complete = all(member.is_finished for member in members)
-    pairs = [pair for member in members if member.is_finished for pair in member.comparisons]
+    finished = [member for member in members if member.is_finished]
+    pairs = [found for it in finished for found in with_changes(it.comparisons, it.changes)]
     return msgspec.structs.replace(
         suite,
         status="planned" if is_planned else "complete" if is_complete else "unfinished",
         exit_code=worst_exit_code(member.exit_code for member in members),
-        geomeans=tuple(geomeans(pairs, suite.threshold)),
+        geomeans=tuple(geomeans_by_change(pairs, suite.threshold)),
         time_geomean=_time_geomean(members),
         members=tuple(members),
         warnings=tuple(_warnings(members)),
     )
+
+
+def as_first_derived(suite: Suite) -> Suite:
+    """One that records no changes may be from a version that pooled all of a metric's ratios."""
+    derived = with_totals(suite, suite.members)
+    if derived.geomeans == suite.geomeans or any(member.changes for member in suite.members):
+        return derived
+    pairs = [pair for member in suite.members if member.is_finished for pair in member.comparisons]
+    pooled = geomeans(pairs, suite.threshold, units_apart=False)
+    return msgspec.structs.replace(derived, geomeans=tuple(pooled))
 
 
 def _time_geomean(members: Sequence[Member]) -> TimeGeomean | None:

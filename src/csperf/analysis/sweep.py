@@ -9,19 +9,19 @@ from csperf.model.comparison import Crossover, Pair, SweepPoint
 
 def crossovers(contenders: Sequence[str], points: Sequence[SweepPoint]) -> Iterator[Crossover]:
     """Only between points with opposite verdicts. The points are in ascending order."""
-    metrics = dict.fromkeys(pair.metric for point in points for pair in point.comparisons)
-    for position, metric in itertools.product(range(1, len(contenders)), metrics):
-        decided = [
-            (point.value, pair)
-            for point in points
-            for pair in point.comparisons
-            if (pair.candidate, pair.metric) == (point.variants[position], metric)
-            and pair.verdict in ("faster", "slower")
-            and "different_answer" not in pair.caveats
-        ]
-        for (low, before), (high, after) in itertools.pairwise(decided):
+    decided: dict[tuple[int, int, str, str | None], list[tuple[float, Pair]]] = {}
+    for point in points:
+        position = {name: at for at, name in enumerate(point.variants)}
+        for pair in point.comparisons:
+            if position.keys() >= {pair.baseline, pair.candidate}:
+                key = position[pair.candidate], position[pair.baseline], pair.metric, pair.benchmark
+                found = decided.setdefault(key, [])
+                if pair.verdict in ("faster", "slower") and "different_answer" not in pair.caveats:
+                    found.append((point.value, pair))
+    for (candidate, baseline, metric, benchmark), found in decided.items():
+        for (low, before), (high, after) in itertools.pairwise(found):
             if before.verdict != after.verdict:
-                names = contenders[position], contenders[0]
+                names = contenders[candidate], contenders[baseline]
                 winner, loser = names if after.verdict == "faster" else names[::-1]
                 yield Crossover(
                     metric=metric,
@@ -29,6 +29,7 @@ def crossovers(contenders: Sequence[str], points: Sequence[SweepPoint]) -> Itera
                     loser=loser,
                     between=(low, high),
                     estimate=_interpolate(low, before, high, after),
+                    benchmark=benchmark,
                 )
 
 

@@ -10,7 +10,7 @@ from csperf.model.text import printable
 from csperf.report.layout import styled, unstyled, wrapped
 from csperf.store.json_text import to_json
 
-_PLAIN = str.maketrans(dict(zip("▁▂▃▄▅▆▇█µ±×", [*"..::||##u", "+-", "x"], strict=True)))  # noqa: RUF001
+_PLAIN = str.maketrans(dict(zip("▁▂▃▄▅▆▇█µ±×…", [*"..::||##u", "+-", "x", "~"], strict=True)))  # noqa: RUF001
 _printed_json = False
 
 
@@ -53,7 +53,7 @@ def _tell(lead: str, message: str) -> None:
     """Only a terminal gets the first line wrapped, so that logs can be searched."""
     first, *quoted = message.split("\n")
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
-    lines = wrapped(first, lead, "  ") if is_terminal else [lead + printable(first)]
+    lines = wrapped(first, lead, "  ", err=True) if is_terminal else [lead + printable(first)]
     with contextlib.suppress(OSError):
         _echo([*lines, *map(printable, quoted)], err=True)
 

@@ -1,14 +1,11 @@
 """How `tune` and `profile` show a tuning."""
 
 import contextlib
-import shutil
-import sys
 from pathlib import Path
 
 from csperf.cli import console
 from csperf.model.errors import StorageError
 from csperf.model.tuning import Tuning
-from csperf.report.layout import WIDTH
 from csperf.report.tuning_summary import tuning_summary
 from csperf.store import documents
 from csperf.store.saved import SavedRun
@@ -28,9 +25,7 @@ def present_tuning(tuning: Tuning, as_json: bool) -> None:
 
 
 def show_tuning(tuning: Tuning, best: SavedRun | None) -> None:
-    is_terminal = sys.stdout is not None and sys.stdout.isatty()
-    width = shutil.get_terminal_size().columns if is_terminal else WIDTH
-    console.show(tuning_summary(tuning, best, width))
+    console.show(tuning_summary(tuning, best))
 
 
 def _best_run(tuning: Tuning) -> SavedRun | None:

@@ -12,7 +12,8 @@ from csperf.compat.expressions import evaluate
 from csperf.compat.figures import direction, identity, is_higher_better, old_figures, unit_of
 from csperf.model.comparison import DEFAULT_DRIFT, Comparison, Criteria, Pair
 from csperf.report.csv_text import Cell, csv_text
-from csperf.report.layout import clipped, table, wrapped
+from csperf.report.layout import wrapped
+from csperf.report.names import named_table
 from csperf.store.saved import SavedRun
 from csperf.workflows.diff.matching import MatchedBenchmark
 
@@ -201,8 +202,8 @@ def derived_lines(document: Document) -> Iterator[str]:
     rows = [["derived", "baseline", "candidate", "change"]]
     for name, found in document["derived_metrics"].items():
         values = ("failed" if found[key] is None else f"{found[key]:.6g}" for key in _RUN_KEYS)
-        rows.append([clipped(name, 30), *values, found["change_label"].replace("_", " ")])
-    yield from ["", *table(rows)] if len(rows) > 1 else []
+        rows.append([name, *values, found["change_label"].replace("_", " ")])
+    yield from ["", *named_table(rows)] if len(rows) > 1 else []
     for name, found in document["derived_metrics"].items():
         for error in dict.fromkeys(filter(None, found.get("errors", {}).values())):
             yield from wrapped(f"{name}: {error}", "  ")

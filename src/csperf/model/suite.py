@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from csperf.model.comparison import Geomean, Interval, Pair
+from csperf.model.comparison import Change, Geomean, Interval, Pair, Scaling
 from csperf.model.record import Count, Milliseconds, Notice, Record, Sha256
 from csperf.model.run_record import Status
 from csperf.model.trace import ProofOutcome
@@ -39,6 +39,8 @@ class Member(Record, frozen=True, kw_only=True):
     warnings: tuple[Notice, ...] = ()
     # Those that a plain run declares.
     metrics: tuple[MetricMedian, ...] = ()
+    changes: tuple[Change, ...] = ()
+    scaling: Scaling | None = None
 
     @property
     def has_different_answer(self) -> bool:

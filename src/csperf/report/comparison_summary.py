@@ -1,6 +1,6 @@
 """A comparison, for a terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from csperf.model.comparison import Comparison, Difference, Pair, Sweep
 from csperf.model.text import printable, shown_value
@@ -25,17 +25,19 @@ from csperf.report.comparison_words import (
     verdict_text,
 )
 from csperf.report.layout import (
-    bold,
-    clipped,
+    columns,
     dim,
     labelled,
     path_line,
     styled,
     table,
+    title_lines,
     wrapped,
 )
 from csperf.report.layout_words import layout_notes
+from csperf.report.names import names_for, note_lines, renamed_table, shorten
 from csperf.report.placement_words import placement_text, settle_text
+from csperf.report.scaling_summary import scaling_lines
 from csperf.report.shell_words import command_lines
 
 _COLOURS = {
@@ -45,89 +47,92 @@ _COLOURS = {
     "inconclusive": "yellow",
     DIFFERENT_ANSWER: "yellow",
 }
-_NAME_WIDTH, _NARROW_NAME_WIDTH = 24, 19
+_LEAST_VALUE_WIDTH = 16
 _MOST_STATEMENTS = 6
 
 
 def comparison_summary(comparison: Comparison) -> list[str]:
-    title = f"{bold(clipped(comparison.name, 30))} {dim(f'({ending_text(comparison)})')}"
+    title = title_lines(comparison.name, ending_text(comparison))
     if comparison.build_only:
-        return [title, "", *_builds(comparison)]
+        return _joined([title, list(_builds(comparison))])
     shown = leading_pairs(comparison)
-    metrics = dict.fromkeys(pair.metric for pair in shown)
-    sweep = comparison.sweep if comparison.sweep and len(comparison.sweep.contenders) > 1 else None
+    has_contenders = comparison.sweep and any(it.comparisons for it in comparison.sweep.points)
+    sweep = comparison.sweep if has_contenders else None
     sections = [
-        [title],
-        *(_table([p for p in shown if p.metric == name], comparison) for name in metrics),
+        title,
+        *_tables(shown, comparison),
+        scaling_lines(comparison.scaling, comparison.criteria.confidence),
         list(_statements(comparison, sweep)),
         difference_table(comparison.differences) if comparison.criteria.drift is not None else [],
         list(_facts(comparison)),
     ]
+    return _joined(sections)
+
+
+def _joined(sections: Sequence[Sequence[str]]) -> list[str]:
     return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
 
 
 def _builds(comparison: Comparison) -> Iterator[str]:
-    rows = [[shortened(name), *cells] for name, *cells in resource_rows(comparison, 12)]
-    yield from (*table(rows, left=3), "")
+    rows = resource_rows(comparison, max(12, columns() // 3 - 14))
+    names = names_for([rows])
+    yield from (*renamed_table(rows, names, left=3), *note_lines(names), "")
     for note in build_notes(comparison):
         yield from wrapped(note, "  ")
     yield from path_line("folder", comparison.folder)
 
 
 def difference_table(differences: Sequence[Difference], *headings: str) -> list[str]:
+    if not differences:
+        lines = wrapped("Nothing recorded of machine, toolchain, flags or source differs.", "  ")
+        return list(map(dim, lines))
+    fields = shorten((found.field for found in differences), max(columns() // 4, 20))
+    room = max((columns() - max(map(len, fields.of.values())) - 6) // 2, _LEAST_VALUE_WIDTH)
     rows = [["what differs", *(headings or ("baseline", "candidate"))]]
-    for found in differences:
-        values = (clipped(value or "none", 27) for value in (found.baseline, found.candidate))
-        rows.append([shortened(found.field, 20), *values])
-    return (
-        table(rows, left=3)
-        if differences
-        else [dim("  Nothing recorded of machine, toolchain, flags or source differs.")]
-    )
+    rows += ([fields.of[found.field], *_both_values(found, room)] for found in differences)
+    return [*table(rows, left=3), *note_lines(fields)]
 
 
-def _heading(pair: Pair, comparison: Comparison) -> list[str]:
-    confidence = f"{comparison.criteria.confidence * 100:g}% interval"
-    return [
-        clipped(pair.metric.replace("_", " "), _NAME_WIDTH),
-        "median",
-        "ratio",
-        confidence,
-        "verdict",
-    ]
-
-
-def name_width(verdicts: Iterable[str]) -> int:
-    """Names give way to a long verdict, so that 80 columns are enough."""
-    return _NARROW_NAME_WIDTH if DIFFERENT_ANSWER in verdicts else _NAME_WIDTH
-
-
-def _row(pair: Pair, width: int) -> list[str]:
-    value = shown_value(pair.candidate_median, pair.unit)
-    figures = value, ratio_text(pair), interval_text(pair)
-    return [shortened(pair.candidate, width), *figures, coloured(verdict_text(pair))]
+def _both_values(found: Difference, room: int) -> list[str]:
+    """Long ones keep the parts in which they differ."""
+    values = [value or "none" for value in (found.baseline, found.candidate)]
+    short = shorten(values, room)
+    if short.shared:
+        short = shorten(values, room - 2)
+    return ["… " * bool(short.shared) + short.of[value] for value in values]
 
 
 def coloured(verdict: str) -> str:
     return styled(verdict, _COLOURS.get(verdict), "bold")
 
 
-def shortened(name: str, width: int = _NAME_WIDTH) -> str:
-    """Variants tend to differ at their ends."""
-    name = printable(name)
-    return name if len(name) <= width else f"{name[:7]}...{name[10 - width :]}"
+def _tables(pairs: Sequence[Pair], comparison: Comparison) -> list[list[str]]:
+    """One for each metric."""
+    metrics = dict.fromkeys(pair.metric for pair in pairs)
+    rows = [_rows([p for p in pairs if p.metric == name], comparison) for name in metrics]
+    names = names_for(rows)
+    *others, last = (renamed_table(own, names) for own in rows)
+    return [*others, [*last, *note_lines(names)]]
 
 
-def _table(pairs: Sequence[Pair], comparison: Comparison) -> list[str]:
-    rows, baseline = [_heading(pairs[0], comparison)], None
-    width = name_width(map(verdict_text, pairs))
+def _rows(pairs: Sequence[Pair], comparison: Comparison) -> list[list[str]]:
+    confidence = f"{comparison.criteria.confidence * 100:g}% interval"
+    rows = [
+        [printable(pairs[0].metric.replace("_", " ")), "median", "ratio", confidence, "verdict"]
+    ]
+    baseline = None
     for pair in pairs:
         if pair.baseline != baseline:
             baseline = pair.baseline
             value = shown_value(pair.baseline_median, pair.unit)
-            rows.append([shortened(baseline, width), value, "", "", dim("baseline")])
-        rows.append(_row(pair, width))
-    return table(rows)
+            rows.append([baseline, value, "", "", dim("baseline")])
+        figures = (
+            shown_value(pair.candidate_median, pair.unit),
+            ratio_text(pair),
+            interval_text(pair),
+        )
+        rows.append([pair.candidate, *figures, coloured(verdict_text(pair))])
+    return rows
 
 
 def _statements(comparison: Comparison, sweep: Sweep | None) -> Iterator[str]:
@@ -139,7 +144,7 @@ def _statements(comparison: Comparison, sweep: Sweep | None) -> Iterator[str]:
     for crossover in sweep.crossovers if sweep else ():
         yield from wrapped(crossover_text(crossover, sweep.axis if sweep else ""), "  ")
     if sweep and not sweep.crossovers:
-        yield "  No variant overtakes another in this range."
+        yield from wrapped("No variant overtakes another in this range.", "  ")
 
 
 def _facts(comparison: Comparison) -> Iterator[str]:

@@ -7,24 +7,23 @@ from csperf.model.kernel_names import short_names
 from csperf.model.summary import Phase
 from csperf.model.text import counted, duration, size
 from csperf.model.trace import KernelTotal, SingleTimes
-from csperf.report.layout import dim, table
+from csperf.report.layout import columns, dim, wrapped
 
 _MOST_KERNELS = 8
 _MOST_PHASES = 8
 _MOST_KERNELS_OF_A_PHASE = 2
 _MOST_RESOURCES = 20
 RESOURCE_HEADING = ("for", "registers", "shared", "stack", "spills")
-# What four times leave of a line.
-_NAME_WIDTH = 37
+_LEAST_NAME_WIDTH = 12
 
 
 def kernel_table(kernels: Sequence[KernelTotal], clock: str) -> list[str]:
     shown = kernels[:_MOST_KERNELS]
     rows = [["kernel", "launches", f"{clock} clock"]]
-    names = short_names((kernel.name for kernel in shown), _NAME_WIDTH if _repeats(shown) else 50)
-    rows += ([names[k.name].ljust(12), f"{k.launches:,}", duration(k.total_ms)] for k in shown)
-    lines = table(rows) + _more(len(kernels) - len(shown), "timing_summary.json")
-    return lines + _single_times("one launch", {kernel.name: kernel for kernel in shown})
+    rows += ([k.name, f"{k.launches:,}", duration(k.total_ms)] for k in shown)
+    singles = _single_times("one launch", {kernel.name: kernel for kernel in shown})
+    lines, later = _tables(rows, singles)
+    return lines + _more(len(kernels) - len(shown), "timing_summary.json") + later
 
 
 def phase_table(phases: Sequence[Phase]) -> list[str]:
@@ -32,19 +31,32 @@ def phase_table(phases: Sequence[Phase]) -> list[str]:
         return []
     shown = phases[:_MOST_PHASES]
     rows = [["phase", "count", "host clock", "share", "gain at most"]]
-    names = short_names((phase.name for phase in shown), 30)
     for phase in shown:
         gain = "no bound" if phase.max_speedup is None else f"{phase.max_speedup:.2f}x"
-        name = names[phase.name].ljust(12)
-        rows.append(
-            [name, f"{phase.count:,}", duration(phase.total_ms), f"{phase.share:.1%}", gain]
-        )
-    heading, *aligned = table(rows)
+        figures = f"{phase.count:,}", duration(phase.total_ms), f"{phase.share:.1%}", gain
+        rows.append([phase.name, *figures])
+    singles = _single_times("one range", {phase.name: phase for phase in shown})
+    (heading, *aligned), later = _tables(rows, singles, are_symbols=False)
     lines = [heading]
     for phase, line in zip(shown, aligned, strict=True):
         lines += [line, *_kernels_of(phase)]
-    lines += _more(len(phases) - len(shown), "timing_summary.json")
-    return lines + _single_times("one range", {phase.name: phase for phase in shown})
+    return lines + _more(len(phases) - len(shown), "timing_summary.json") + later
+
+
+def _tables(
+    rows: list[list[str]], singles: list[list[str]], left: int = 1, are_symbols: bool = True
+) -> tuple[list[str], list[str]]:
+    """A text for each of `rows`; and the single times, with what the names leave out."""
+    from csperf.report.names import names_for, note_lines, renamed_table  # not for a plain run
+
+    tables = [
+        [[own[0][0].ljust(_LEAST_NAME_WIDTH), *own[0][1:]], *own[1:]]
+        for own in (rows, singles)
+        if own
+    ]
+    names = names_for(tables, are_symbols=are_symbols)
+    first, *others = (renamed_table(own, names, left) for own in tables)
+    return first, [*(line for own in others for line in ("", *own)), *note_lines(names)]
 
 
 def _kernels_of(phase: Phase) -> list[str]:
@@ -52,8 +64,14 @@ def _kernels_of(phase: Phase) -> list[str]:
         k.name: f"{counted(k.launches, 'launch')}, {duration(k.total_ms)} on the device"
         for k in phase.kernels[:_MOST_KERNELS_OF_A_PHASE]
     }
-    names = short_names(work, 73 - max(map(len, work.values()), default=0))
-    return [dim(f"    {names[name]}: {text}") for name, text in work.items()]
+    room = columns() - 7 - max(map(len, work.values()), default=0)
+    if room >= _LEAST_NAME_WIDTH:
+        return [
+            dim(f"    {short}: {work[name]}") for name, short in short_names(work, room).items()
+        ]
+    names = short_names(work, columns() - 5)
+    lines = ((f"    {names[name]}:", *wrapped(text, " " * 6)) for name, text in work.items())
+    return [dim(line) for own in lines for line in own]
 
 
 def _repeats(times: Iterable[SingleTimes]) -> bool:
@@ -61,27 +79,23 @@ def _repeats(times: Iterable[SingleTimes]) -> bool:
     return any(one.max_after_first_ms is not None for one in times)
 
 
-def _single_times(heading: str, times: Mapping[str, SingleTimes]) -> list[str]:
+def _single_times(heading: str, times: Mapping[str, SingleTimes]) -> list[list[str]]:
     if not _repeats(times.values()):
         return []
     rows = [[heading, "first", "median", "min", "max"]]
-    for name, short in short_names(times, _NAME_WIDTH).items():
-        one = times[name]
+    for name, one in times.items():
         figures = (one.first_ms, one.median_ms, one.min_ms, one.max_ms)
-        rows.append([short.ljust(12), *("" if ms is None else duration(ms) for ms in figures)])
-    return ["", *table(rows)]
+        rows.append([name, *("" if ms is None else duration(ms) for ms in figures)])
+    return rows
 
 
 def resource_table(kernels: Sequence[KernelFigures]) -> list[str]:
     if not kernels:
         return []
-    names = short_names((kernel.name for kernel in kernels[:_MOST_RESOURCES]), 28)
     rows = [["kernel", *RESOURCE_HEADING]]
-    rows += (
-        [names[kernel.name].ljust(12), *resource_cells(kernel)]
-        for kernel in kernels[:_MOST_RESOURCES]
-    )
-    return table(rows, left=2) + _more(len(kernels) - _MOST_RESOURCES, "run.json")
+    rows += ([kernel.name, *resource_cells(kernel)] for kernel in kernels[:_MOST_RESOURCES])
+    lines, note = _tables(rows, [], left=2)
+    return lines + _more(len(kernels) - _MOST_RESOURCES, "run.json") + note
 
 
 def resource_cells(kernel: KernelFigures | KernelResources) -> list[str]:

@@ -10,7 +10,7 @@ from csperf.model.text import ANSI_STYLE, printable
 
 WIDTH = 80
 _NARROWEST, _WIDEST_PROSE = 32, 120
-_LEAST_NAME_ROOM = 12
+_LEAST_NAME_ROOM, _LEAST_FOR_LABELS = 12, 60
 _GAP = "  "
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
@@ -77,7 +77,17 @@ def wrapped(text: str, first: str = "", rest: str | None = None, err: bool = Fal
 
 
 def labelled(label: str, text: str, width: int = 14) -> list[str]:
-    return wrapped(text, f"  {dim(label.ljust(width))}")
+    """In a narrow terminal, the later lines use the label's room too."""
+    is_narrow = columns() < _LEAST_FOR_LABELS
+    return wrapped(text, f"  {dim(label.ljust(width))}", "    " if is_narrow else None)
+
+
+def title_lines(name: str, details: str) -> list[str]:
+    """The details go below a name that leaves them no room."""
+    name, details = clipped(name, columns()), f"({details})"
+    if shown_length(f"{name} {details}") <= columns():
+        return [f"{bold(name)} {dim(details)}"]
+    return [bold(name), *map(dim, wrapped(details))]
 
 
 def path_line(label: str, text: str | None) -> list[str]:
@@ -85,14 +95,16 @@ def path_line(label: str, text: str | None) -> list[str]:
     return [f"  {dim(label.ljust(14))}{printable(text)}"] if text else []
 
 
-def table(rows: Sequence[Sequence[str]], left: int = 1, indent: str = "  ") -> list[str]:
+def table(
+    rows: Sequence[Sequence[str]], left: int = 1, indent: str = "  ", width: int | None = None
+) -> list[str]:
     """One text for each row, of which the first is the heading.
 
     The first `left` columns align left, the others right. Where the terminal is too narrow, a row
     goes on below its first cell, and its text has several lines.
     """
     widths = _widths(rows)
-    first, *below = _folded(widths, columns() - len(indent))
+    first, *below = _folded(widths, (width or columns()) - len(indent))
 
     def line(row: Sequence[str], places: Sequence[int], lead: str) -> str:
         cells = []

@@ -1,6 +1,6 @@
 """Shortens the names of a table's rows, so that each keeps what tells it from the others."""
 
-import os
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from csperf.model.kernel_names import short_names
 from csperf.model.record import Record
 from csperf.model.text import printable
-from csperf.report.layout import clipped, dim, name_room, table, wrapped
+from csperf.report.layout import clipped, dim, name_room, shown_length, table, wrapped
 
 _WORDS = re.compile(r"\S+ ")
 # A word, or its part up to the end of a key or a directory.
 _PARTS = re.compile(r"\S*?[=/] ?|\S+ ")
 _PIECES = re.compile(r"[^\W_]*[\W_]+")
-_LONGEST_NOTE = 240
+_LONGEST_NOTE, _LEAST_WIDTH = 240, 6
 
+Rows = Sequence[Sequence[str]]
 # What all names share, with a * for each gap; and what fills the gaps of each name.
 _Split = tuple[str, list[str]]
 
@@ -32,7 +33,7 @@ class ShortNames(Record, frozen=True):
 
 
 def shorten(names: Iterable[str], width: int, are_symbols: bool = False) -> ShortNames:
-    """Each name in at most `width` characters, and no two alike.
+    """Each name in at most `width` columns, and no two alike.
 
     Names that fit stay whole. Otherwise they lose what they all share, and then the words that
     tell least. Symbols, such as kernels' names, share only their namespaces.
@@ -41,25 +42,37 @@ def shorten(names: Iterable[str], width: int, are_symbols: bool = False) -> Shor
     texts = [printable(name).strip() for name in whole]
     if len(set(texts)) < len(texts):  # they differ only in what cannot be seen
         texts = list(map(ascii, whole))
-    shared = ""
+    shared, room = "", width
     for pattern, rests in _splits(texts, are_symbols):
-        if max(map(len, texts)) <= width:
+        if max(map(shown_length, texts)) <= room:
             break
         if all(rests) and len(set(rests)) == len(rests) and _length(rests) < _length(texts):
             shared, texts = pattern, rests
-    short = short_names(texts, width)
+    # A wide character takes two columns.
+    while max(map(shown_length, (short := short_names(texts, width)).values()), default=0) > room:
+        if (width := width - 1) < _LEAST_WIDTH:
+            break
     return ShortNames({name: short[text] for name, text in zip(whole, texts, strict=True)}, shared)
 
 
 def named_table(
-    rows: Sequence[Sequence[str]], left: int = 1, indent: str = "  ", are_symbols: bool = False
+    rows: Rows, left: int = 1, indent: str = "  ", are_symbols: bool = False
 ) -> list[str]:
     """A `table` whose first column holds whole, unstyled names. Any note follows its last row."""
+    names = names_for([rows], indent, are_symbols)
+    return [*renamed_table(rows, names, left, indent), *note_lines(names, indent)]
+
+
+def names_for(tables: Sequence[Rows], indent: str = "  ", are_symbols: bool = False) -> ShortNames:
+    """For tables that stand together, so that a name reads the same in each."""
+    room = min((name_room(rows, indent) for rows in tables), default=0)
+    return shorten((row[0] for rows in tables for row in rows[1:]), room, are_symbols)
+
+
+def renamed_table(rows: Rows, names: ShortNames, left: int = 1, indent: str = "  ") -> list[str]:
     (title, *heading), *body = rows
-    room = name_room(rows, indent)
-    names = shorten((row[0] for row in body), room, are_symbols)
-    shown = [[clipped(title, room), *heading], *([names.of[name], *rest] for name, *rest in body)]
-    return [*table(shown, left, indent), *note_lines(names, indent)]
+    top = [clipped(title, name_room(rows, indent)), *heading]
+    return table([top, *([names.of[name], *rest] for name, *rest in body)], left, indent)
 
 
 def note_lines(names: ShortNames, indent: str = "  ") -> list[str]:
@@ -70,12 +83,18 @@ def _length(texts: Sequence[str]) -> int:
     return sum(map(len, texts))
 
 
+def _common_length(sequences: Sequence[Sequence[str]]) -> int:
+    """Of the start that they all have."""
+    columns = zip(*sequences, strict=False)
+    return len(list(itertools.takewhile(lambda column: len(set(column)) == 1, columns)))
+
+
 def _splits(texts: Sequence[str], are_symbols: bool) -> Iterator[_Split]:
     """From the one that reads best to the one that may save most."""
     if len(texts) < 2:
         return
     if are_symbols:
-        scope = re.match(r"[\w :./]*(::|[./])", os.path.commonprefix(list(texts)))
+        scope = re.match(r"[\w :./]*(::|[./])", texts[0][: _common_length(texts)])
         if scope:
             yield f"{scope[0]}*", [text[scope.end() :].strip() for text in texts]
         return
@@ -103,8 +122,8 @@ def _anywhere(tokens: Sequence[list[str]]) -> list[list[int]]:
 
 
 def _at_the_ends(tokens: Sequence[list[str]]) -> list[list[int]]:
-    head = len(os.path.commonprefix(list(tokens)))
-    tail = len(os.path.commonprefix([own[head:][::-1] for own in tokens]))
+    head = _common_length(tokens)
+    tail = _common_length([own[head:][::-1] for own in tokens])
     return [[*range(head), *range(len(own) - tail, len(own))] for own in tokens]
 
 

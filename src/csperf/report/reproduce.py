@@ -39,13 +39,23 @@ def reproducing_commands(saved: SavedRun, with_seed: bool = True) -> list[str]:
 
 
 def comparing_command(comparison: Comparison, runs: Sequence[SavedRun]) -> str | None:
-    """It judges the variants' folders by the same rules. None if they cannot be run again."""
-    folders = [_path(saved.folder) for saved in runs if saved.folder]
+    """It judges the variants' folders by the same rules. None if they cannot be run again.
+
+    After --by, there is a command for each baseline.
+    """
+    folders = {saved.run.plan.name: _path(saved.folder) for saved in runs if saved.folder}
     if not folders or any(saved.run.in_checkout for saved in runs):
         return None
     metrics = metric_options(runs[0].run.plan.metrics)
     rules = option_words("compare", criteria=comparison.criteria, rules=comparison.output_rules)
-    return shell_command(["csperf", "compare", *folders, *metrics, *rules])
+    groups: dict[str, dict[str, None]] = {}
+    for pair in comparison.comparisons if comparison.by else ():
+        groups.setdefault(pair.baseline, {pair.baseline: None})[pair.candidate] = None
+    listed = [[folders[name] for name in group if name in folders] for group in groups.values()]
+    return "; ".join(
+        shell_command(["csperf", "compare", *own, *metrics, *rules])
+        for own in listed or [[_path(saved.folder) for saved in runs if saved.folder]]
+    )
 
 
 def option_words(command: str, without: Collection[Option[Any]] = (), **records: Any) -> list[str]:

@@ -19,6 +19,7 @@ from csperf.report.comparison_words import (
     verdict_text,
 )
 from csperf.report.layout_words import layout_notes
+from csperf.report.scaling_words import curve_text, curve_title, scaling_notes
 
 
 def headline(suite: Suite) -> str:
@@ -43,7 +44,7 @@ def member_line(member: Member) -> str:
 def verdict_rows(suite: Suite) -> list[list[str]]:
     rows = [
         [
-            member.name,
+            ": ".join(filter(None, (member.name, pair.benchmark))),
             pair.baseline,
             pair.candidate,
             pair.metric.replace("_", " ") + " (self-reported)" * pair.self_reported,
@@ -103,6 +104,10 @@ def suite_facts(suite: Suite) -> Iterator[tuple[str, str]]:
             yield "layouts", f"in {member.name}, {note}"
         if launches := launch_counts_text(member.comparisons):
             yield "launches", f"per trial of {member.name}, {launches}"
+        for curve in member.scaling.curves if member.scaling else ():
+            yield "speed-up", f"in {member.name}, {curve_title(curve)}, {curve_text(curve)}"
+    for note in dict.fromkeys(note for it in finished for note in scaling_notes(it.scaling)):
+        yield "threads", note
     if gate := _gate_text(suite):
         yield "gate", gate
     if len(nodes := Counter(m.node for m in suite.members if m.node)) > 1:

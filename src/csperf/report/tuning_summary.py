@@ -7,15 +7,14 @@ from csperf.model.tuning import Tuning
 from csperf.report import tuning_tables as tables
 from csperf.report import tuning_words as words
 from csperf.report.layout import (
-    WIDTH,
-    bold,
     clipped,
+    columns,
     dim,
     labelled,
     path_line,
     styled,
     table,
-    unstyled,
+    title_lines,
     wrapped,
 )
 from csperf.report.markdown import escaped, markdown_table
@@ -27,15 +26,17 @@ _MOST_CAUSES, _CAUSE_LENGTH = 6, 220
 _COLOURS = {"faster": "green", "failed": "red", "warning": "yellow", "interrupted": "yellow"}
 
 
-def tuning_summary(tuning: Tuning, best: SavedRun | None = None, width: int = WIDTH) -> list[str]:
-    """`best` is the winner's run on fresh rounds. Tables use up to `width` columns."""
+def tuning_summary(
+    tuning: Tuning, best: SavedRun | None = None, width: int | None = None
+) -> list[str]:
+    """`best` is the winner's run on fresh rounds. `width` is for tables, if not the terminal's."""
     colour = _COLOURS.get(words.outcome_of(tuning))
     pasted = words.settings_to_paste(tuning, best)
     sections = [
-        [f"{bold(clipped(tuning.name, 30))} {dim(f'({words.extent_text(tuning)})')}"],
+        title_lines(tuning.name, words.extent_text(tuning)),
         [styled(line, colour, "bold") for line in wrapped(tuning.statement, "  ")],
         [line for fact in words.winner_facts(tuning) for line in labelled(*fact)],
-        _leading_table(tuning, width),
+        _leading_table(tuning, width or columns()),
         list(_failures(tuning)),
         [
             *(line for fact in words.evidence_facts(tuning) for line in labelled(*fact)),
@@ -69,10 +70,10 @@ def _axes_table(
         for rank, row in rows:
             values = (words.value_text(row.axes[axis]) for axis in axes)
             cells.append([printable(cell) for cell in (str(rank), *values, *row.cells)])
-        return table(cells, left=1 + len(axes))
+        return table(cells, left=1 + len(axes), width=width)
 
     lines = laid_out(varied)
-    if max(len(unstyled(line)) for line in lines) > width:
+    if any("\n" in line for line in lines):
         top, *figures = laid_out(())
         lines = [top]
         for line, (_, row) in zip(figures, rows, strict=True):
@@ -92,7 +93,8 @@ def _failures(tuning: Tuning) -> Iterator[str]:
         if group.cause:
             yield from map(dim, wrapped(clipped(group.cause, _CAUSE_LENGTH), "    "))
     if rest := sum(len(group.configurations) for group in groups[_MOST_CAUSES:]):
-        yield dim(f"  {rest:,} more failed for other causes; `csperf visualize` lists them.")
+        more = f"{rest:,} more failed for other causes; `csperf visualize` lists them."
+        yield from map(dim, wrapped(more, "  "))
 
 
 def tuning_notes(tuning: Tuning) -> list[str]:

@@ -103,6 +103,11 @@ def axis_group(axis: str) -> Group:
     return _GROUPS.get(axis.partition(".")[0], "general")
 
 
+def work_of(values: dict[str, str]) -> tuple[str, ...]:
+    """Those that change what is computed."""
+    return tuple(value for axis, value in values.items() if axis not in _SAME_WORK)
+
+
 def combinations(axes: Sequence[Axis]) -> Iterator[dict[str, str]]:
     """Each has one value by the name of each axis."""
     for values in product([axis.values for axis in axes]):

@@ -24,7 +24,7 @@ class FunctionAnswers:
         """After the variants are prepared, and before their first calls."""
         for pair in dict.fromkeys(self._matrix.all_pairs()):
             first, second = (measurement.job.output.calls for measurement in self._both(pair))
-            is_wanted = pair.like_for_like if self._rules.check is None else self._rules.check
+            is_wanted = pair.compares_answers if self._rules.check is None else self._rules.check
             if isinstance(first, AnswerCheck) and isinstance(second, AnswerCheck) and is_wanted:
                 from csperf.targets.function.answer_pair import PairCheck
 

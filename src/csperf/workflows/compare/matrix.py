@@ -1,29 +1,35 @@
 """Multiplies the variants out, and decides which is set against which."""
 
 import itertools
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
-from csperf.model.expressions import short_name
+from csperf.model.comparison import WORKING_TREE, Change, Comparison, Criteria, Pair, Scaling
 from csperf.model.plan import KernelOptions, Plan
+from csperf.model.scaling import thread_count
 from csperf.model.secrets import Secrets
 from csperf.options.errors import OptionError
 from csperf.options.table import CHECK_FILE
-from csperf.workflows.compare.axes import Axis, SizeTemplates, require_placeholders, with_values
+from csperf.workflows.compare.axes import (
+    Axis,
+    SizeTemplates,
+    require_placeholders,
+    with_values,
+    work_of,
+)
+from csperf.workflows.compare.baselines import axis_to_compare_by, in_groups
 from csperf.workflows.compare.bases import Base, read_bases
+from csperf.workflows.compare.combinations import Combination, multiplied
+from csperf.workflows.compare.labels import VariantNames
 from csperf.workflows.compare.layouts import check_layouts
 from csperf.workflows.compare.placement import check_placement
 from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.spaces import kept_combinations
-from csperf.workflows.compare.withholding import (
-    concealed_line,
-    concealed_value,
-    secrets_of_variants,
-)
+from csperf.workflows.compare.thread_counts import thread_axis
+from csperf.workflows.compare.withholding import concealed_line, secrets_of_variants
 from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.run.suitability import refusal, unsuited_groups
 
@@ -45,11 +51,19 @@ class PlannedVariant:
 
 @dataclass(frozen=True)
 class VariantPair:
-    """Positions of two variants. A pair across the points of a sweep is not `like_for_like`."""
+    """Positions of two variants. A pair across the points of a sweep is not `like_for_like`.
+
+    One that `gives_a_speedup` over threads has its answers compared even then.
+    """
 
     baseline: int
     candidate: int
     like_for_like: bool = True
+    gives_a_speedup: bool = False
+
+    @property
+    def compares_answers(self) -> bool:
+        return self.like_for_like or self.gives_a_speedup
 
 
 @dataclass(frozen=True)
@@ -59,10 +73,23 @@ class SweepLayout:
     axis: str
     contenders: tuple[str, ...]
     points: dict[float, tuple[int, ...]]
+    # Those of --by, which take the place of each contender against the first.
+    chosen_pairs: Sequence[VariantPair] | None = None
 
     def pairs(self, value: float) -> list[VariantPair]:
-        first, *others = self.points[value]
-        return [VariantPair(first, other) for other in others]
+        first, *others = here = self.points[value]
+        if self.chosen_pairs is None:
+            return [VariantPair(first, other) for other in others]
+        return [pair for pair in self.chosen_pairs if {pair.baseline, pair.candidate} <= {*here}]
+
+
+@dataclass(frozen=True)
+class ScalingLayout:
+    """Each series has positions, from the fewest threads up. `pairs` serve only the speed-ups."""
+
+    axis: str
+    series: dict[str, tuple[int, ...]]
+    pairs: Sequence[VariantPair] = ()
 
 
 @dataclass(frozen=True)
@@ -71,11 +98,28 @@ class VariantMatrix:
     pairs: Sequence[VariantPair]
     sweep: SweepLayout | None
     secrets: Secrets
+    by: str | None = None
+    changes: Sequence[Change] = ()
+    scaling: ScalingLayout | None = None
 
     def all_pairs(self) -> list[VariantPair]:
         sweep = self.sweep
         pointwise = [pair for value in sweep.points for pair in sweep.pairs(value)] if sweep else []
-        return list(dict.fromkeys((*self.pairs, *pointwise)))
+        return list(dict.fromkeys((*self.pairs, *pointwise, *self.scaling_pairs)))
+
+    @property
+    def scaling_pairs(self) -> Sequence[VariantPair]:
+        return self.scaling.pairs if self.scaling else ()
+
+    def scaling_of(self, judged: tuple[Pair, ...]) -> Scaling | None:
+        """Its record, as yet without curves. `judged` are its own pairs."""
+        if self.scaling is None:
+            return None
+        series = {
+            name: tuple(self.variants[at].plan.name for at in positions)
+            for name, positions in self.scaling.series.items()
+        }
+        return Scaling(axis=self.scaling.axis, series=series, comparisons=judged)
 
 
 def plan_variants(
@@ -87,31 +131,36 @@ def plan_variants(
     check_bases(request, bases)
     secrets = secrets_of_variants(request, bases)
     bases = [replace(base, label=concealed_line(base.label, secrets)) for base in bases]
+    combinations = multiplied(len(bases), kept, secrets)
+    names = VariantNames(request, bases, combinations, secrets)
+    by = axis_to_compare_by(request, combinations)
+    groups = in_groups(request, by, bases, combinations, names)
+    leading = combinations[groups[0][0]].base
+    if leading and not ready and any(base.plan.function for base in bases):
+        bases = read_bases(request, scratch, directory, leading)  # for the baseline's make_args
     variants: list[PlannedVariant] = []
-    seen: Counter[str] = Counter()
-    for (position, base), values in itertools.product(enumerate(bases), kept):
-        draft = with_values(base.plan, values, request.sizes)
-        shown = {axis: concealed_value(axis, text, secrets) for axis, text in values.items()}
-        label = _label(base, shown, len(bases) > 1 or not values)
-        for is_old in (True, False) if request.against else (False,):
-            name = f"{label} at {request.against}" if is_old else label
-            if request.brief_names and request.against and len(bases) == 1 and not values:
-                name = request.against if is_old else "working tree"
-            seen[name] += 1
+    places: list[Combination] = []
+    for at in itertools.chain(*groups):
+        one, base = combinations[at], bases[combinations[at].base]
+        draft = with_values(base.plan, one.values, request.sizes)
+        work = work_of(one.values)
+        ages = (True, False) if request.against else (False,)
+        for is_old, name in zip(ages, names.names[at], strict=True):
             # A seed of its own makes each variant's padding independent of the others'.
             seeded = msgspec.structs.replace(draft, seed=request.shared.seed + len(variants))
-            plan = complete_plan(
-                seeded,
-                name if seen[name] == 1 else f"{name} #{seen[name]}",
-                verbatim=True,
-                directory=directory,
-            )
-            work = tuple(values[axis.name] for axis in axes if axis.changes_the_work)
-            variants.append(PlannedVariant(plan, position, shown, work, base.build_in, is_old))
+            plan = complete_plan(seeded, name, verbatim=True, directory=directory)
+            variants.append(PlannedVariant(plan, one.base, one.shown, work, base.build_in, is_old))
+            places.append(one)
     plans = [variant.plan for variant in variants]
     check_placement(request, plans)
     check_layouts(plans, request.criteria)
-    return VariantMatrix(variants, *_pairs(request, bases, variants), secrets)
+    if request.paired_as:
+        return _paired_as(request.paired_as, variants, secrets)
+    pairs, sweep = _pairs(request, by, list(map(len, groups)), places, names)
+    matrix = VariantMatrix(variants, pairs, sweep, secrets, by)
+    changes = [_change(request, matrix, pair, places, names) for pair in matrix.all_pairs()]
+    matrix = replace(matrix, changes=changes)
+    return _with_scaling(matrix, _scaling(request, variants, places, names), request.criteria)
 
 
 def with_kernel_options(request: Request) -> Request:
@@ -122,31 +171,131 @@ def with_kernel_options(request: Request) -> Request:
 
 
 def _pairs(
-    request: Request, bases: Sequence[Base], variants: Sequence[PlannedVariant]
+    request: Request,
+    by: str | None,
+    group_sizes: Sequence[int],
+    places: Sequence[Combination],
+    names: VariantNames,
 ) -> tuple[list[VariantPair], SweepLayout | None]:
     if request.against:
-        return [VariantPair(at, at + 1) for at in range(0, len(variants), 2)], None
+        return [VariantPair(at, at + 1) for at in range(0, len(places), 2)], None
     if request.every_pair:
-        return [VariantPair(*two) for two in itertools.combinations(range(len(variants)), 2)], None
+        return [VariantPair(*two) for two in itertools.combinations(range(len(places)), 2)], None
     # A sweep would store the values of an axis of secrets.
     shown = [
         Axis(axis.name, tuple(dict.fromkeys(used)) if request.where else axis.values)
         for axis in request.axes
-        for used in [[variant.axes[axis.name] for variant in variants]]
+        for used in [[one.shown[axis.name] for one in places]]
         if all(value in axis.values for value in used)
     ]
-    sweep = _sweep(shown, bases, variants)
+    sweep = _sweep(shown, by, places, names)
+    if by:
+        groups = itertools.pairwise(itertools.accumulate(group_sizes, initial=0))
+        pairs = [VariantPair(first, at) for first, end in groups for at in range(first + 1, end)]
+        return pairs, sweep and replace(sweep, chosen_pairs=pairs)
     has_contenders = sweep is not None and len(sweep.contenders) > 1
     pairs = [
         VariantPair(
             0,
             at,
-            not (sweep and has_contenders)
-            or variant.axes[sweep.axis] == variants[0].axes[sweep.axis],
+            not (sweep and has_contenders) or one.shown[sweep.axis] == places[0].shown[sweep.axis],
         )
-        for at, variant in enumerate(variants)
+        for at, one in enumerate(places)
     ]
     return pairs[1:], sweep
+
+
+def _change(
+    request: Request,
+    matrix: VariantMatrix,
+    pair: VariantPair,
+    places: Sequence[Combination],
+    names: VariantNames,
+) -> Change:
+    baseline, candidate = (matrix.variants[at].plan.name for at in (pair.baseline, pair.candidate))
+    if request.against:
+        return Change(baseline, candidate, request.against, WORKING_TREE)
+    first, second = places[pair.baseline], places[pair.candidate]
+    axes = [axis for axis, value in first.coordinates.items() if value != second.coordinates[axis]]
+    before, after = (" ".join(names.setting(one, axis) for axis in axes) for one in (first, second))
+    if before == after:  # such as two secrets
+        before, after = baseline, candidate
+    return Change(baseline, candidate, before, after)
+
+
+def _scaling(
+    request: Request,
+    variants: Sequence[PlannedVariant],
+    places: Sequence[Combination],
+    names: VariantNames,
+) -> ScalingLayout | None:
+    axis = thread_axis(request.axes, [variant.plan for variant in variants])
+    if axis is None or request.shared.mode == "build":
+        return None
+    groups: dict[object, dict[int, int]] = {}
+    for at, (variant, one) in enumerate(zip(variants, places, strict=True)):
+        if count := thread_count(one.shown[axis]):
+            groups.setdefault((one.apart_from(axis), variant.is_old), {}).setdefault(count, at)
+    series: dict[str, tuple[int, ...]] = {}
+    for by_count in (group for group in groups.values() if len(group) > 1):
+        first, *_ = positions = tuple(by_count[count] for count in sorted(by_count))
+        name = names.of(places[first], [axis]) + f" at {request.against}" * variants[first].is_old
+        series[variants[first].plan.name if name in series else name] = positions
+    return ScalingLayout(axis, series) if series else None
+
+
+def _with_scaling(
+    matrix: VariantMatrix, layout: ScalingLayout | None, criteria: Criteria
+) -> VariantMatrix:
+    """Adds the pairs that the speed-ups lack. No gate judges those."""
+    if layout is None:
+        return matrix
+    wanted = [(first, other) for first, *others in layout.series.values() for other in others]
+    pairs = [
+        replace(pair, gives_a_speedup=True)
+        if not pair.like_for_like and (pair.baseline, pair.candidate) in wanted
+        else pair
+        for pair in matrix.pairs
+    ]
+    known = {(pair.baseline, pair.candidate) for pair in matrix.all_pairs()}
+    is_ungated = criteria.fail_above is None
+    lacking = [VariantPair(*two, is_ungated, True) for two in wanted if two not in known]
+    return replace(matrix, pairs=pairs, scaling=replace(layout, pairs=lacking))
+
+
+def _paired_as(
+    saved: Comparison, variants: Sequence[PlannedVariant], secrets: Secrets
+) -> VariantMatrix:
+    """The variants are those of `saved`, in its order."""
+    position = {variant.name: at for at, variant in enumerate(saved.variants)}
+    points = saved.sweep.points if saved.sweep else ()
+    has_contenders = any(point.comparisons for point in points)
+
+    def positions(names: Sequence[str]) -> tuple[int, ...]:
+        return tuple(position[name] for name in names)
+
+    def is_like_for_like(two: tuple[str, str]) -> bool:
+        return not has_contenders or any({*two} <= {*point.variants} for point in points)
+
+    pairs = [
+        VariantPair(position[two[0]], position[two[1]], is_like_for_like(two))
+        for two in dict.fromkeys((pair.baseline, pair.candidate) for pair in saved.comparisons)
+    ]
+    sweep = saved.sweep and SweepLayout(
+        saved.sweep.axis,
+        saved.sweep.contenders,
+        {point.value: positions(point.variants) for point in points},
+        pairs if saved.by else None,
+    )
+    scaling = saved.scaling and ScalingLayout(
+        saved.scaling.axis, {name: positions(own) for name, own in saved.scaling.series.items()}
+    )
+    variants = [
+        replace(new, axes=old.axes, work=work_of(old.axes))
+        for new, old in zip(variants, saved.variants, strict=True)
+    ]
+    matrix = VariantMatrix(variants, pairs, sweep, secrets, saved.by, saved.changes)
+    return _with_scaling(matrix, scaling, saved.criteria)
 
 
 def check_bases(request: Request, bases: Sequence[Base]) -> None:
@@ -159,28 +308,20 @@ def check_bases(request: Request, bases: Sequence[Base]) -> None:
     require_placeholders(request.axes, [base.plan for base in bases], request.sizes)
 
 
-def _label(base: Base, values: dict[str, str], with_base: bool) -> str:
-    parts = [f"{short_name(axis)}={value}" for axis, value in values.items()]
-    return " ".join([base.label, *parts] if with_base else parts)
-
-
 def _sweep(
-    axes: Sequence[Axis], bases: Sequence[Base], variants: Sequence[PlannedVariant]
+    axes: Sequence[Axis], by: str | None, places: Sequence[Combination], names: VariantNames
 ) -> SweepLayout | None:
-    """Along the last numeric axis, and a parameter's before any other."""
-    numeric = sorted((a for a in axes if a.numbers()), key=lambda a: a.name.startswith("param."))
+    """Along the last numeric axis: a parameter's before any other, and that of --by last."""
+    numeric = [axis for axis in axes if axis.numbers()]
     if not numeric:
         return None
-    axis = numeric[-1]
+    axis = max(reversed(numeric), key=lambda it: (it.name != by, it.name.startswith("param.")))
     points = {
-        number: tuple(at for at, variant in enumerate(variants) if variant.axes[axis.name] == value)
+        number: tuple(at for at, one in enumerate(places) if one.shown[axis.name] == value)
         for number, value in sorted(zip(axis.numbers() or (), axis.values, strict=True))
     }
-
-    def contender(at: int) -> str:
-        others = {name: value for name, value in variants[at].axes.items() if name != axis.name}
-        return _label(bases[variants[at].base], others, len(bases) > 1 or not others)
-
     # --where may leave a point without one of them.
-    contenders, *differing = {tuple(map(contender, positions)) for positions in points.values()}
-    return None if differing else SweepLayout(axis.name, contenders, points)
+    if len({tuple(places[at].apart_from(axis.name) for at in it) for it in points.values()}) > 1:
+        return None
+    contenders = tuple(names.of(places[at], [axis.name]) for at in points[min(points)])
+    return SweepLayout(axis.name, contenders, points)

@@ -1,14 +1,17 @@
 """Gives each benchmark of a suite its own options, and those defaults that suit it."""
 
+import re
 from collections.abc import Callable
 
 from csperf.model.errors import UsageError
+from csperf.model.expressions import short_name
 from csperf.model.plan import Draft, KernelOptions
 from csperf.model.record import Notice
 from csperf.model.suite import Selection
 from csperf.options import table
 from csperf.options.suite_file import KEYS, Benchmark, Defaults, SuiteFile
 from csperf.options.values import Texts, texts_from
+from csperf.workflows.compare.combinations import VARIANT
 from csperf.workflows.compare.variants import suitability_of
 
 # A suite's comparisons are there for their verdicts.
@@ -17,6 +20,7 @@ _OF_COMPARE = {option.name for option in table.options_of("compare")} - {table.B
 _OF_RUN = {option.name for option in (*table.options_of("run"), table.SETUP)}
 _FOR_ANSWERS = {option.name for option in table.options_of("run") if option.group == "answer"}
 _FOR_LAUNCHES = {"reference", "flops", "bytes", "device_profile"}
+_PAIRING = (table.BASELINE.name, table.BY.name)
 
 
 def merged_options(
@@ -33,6 +37,8 @@ def merged_options(
     for benchmark in file.benchmark:
         own = _texts(benchmark)
         options = _overridden(_suited(defaults, benchmark, own, directory), own) | wanted
+        if options.get(table.AGAINST.name):
+            options = _without_pairing(options, own)
         known = _OF_COMPARE
         if not is_comparison(benchmark, options):
             _require_one_preparation(benchmark, options)
@@ -44,7 +50,8 @@ def merged_options(
                 known = known | {table.RTOL.name, table.ATOL.name}
         merged[benchmark.name] = {name: texts for name, texts in options.items() if name in known}
         for key in _keys(benchmark):
-            if KEYS[key].name not in {*known, table.VARY.name}:
+            is_overruled = key in _PAIRING and key not in options
+            if is_overruled or KEYS[key].name not in {*known, table.VARY.name}:
                 idle.setdefault(key, f"benchmark {benchmark.name!r}")
     used = {name for options in merged.values() for name in options}
     idle |= {key: "[defaults]" for key in _keys(file.defaults) if KEYS[key].name not in used}
@@ -52,6 +59,15 @@ def merged_options(
         message = f"`{key}` in {where} has no effect: it is for {_purpose(KEYS[key].name)}."
         warn(Notice("idle_option", message))
     return merged
+
+
+def _without_pairing(options: Texts, own: Texts) -> dict[str, tuple[str, ...]]:
+    """`against` decides the pairs. A benchmark that itself asks for both is refused later."""
+    return {
+        name: texts
+        for name, texts in options.items()
+        if name not in _PAIRING or (name in own and table.AGAINST.name in own)
+    }
 
 
 def is_comparison(benchmark: Benchmark, options: Texts) -> bool:
@@ -80,7 +96,23 @@ def _suited(defaults: Texts, benchmark: Benchmark, own: Texts, directory: str) -
     backends = merged.get(table.BACKEND.name, ())
     suits = suitability_of(benchmark.variants or (), known, backends, directory)
     kept = {name: suits.kept(KEYS[name], texts) for name, texts in defaults.items()}
+    varied = own.get(table.VARY.name, kept.get(table.VARY.name, ()))
+    axes = [text.partition("=")[0] for text in varied]
+    known_axes = {*axes, *map(short_name, axes)}
+    known_axes |= {VARIANT, table.BACKEND.name} if benchmark.variants or backends[1:] else set()
+    for name in kept.keys() & {*_PAIRING, table.LABEL.name}:
+        if not all(known_axes.issuperset(_axes_in(name, text)) for text in kept[name]):
+            kept[name] = ()
+    if table.BY.name in defaults and not kept[table.BY.name] and table.BASELINE.name in kept:
+        kept[table.BASELINE.name] = ()  # it is a value of that axis
     return {name: texts for name, texts in kept.items() if texts or not defaults[name]}
+
+
+def _axes_in(option: str, text: str) -> list[str]:
+    """Those that a value of `by`, `baseline` or `label` needs."""
+    if option == table.BY.name:
+        return [text]
+    return re.findall(r"\{([\w.]+)\}" if option == table.LABEL.name else r"(?:^|,)([\w.]+)=", text)
 
 
 def _overridden(defaults: Texts, own: Texts) -> dict[str, tuple[str, ...]]:
@@ -102,6 +134,8 @@ def _require_one_preparation(benchmark: Benchmark, options: Texts) -> None:
 
 
 def _purpose(name: str) -> str:
+    if name in _PAIRING:
+        return "a comparison that has that axis or variant, and no --against"
     if name in _FOR_ANSWERS - {table.EXPECT.name}:
         return "a comparison; add --against, `vary` or `expect`"
     if name in _OF_RUN & _OF_COMPARE | {table.VARY.name}:

@@ -54,6 +54,8 @@ def member_of(name: str, loaded: Loaded) -> Member:
         comparisons=tuple(leading_pairs(comparison)),
         error=comparison.error or _first_error(comparison),
         warnings=comparison.warnings,
+        changes=comparison.changes,
+        scaling=comparison.scaling,
     )
 
 
