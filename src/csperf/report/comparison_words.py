@@ -183,8 +183,11 @@ def first_calls_text(comparison: Comparison) -> str:
 
 def crossover_text(crossover: Crossover, axis: str) -> str:
     name, (low, high) = axis.rpartition(".")[2], crossover.between
+    what = crossover.metric.replace("_", " ") + f" of {crossover.benchmark}" * bool(
+        crossover.benchmark
+    )
     return (
-        f"{crossover.winner} overtakes {crossover.loser} in {crossover.metric.replace('_', ' ')} "
+        f"{crossover.winner} overtakes {crossover.loser} in {what} "
         f"between {name}={low:g} and {name}={high:g}, near {crossover.estimate:.2g}."
     )
 

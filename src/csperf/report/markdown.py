@@ -26,6 +26,7 @@ from csperf.report.comparison_words import (
 )
 from csperf.report.layout_words import layout_notes
 from csperf.report.placement_words import placement_text, settle_text
+from csperf.report.scaling_words import scaling_notes, scaling_rows
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "@": "@&#8203;"}
 
@@ -50,10 +51,16 @@ def comparison_markdown(comparison: Comparison) -> str:
             "",
             *markdown_table(heading, rows, left=4),
             "",
+            *_scaling_table(comparison),
             *(f"- {escaped(note)}" for note in comparison_notes(comparison)),
             "",
         ]
     )
+
+
+def _scaling_table(comparison: Comparison) -> list[str]:
+    rows = scaling_rows(comparison.scaling, comparison.criteria.confidence)
+    return [*markdown_table(rows[0], rows[1:], left=2), ""] if rows else []
 
 
 def comparison_table(comparison: Comparison) -> list[Sequence[str]]:
@@ -93,6 +100,7 @@ def comparison_notes(comparison: Comparison) -> list[str]:
             statement_text(p) for p in pairs if needs_statement(p) or p.verdict == "inconclusive"
         ),
         *([crossover_text(found, sweep.axis) for found in sweep.crossovers] if sweep else []),
+        *scaling_notes(comparison.scaling),
         kernels and f"Kernels only, by the device clock: {kernels}.",
         *(f"Throughput of {text}." for text in throughput_texts(comparison)),
         first_calls and f"First call: {first_calls}.",

@@ -11,6 +11,7 @@ import msgspec
 
 from csperf.analysis.differences import differences
 from csperf.analysis.function_summary import function_pair_warnings
+from csperf.analysis.matrix_totals import with_matrix_totals
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.placement import with_placement
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
@@ -243,7 +244,7 @@ class _ComparisonRun:
         ]
         stop_reason = finished[0].stop_reason if finished else None
         level = self._rule.level(rounds, stop_reason)
-        pairs, sweep = self._evaluator.judge(request.criteria, request.output_rules, level)
+        pairs, sweep, scaled = self._evaluator.judge(request.criteria, request.output_rules, level)
         comparison = Comparison(
             schema_version=1,
             tool_version=VERSION,
@@ -268,7 +269,11 @@ class _ComparisonRun:
             else (),
             warnings=(),
             build_only=self._is_build_only,
+            by=self._matrix.by,
+            changes=tuple(self._matrix.changes),
+            scaling=self._matrix.scaling_of(concealed_pairs(scaled, self._matrix.secrets)),
         )
+        comparison = with_matrix_totals(comparison, [saved.run for saved in runs])
         every = comparison.all_pairs()
         of_verdicts = () if self._is_build_only else (exit_code(every, request.criteria),)
         return msgspec.structs.replace(

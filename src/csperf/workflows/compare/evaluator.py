@@ -49,7 +49,8 @@ class ComparisonEvaluator:
 
     def judge(
         self, criteria: Criteria, rules: OutputRules, level: float
-    ) -> tuple[tuple[Pair, ...], Sweep | None]:
+    ) -> tuple[tuple[Pair, ...], Sweep | None, tuple[Pair, ...]]:
+        """The last are the pairs that only a sweep over threads needs."""
         parities = {planned: self._parity(planned, rules) for planned in self._matrix.all_pairs()}
         paired_tests = self._paired_tests()
         judged = judge_together(
@@ -73,7 +74,7 @@ class ComparisonEvaluator:
             sweep = Sweep(
                 axis=layout.axis, contenders=layout.contenders, points=points, crossovers=found
             )
-        return of(self._matrix.pairs), sweep
+        return of(self._matrix.pairs), sweep, of(self._matrix.scaling_pairs)
 
     def _paired_tests(self) -> list[tuple[VariantPair, PairedTest]]:
         runs, metrics = list(map(_samples_of, self._measurements)), self.metrics
@@ -93,7 +94,7 @@ class ComparisonEvaluator:
             return enforced(_unless_failed(parity, both), rules, is_same_work=True)
         if rules.check is False or first is None or second is None:
             return Parity(outcome="unchecked", detail="--no-check-output was given")
-        if not (planned.like_for_like or rules.check):
+        if not (planned.compares_answers or rules.check):
             return Parity(outcome="unchecked", detail="they are at different points of the sweep")
         if parity := self._functions.parity(planned):
             return parity

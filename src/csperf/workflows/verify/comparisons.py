@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from csperf.analysis.alpha_spending import AlphaSpending
+from csperf.analysis.matrix_totals import with_matrix_totals
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, judge_together
 from csperf.analysis.placement import with_placement
@@ -53,6 +54,8 @@ def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
     yield from mismatches(COMPARISON, "level", comparison.level, level)
     points = enumerate(comparison.sweep.points if comparison.sweep else ())
     groups = {f"sweep.points[{at}].comparisons": point.comparisons for at, point in points}
+    if comparison.scaling:
+        groups["scaling.comparisons"] = comparison.scaling.comparisons
     stored: dict[str, Pair] = {}
     for group, pairs in ({"comparisons": comparison.comparisons} | groups).items():
         for at, pair in enumerate(pairs):
@@ -101,6 +104,9 @@ def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
         placed = with_placement(comparison, list(runs.values()))
         yield from mismatches(COMPARISON, "placement", comparison.placement, placed.placement)
         yield from mismatches(COMPARISON, "to_settle", comparison.to_settle, placed.to_settle)
+    totals = with_matrix_totals(comparison, list(runs.values()))
+    yield from mismatches(COMPARISON, "scaling", comparison.scaling, totals.scaling)
+    yield from mismatches(COMPARISON, "geomeans", comparison.geomeans, totals.geomeans)
     if (sweep := comparison.sweep) and all(
         len(point.variants) == len(sweep.contenders) for point in sweep.points
     ):

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from csperf.analysis.ceilings import device_profile
-from csperf.analysis.suite_totals import with_totals
+from csperf.analysis.suite_totals import as_first_derived
 from csperf.model.errors import StorageError
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
@@ -106,7 +106,7 @@ def _suite_faults(folder: Path) -> list[Fault]:
     names = list(suite.roster)[index - 1 :: count or 1]
     faults += mismatches(SUITE, "members[].name", [member.name for member in suite.members], names)
     faults += _member_faults(folder, suite.members)
-    return faults + list(mismatches(SUITE, "", suite, with_totals(suite, suite.members)))
+    return faults + list(mismatches(SUITE, "", suite, as_first_derived(suite)))
 
 
 def _member_faults(folder: Path, members: Sequence[Member]) -> list[Fault]:
