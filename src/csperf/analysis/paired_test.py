@@ -13,7 +13,7 @@ from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parit
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.layouts import PairLayouts, RunLayouts
-from csperf.model.metrics import HOST_TIME, Metric
+from csperf.model.metrics import HOST_TIME, Metric, change_word
 from csperf.model.text import counted
 from csperf.model.traced import evidence, most_refused
 
@@ -57,6 +57,9 @@ class PairedTest:
             return layouts.ratio(level)
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
         direction = self.metric.lower_is_better
+        if self.metric.exact:
+            exact = second[0] / first[0]
+            return Ratio(exact, (exact, exact), direction)
         labels = [self.metric.replicates(variant.launches) for variant in self._variants()]
         if drift is not None:
             first, second = map(independent_values, (first, second), labels)
@@ -74,6 +77,8 @@ class PairedTest:
     def layout_rounds(self) -> LayoutRounds | None:
         """None if they have no ratio, or were not measured by a comparison that knew of layouts."""
         if not (self.baseline.layouts and self.candidate.layouts) or self.invalid_reason():
+            return None
+        if self.metric.of_build:
             return None
         return LayoutRounds(self.baseline, self.candidate, self.metric)
 
@@ -151,6 +156,8 @@ class PairedTest:
             return None, ""
         if ratio and (rounds := self.layout_rounds()):
             return rounds.record(ratio, criteria), rounds.words(ratio, criteria)
+        if self.metric.of_build:
+            return PairLayouts(count=1, as_linked_ratio=ratio and ratio.estimate, spread=None), ""
         count = min(len(layouts_tried(variant.launches)) for variant in self._variants())
         return PairLayouts(count=count, as_linked_ratio=None, spread=None), ""
 
@@ -201,6 +208,8 @@ class PairedTest:
             found.append(("different_answer", "with a different answer"))
         if parity.outcome == "unchecked":
             found.append(("unchecked_answer", "with the answer unchecked"))
+        if self.metric.of_build:
+            return found
         is_lengthened = any(
             t.lengthened for variant in self._variants() for t in evidence(variant.launches)
         )
@@ -234,22 +243,29 @@ class PairedTest:
         if ratio.interval is None:
             return f"{name} has too few samples for a verdict {by}; take more than {self.rounds()}"
         low, high = ratio.interval
+        exactly = self._exact_values()
         if verdict == "same":
-            return f"{name} is within {criteria.threshold * 100:g}% of {other} {by}"
+            same = f"{name} is within {criteria.threshold * 100:g}% of {other} {by}"
+            return f"{same} ({exactly})" if exactly else same
         if verdict == "inconclusive":
             return (
                 f"{name} cannot be told from {other} {by}; a change below {low - 1:+.1%} or above "
                 f"{high - 1:+.1%} is ruled out"
             )
         if is_other_work:
-            return (
-                f"{name} measures {ratio.estimate:.4g} times {other} {by} ({low:.4g} to {high:.4g})"
-            )
+            within = exactly or f"{low:.4g} to {high:.4g}"
+            return f"{name} measures {ratio.estimate:.4g} times {other} {by} ({within})"
         rises = ratio.estimate > 1
-        word = (("faster", "slower") if self.metric.is_time else ("lower", "higher"))[rises]
+        word = change_word(self.metric.name, self.metric.unit, rises)
         factor, *bounds = (value if rises else 1 / value for value in (ratio.estimate, low, high))
-        within = f"{min(bounds):.3f} to {max(bounds):.3f}"
+        within = exactly or f"{min(bounds):.3f} to {max(bounds):.3f}"
         return f"{name} is {factor:.3f}x {word} than {other} {by} ({within})"
+
+    def _exact_values(self) -> str | None:
+        if not self.metric.exact:
+            return None
+        first, second = (self.metric.series(variant.launches)[0] for variant in self._variants())
+        return f"exactly {second:,.0f} against {first:,.0f} {self.metric.unit}"
 
 
 def judge_together(

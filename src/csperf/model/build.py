@@ -76,6 +76,14 @@ class KernelFigures(Record, frozen=True, kw_only=True):
         return cls(**msgspec.structs.asdict(kernel))
 
 
+class Training(Record, frozen=True, kw_only=True):
+    """The runs that gave a profile-guided build its profile. `profiles` are in the folder."""
+
+    runs: Count
+    on_measured_input: bool
+    profiles: tuple[str, ...]
+
+
 class Build(Record, frozen=True):
     """One that is `cached` came from a suite's cache, and has no times."""
 
@@ -86,14 +94,29 @@ class Build(Record, frozen=True):
     cached: bool = False
     # Of a kernel whose compiler gives no figures, but whose runtime gives some.
     runtime_kernels: tuple[KernelFigures, ...] = ()
+    training: Training | None = None
 
     def kernel_figures(self) -> tuple[KernelFigures, ...]:
         return (*map(KernelFigures.of, self.kernels), *self.runtime_kernels)
 
 
+class CodeSize(Record, frozen=True, kw_only=True):
+    """As `size` counts them, for a program together with the `libraries` of its own."""
+
+    text_bytes: Count
+    data_bytes: Count
+    libraries: tuple[str, ...] = ()
+
+    @property
+    def total_bytes(self) -> int:
+        return self.text_bytes + self.data_bytes
+
+
 class Executable(Record, frozen=True):
     path: str
     sha256: Sha256 | None
+    # Only under --metric code_size.
+    code_size: CodeSize | None = None
 
 
 class KernelSetup(Record, frozen=True, kw_only=True):

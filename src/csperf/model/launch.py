@@ -99,6 +99,9 @@ class Launch(Record, frozen=True, kw_only=True, gc=False):
     shared: bool = False
     # Only of a launch that was watched, as a comparison's warm-ups are.
     activity: Activity | None = None
+    # Only under the --metric of that name: of the program as linked, and of a fresh build of it.
+    code_size_bytes: Count | None = None
+    compile_time_ms: Milliseconds | None = None
     # Under a harness, by name, each from a process of its own. The times above are then their
     # geometric means.
     benchmarks: dict[str, BenchmarkSample] | None = None

@@ -23,6 +23,10 @@ class Metric(Record, frozen=True):
     self_reported: bool = False
     # Whether it comes from a trace, and so perhaps from a trial's traced launch.
     traced: bool = False
+    # Whether it is of the build, so that how the program ran has no bearing on it.
+    of_build: bool = False
+    # Whether it has no noise, so that one value settles it.
+    exact: bool = False
 
     @property
     def is_time(self) -> bool:
@@ -127,7 +131,19 @@ COUNTERS = (
     *map(_counter, (*USUAL_COUNTERS, *_OTHER_COUNTERS)),
     Metric("ipc", "instructions per cycle", "", None, _ipc, lower_is_better=False),
 )
-NAMED = {m.name: m for m in (HOST_TIME, CPU_TIME, DEVICE_TIME, PEAK_MEMORY, CPU_ENERGY, *COUNTERS)}
+CODE_SIZE = Metric(
+    "code_size", "code size", "bytes", None, lambda x: x.code_size_bytes, of_build=True, exact=True
+)
+COMPILE_TIME = Metric(
+    "compile_time", "compile time", "ms", "host", lambda x: x.compile_time_ms, of_build=True
+)
+NAMED = {
+    metric.name: metric
+    for metric in (
+        *(HOST_TIME, CPU_TIME, DEVICE_TIME, PEAK_MEMORY, CPU_ENERGY, CODE_SIZE, COMPILE_TIME),
+        *COUNTERS,
+    )
+}
 PART_PREFIXES = ("kernel:", "phase:")
 
 
@@ -173,6 +189,23 @@ def metric_for(choice: MetricChoice) -> Metric:
         return self_reported(choice.name, not choice.higher_is_better)
     kind, _, name = choice.name.partition(":")
     return NAMED.get(choice.name) or (_kernel if kind == "kernel" else _phase)(name)
+
+
+def is_exact(name: str, unit: str) -> bool:
+    """For a stored result. A number that a program prints may have the same name."""
+    return (name, unit) == (CODE_SIZE.name, CODE_SIZE.unit)
+
+
+def change_word(name: str, unit: str, rises: bool) -> str:
+    """What a candidate is, if its value of that metric is the higher or the lower one."""
+    if is_exact(name, unit):
+        return ("smaller", "larger")[rises]
+    return (("faster", "slower") if is_time(unit) else ("lower", "higher"))[rises]
+
+
+def are_exact(choices: Sequence[MetricChoice]) -> bool:
+    """Whether one round settles them all."""
+    return bool(choices) and all(metric_for(choice).exact for choice in choices)
 
 
 def metrics_to_judge(choices: Sequence[MetricChoice], on_devices: bool) -> list[Metric]:

@@ -15,6 +15,8 @@ DEFAULT_WARMUP = 3
 DEFAULT_REPEAT = 15
 DEFAULT_PRECISION_TIME_S = 30.0
 DEFAULT_GLOBAL_SIZE = (1024,)
+# It asks for a profile and names none, so csperf makes one.
+TRAINED_FLAG = r"(?:-fprofile-(?:instr-)?use|-C ?profile-use)(?![\w=-])"
 
 Mode = Literal["measure", "build", "plan"]
 TraceMode = Literal["each", "once", "off"]
@@ -76,6 +78,10 @@ class Settings(Record, frozen=True, kw_only=True):
     seed: Count = 0
     compiler: str | None = None
     compiler_flags: tuple[str, ...] = ()
+    # The arguments of each training run of a profile-guided build, as one text.
+    train: tuple[str, ...] = ()
+    # The --python of a script.
+    interpreter: str | None = None
     stdin_file: str | None = None
     timeout_s: float | None = None
     cpu_affinity: tuple[int, ...] | None = None
@@ -99,6 +105,10 @@ class Settings(Record, frozen=True, kw_only=True):
     # The options that the backend declares, as they were given.
     backend_options: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_script(self) -> bool:
+        return bool(self.sources) and self.sources[0].endswith(".py")
+
     def converted(self, form: type[Form], **changes: Any) -> Form:
         """Copies the fields that the other form has too."""
         shared = set(self.__struct_fields__) & set(form.__struct_fields__)
@@ -121,7 +131,7 @@ class AnyPlan(Settings, frozen=True):
 
     def program(self, executable: Executable | None) -> Hashable:
         """Equal for two runs that launch the same built bytes in the same way; else None."""
-        if executable is None or not self.sources:
+        if executable is None or not self.sources or self.is_script:
             return None
         options = tuple(sorted(self.backend_options.items()))
         return (executable.sha256, self.device, options, self.stdin_file, self.workload(())[1:])

@@ -17,6 +17,8 @@ _ALIASES = {
     "instructions": "instruction_count",
     "branch_misses": "branch_mispredictions",
     "energy": "cpu_energy",
+    "binary_size": "code_size",
+    "build_time": "compile_time",
 }
 
 
@@ -57,7 +59,7 @@ def _choice(text: str, higher_is_better: bool) -> MetricChoice:
             f"there is no metric {text!r}; give {', '.join(NAMED)}, kernel:NAME, phase:NAME, or "
             "NAME=REGEX for a number that the program prints"
         )
-    if not name or not pattern or name in NAMED:
+    if not name or not pattern or (name in NAMED and not NAMED[name].of_build):
         raise OptionError(
             "{metric} {text} needs a name of its own and a pattern, like 'rate=([0-9.]+) MB/s'",
             text=text,

@@ -22,6 +22,7 @@ Group = Literal[
     "tracing",  # the traced launches between trials
     "kernel",  # how a bare kernel is launched
     "function",  # how a Python function is called
+    "python",  # which interpreter runs a function or a script
     "cache",  # what the caches hold when a kernel or a function starts
     "files",  # the files that a program writes
     "placement",  # on which cores a round's launches run

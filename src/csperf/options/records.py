@@ -1,13 +1,15 @@
 """Makes of a command's options the records that the workflows take."""
 
 import os
+import re
 from collections.abc import Sequence
 
 import msgspec
 
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.function import FunctionOptions
-from csperf.model.plan import Draft, Expectation, KernelOptions, Schedule
+from csperf.model.metrics import are_exact
+from csperf.model.plan import TRAINED_FLAG, Draft, Expectation, KernelOptions, Schedule
 from csperf.model.reference import Reference
 from csperf.model.throughput import WorkOptions
 from csperf.options import table
@@ -27,18 +29,29 @@ def draft_from(values: Values, sources: Sequence[str] = ()) -> Draft:
                 size=size,
             )
     _check_patterns(values)
+    _check_training(values)
     function = values.fields("plan.function")
+    metrics = metric_choices(values[table.METRIC], values[table.HIGHER_IS_BETTER])
+    schedule = {"repeat": 1} if are_exact(metrics) else {}
     return Draft(
         **{"seed": int.from_bytes(os.urandom(4)), **values.fields("plan")},
         sources=tuple(sources),
-        schedule=Schedule(**values.fields("plan.schedule")),
+        schedule=Schedule(**schedule | values.fields("plan.schedule")),
         kernel=KernelOptions(**kernel) if kernel else None,
         function=FunctionOptions(**function) if function else None,
         expect=Expectation(**expect) if "file" in expect else None,
         reference=_reference(values),
         work=_work(values),
-        metrics=metric_choices(values[table.METRIC], values[table.HIGHER_IS_BETTER]),
+        metrics=metrics,
     )
+
+
+def _check_training(values: Values) -> None:
+    flags = (*values[table.COMPILER_FLAG], *values[table.VARY], values[table.COMPILER] or "")
+    if values[table.TRAIN] and not any(re.search(TRAINED_FLAG, text) for text in flags):
+        raise OptionError(
+            "{train} is for a profile-guided build; add {compiler_flag} -fprofile-use, with no path"
+        )
 
 
 def _reference(values: Values) -> Reference | None:

@@ -224,8 +224,9 @@ MAX_TIME = Single(
 METRIC = Repeated(
     "metric",
     types.any_text("NAME"),
-    help="What to measure: host_time, cpu_time, device_time, peak_memory, cpu_energy, a counter, "
-    "kernel:NAME, phase:NAME, or NAME=REGEX for a number that the program prints; repeatable.",
+    help="What to measure: host_time, cpu_time, device_time, peak_memory, cpu_energy, code_size, "
+    "compile_time, a counter, kernel:NAME, phase:NAME, or NAME=REGEX for a number that the program "
+    "prints; repeatable.",
     help_in={
         "bisect": "What got worse: one of compare's metrics.  "
         "[default: device_time on a device, else host_time]",
@@ -269,7 +270,7 @@ ARCH = Single(
 COMPILER = Single(
     "compiler",
     types.text("EXE", in_python="str | Path"),
-    help="The compiler.  [default: CC or CXX, else clang, else gcc]",
+    help="The compiler.  [default: CC, CXX, FC or RUSTC; else clang, gcc, gfortran or rustc]",
     help_in={"rerun": _AS_SAVED},
     commands=(*_MEASURING, "rerun"),
     group="compiler",
@@ -283,6 +284,14 @@ COMPILER_FLAG = Repeated(
     group="build",
     plural="compiler_flags",
     stored=("plan.compiler_flags",),
+)
+TRAIN = Repeated(
+    "train",
+    types.any_text("ARGS"),
+    help="The arguments of a training run for -fprofile-use, quoted together; repeatable.  "
+    "[default: those that are measured]",
+    group="compiler",
+    stored=("plan.train",),
 )
 STDIN_FILE = Single(
     "stdin_file",
@@ -609,10 +618,12 @@ PARAM = Repeated(
 PYTHON = Single(
     "python",
     types.text("EXE", in_python="str | Path"),
-    help="Calls the function, or a kernel's --reference.  "
+    help="Runs a .py script, or calls the function or a kernel's --reference.  "
     "[default: the active environment's, else csperf's]",
-    group="function",
+    group="python",
+    # A script's plan takes it over from there.
     stored=("plan.function.python",),
+    read_back=lambda saved: saved.function.python if saved.function else saved.interpreter,
 )
 CACHE = Single(
     "cache",

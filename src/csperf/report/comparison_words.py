@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from csperf.analysis.exclusions import exclusions
 from csperf.analysis.reference_parity import BY_REFERENCE
 from csperf.model.comparison import Comparison, Crossover, Geomean, Pair, Parity
-from csperf.model.metrics import DEVICE_TIME
+from csperf.model.metrics import CODE_SIZE, DEVICE_TIME, change_word
 from csperf.model.text import counted, duration, size
 from csperf.model.tuning import Finalist
 from csperf.report.throughput_words import brief_throughput
@@ -29,11 +29,25 @@ def ratio_text(pair: Pair | Geomean | Finalist) -> str:
 
 
 def interval_text(pair: Pair | Geomean | Finalist) -> str:
+    if _is_exact(pair):
+        return "exact"
     return " - ".join(map(_factor, pair.ratio_ci or ()))
 
 
+def _is_exact(pair: Pair | Geomean | Finalist) -> bool:
+    has_no_width = pair.ratio_ci is not None and pair.ratio_ci[0] == pair.ratio_ci[1]
+    return has_no_width and not isinstance(pair, Finalist) and pair.metric == CODE_SIZE.name
+
+
+def verdict_word(pair: Pair | Geomean) -> str:
+    """The stored `faster` and `slower` stand for better and worse, which reads badly of a size."""
+    if _is_exact(pair) and pair.verdict in ("faster", "slower"):
+        return change_word(CODE_SIZE.name, CODE_SIZE.unit, rises=pair.verdict == "slower")
+    return pair.verdict
+
+
 def verdict_text(pair: Pair) -> str:
-    return DIFFERENT_ANSWER if pair.has_different_answer else pair.verdict
+    return DIFFERENT_ANSWER if pair.has_different_answer else verdict_word(pair)
 
 
 def statement_text(pair: Pair) -> str:
@@ -198,6 +212,6 @@ def geomean_text(mean: Geomean) -> str:
     if mean.different_answers:
         left_out += f"; {mean.different_answers:,} {DIFFERENT_ANSWER} left out"
     return (
-        f"{ratio_text(mean)} ({interval_text(mean) or 'no interval'}), {mean.verdict}: "
+        f"{ratio_text(mean)} ({interval_text(mean) or 'no interval'}), {verdict_word(mean)}: "
         f"{mean.metric.replace('_', ' ')}{which}, of {counted(mean.count, 'ratio')}{left_out}"
     )

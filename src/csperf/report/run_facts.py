@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from csperf.model.run_record import Run
 from csperf.model.sensors import GpuState
 from csperf.model.summary import TimingSummary
-from csperf.model.text import shown_value, size
+from csperf.model.text import counted, shown_value, size
 from csperf.report.function_facts import function_facts
 from csperf.store.saved import SavedRun
 
@@ -37,6 +37,7 @@ def machine_facts(run: Run) -> list[tuple[str, str]]:
             for compiler in (run.build.compilers if run.build else ())
         ),
         ("Flags", " ".join(run.plan.compiler_flags)),
+        *((label.capitalize(), text) for label, text in build_facts(run)),
         (
             "Commit",
             f"{run.git.commit}{' with changes' * run.git.dirty}"
@@ -46,6 +47,16 @@ def machine_facts(run: Run) -> list[tuple[str, str]]:
         ("csperf", run.tool_version),
     ]
     return [(label, value) for label, value in facts if value]
+
+
+def build_facts(run: Run) -> Iterator[tuple[str, str]]:
+    if run.executable and (code := run.executable.code_size):
+        libraries = f", with {', '.join(code.libraries)}" if code.libraries else ""
+        parts = f"{code.text_bytes:,} of text and {code.data_bytes:,} of data"
+        yield "code size", f"{code.total_bytes:,} bytes: {parts}{libraries}"
+    if run.build and (training := run.build.training):
+        on = "the measured input" if training.on_measured_input else "other arguments"
+        yield "profile", f"from {counted(training.runs, 'training run')}, on {on}"
 
 
 def host_clock_covers(saved: SavedRun) -> str:

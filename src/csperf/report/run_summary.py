@@ -16,7 +16,7 @@ from csperf.model.trace import PROVEN
 from csperf.report.build_words import unknown_reasons
 from csperf.report.kernel_tables import kernel_table, phase_table, resource_table
 from csperf.report.layout import bold, clipped, dim, labelled, styled, table, unstyled
-from csperf.report.run_facts import host_clock_covers, other_figures
+from csperf.report.run_facts import build_facts, host_clock_covers, other_figures
 from csperf.store.saved import SavedRun
 
 BARS = " ▁▂▃▄▅▆▇█"
@@ -141,6 +141,8 @@ def _facts(saved: SavedRun) -> Iterator[str]:
         yield from labelled(
             "build", f"{duration(run.build.compile_time_ms)} with {_toolchain(run)}"
         )
+    for label, text in build_facts(run):
+        yield from labelled(label, text)
     if summary.stop_reason in _STOPS:
         yield from labelled("stopped", _STOPS[summary.stop_reason])
     if summary.trial_wall_time_ms:
@@ -191,7 +193,7 @@ def _toolchain(run: Run) -> str:
     flags = [
         word
         for word in words
-        if word.startswith(("-O", "-arch=", "--offload-arch="))
+        if word.startswith(("-O", "-Copt-level=", "-arch=", "--offload-arch="))
         and word not in run.plan.compiler_flags
     ]
     return " ".join((os.path.basename(compiler.command[-1]), *flags, *run.plan.compiler_flags))

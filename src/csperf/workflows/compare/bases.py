@@ -30,6 +30,7 @@ _OVERRIDES = (
     "device",
     "arch",
     "compiler",
+    "train",
     "stdin_file",
     "timeout_s",
     "cpu_affinity",

@@ -6,6 +6,7 @@ from typing import Any
 from csperf.backends import registry, third_party
 from csperf.backends.backend import Backend
 from csperf.model.errors import UsageError
+from csperf.model.metrics import metric_for
 from csperf.model.plan import Draft, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Group, Option
@@ -65,6 +66,7 @@ def check_options(plan: Plan, backend: Backend | None) -> None:
             raise refusal(option, plan)
     if kind_decides:
         kind.check(plan)
+    _check_build_metrics(plan)
     if backend is None:
         return
     if not (kind.suits_own_prepare or type(backend).runtime is not Backend.runtime):
@@ -75,6 +77,17 @@ def check_options(plan: Plan, backend: Backend | None) -> None:
 def refusal(option: Option[Any], settings: Settings) -> UsageError:
     template = _REFUSALS.get(option.group)
     return OptionError(template) if template else kind_of(settings).refusal(option)
+
+
+def _check_build_metrics(plan: Plan) -> None:
+    kind = kind_of(plan)
+    for metric in map(metric_for, plan.metrics):
+        if metric.of_build and (plan.is_script or "process" not in kind.groups):
+            raise OptionError(
+                "{metric} {name} is of a compiled program, and cannot apply to {noun}; leave it out",
+                name=metric.name,
+                noun=kind.noun,
+            )
 
 
 def _check_backend_options(plan: Plan, backend: Backend) -> None:
