@@ -205,4 +205,5 @@ def layouts_tried(launches: Sequence[Launch]) -> set[int]:
 
 
 def depends_on_layout(metric: Metric) -> bool:
-    return metric.name not in (PEAK_MEMORY.name, "instruction_count", "branch_instructions")
+    unmoved = (PEAK_MEMORY.name, "instruction_count", "branch_instructions")
+    return not (metric.of_build or metric.name in unmoved)

@@ -16,6 +16,8 @@ _MAD_TO_SIGMA = 1.4826
 
 def metric_interval(metric: Metric, launches: Sequence[Launch]) -> tuple[float, float] | None:
     """That of its median over the trials."""
+    if metric.exact:
+        return None
     return median_interval(metric.series(launches), metric.replicates(launches))
 
 

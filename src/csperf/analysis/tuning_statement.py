@@ -1,9 +1,9 @@
 """The headline of a tuning. Only a confirmation can put a gain in it."""
 
 from csperf.analysis.caveats import CAVEAT_WORDS
+from csperf.model.metrics import change_word, is_exact
 from csperf.model.text import counted
 from csperf.model.tuning import Finalist, Tuning
-from csperf.model.units import is_time
 
 _DEFAULT_FAILURES = {
     "wrong_answer": "gave a wrong answer",
@@ -77,15 +77,18 @@ def _gain(best: Finalist, tuning: Tuning) -> str:
     assert best.ratio_ci
     objective, rises = tuning.objective, best.ratio > 1
     factor, *bounds = (value if rises else 1 / value for value in (best.ratio, *best.ratio_ci))
-    word = (("faster", "slower") if is_time(objective.unit) else ("lower", "higher"))[rises]
+    word = change_word(objective.name, objective.unit, rises)
     is_unchecked = best.output_parity != "match" and tuning.answers.against is not None
     caveats = (CAVEAT_WORDS.get(c) for c in best.caveats if c != "unchecked_answer")
     doubts = ", and ".join(filter(None, (*caveats, best.layout_note)))
+    rounds = counted(best.rounds, "fresh round")
+    within = f"({min(bounds):.3f} to {max(bounds):.3f}), on {rounds}"
+    if is_exact(objective.name, objective.unit):
+        within = "(exact)"
     return (
         f"{'Its answer was not checked on the fresh rounds. ' * is_unchecked}"
         f"The best configuration is {factor:.3f}x {word} than the default by {objective.label} "
-        f"({min(bounds):.3f} to {max(bounds):.3f}), on {counted(best.rounds, 'fresh round')}"
-        f"{doubts and f'; but {doubts}'}."
+        f"{within}{doubts and f'; but {doubts}'}."
     )
 
 

@@ -38,6 +38,7 @@ def with_texts(plan: Form, change: Callable[[str], str]) -> Form:
         plan,
         arguments=tuple(map(change, plan.arguments)),
         compiler_flags=tuple(map(change, plan.compiler_flags)),
+        train=tuple(map(change, plan.train)),
         prepare=plan.prepare and change(plan.prepare),
         env={name: value and change(value) for name, value in plan.env.items()},
         backend_options={name: change(value) for name, value in plan.backend_options.items()},

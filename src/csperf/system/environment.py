@@ -49,7 +49,8 @@ def secrets_of(
         for table in (plan.backend_options, plan.function.parameters if plan.function else {})
     )
     options = ([f"--{key}={text}"] for table in tables for key, text in table.items())
-    return Secrets((*variables, *given), (*own, *options, *commands), os.environ)
+    training = ([text] for plan in plans for text in plan.train)
+    return Secrets((*variables, *given), (*own, *training, *options, *commands), os.environ)
 
 
 def without_secrets(plan: AnyPlan) -> StoredPlan:

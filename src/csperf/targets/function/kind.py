@@ -24,7 +24,7 @@ _OF_PROCESSES = {metric.name for metric in (PEAK_MEMORY, CPU_ENERGY, *COUNTERS)}
 
 class PythonFunction(Kind):
     noun = "a function"
-    groups = frozenset(("function", "cache", "directory", "device", "tracing"))
+    groups = frozenset(("function", "python", "cache", "directory", "device", "tracing"))
     takes_parameters = True
     prints_its_answer = False
     fewest_rounds = FEWEST_ROUNDS

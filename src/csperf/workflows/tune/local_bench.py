@@ -80,7 +80,9 @@ class LocalBench:
         self._job, self._folder, self._display = job, folder, display
         self._scratch = Path(tempfile.mkdtemp(prefix="search-", dir=scratch))
         request = job.request
-        self._trials = request.values[table.REPEAT] or table.DEFAULT_SEARCH_TRIALS
+        # An exact value needs launches only to show what varies in the answer.
+        usual = 2 if job.metric.exact else table.DEFAULT_SEARCH_TRIALS
+        self._trials = request.values[table.REPEAT] or usual
         self._timeout_s = job.typical.timeout_s
         self._metric = job.metric
         self._answers = AnswerChecker(job.typical, request.compared.output_rules)
