@@ -39,6 +39,8 @@ def _to_settle(comparison: Comparison, runs: Sequence[Run]) -> ToSettle | None:
     open_pairs = [pair for pair in pairs if pair.gate == "undecided"] or [
         pair for pair in pairs if pair.verdict == "inconclusive"
     ]
+    # No number of rounds helps a program that fills a fixed time.
+    open_pairs = [pair for pair in open_pairs if "fixed_time" not in pair.caveats]
     longest = max(runs, key=lambda run: len(run.launches), default=None)
     if not (open_pairs and rounds and longest and longest.method):
         return None
@@ -97,6 +99,7 @@ def _is_one_busy_thread(run: Run) -> bool:
         is_process
         and run.proof.outcome == "not_applicable"
         and run.plan.prepare is None
+        and run.harness is None
         and bool(CPU_TIME.series(run.launches))
         and not (is_parallel(run.launches) or mostly_waits(run.launches))
     )

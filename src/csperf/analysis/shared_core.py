@@ -39,7 +39,7 @@ _INSTEAD = "so --placement shared-core gives no verdict; leave that option out"
 
 
 def for_placement(test: PairedTest, placement: PlacementChoice) -> PairedTest:
-    if placement != "shared-core":
+    if placement != "shared-core" or test.baseline.harness:  # which refuses that placement
         return test
     return replace(
         SharedCoreTest(**vars(test)),

@@ -1,5 +1,6 @@
 """Stops a comparison at the first checkpoint at which every verdict is clear."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 from csperf.analysis.alpha_spending import AlphaSpending
@@ -22,10 +23,16 @@ class VerdictRule:
         self._paired_tests = paired_tests
         self._criteria = criteria
         self._most = criteria.max_rounds or fixed_rounds
-        self._spending = AlphaSpending(
-            (1 - criteria.confidence) / len(paired_tests()), criteria.max_rounds
-        )
-        self.fewest_rounds = self._spending.fewest_rounds
+
+    @functools.cached_property
+    def _spending(self) -> AlphaSpending:
+        """Not before the variants are prepared, since each benchmark that they list is a test."""
+        alpha = (1 - self._criteria.confidence) / len(self._paired_tests())
+        return AlphaSpending(alpha, self._criteria.max_rounds)
+
+    @property
+    def fewest_rounds(self) -> int:
+        return self._spending.fewest_rounds
 
     def met(self, trials: Series) -> StopReason | None:
         rounds = len(trials[0])

@@ -11,7 +11,7 @@ from csperf.model.function import FunctionSetup
 from csperf.model.layouts import RunLayouts
 from csperf.model.record import Notice, Unmeasured
 from csperf.model.reference import ReferenceCheck
-from csperf.model.run_record import LauncherKind
+from csperf.model.run_record import Harness, LauncherKind
 from csperf.model.sensors import GpuSample
 from csperf.model.throughput import Work
 
@@ -42,6 +42,7 @@ class Findings(msgspec.Struct):
     function: FunctionSetup | None = None
     answer: ReferenceCheck | None = None
     work: Work | None = None
+    harness: Harness | None = None
     launcher: LauncherKind = "native"
     launch_cost_ms: float | None = None
 

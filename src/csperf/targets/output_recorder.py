@@ -26,6 +26,10 @@ class OutputRecorder:
         self._spool = OutputSpool()
         self._firsts: dict[str, Spooled] = {}
 
+    @property
+    def has_files(self) -> bool:
+        return bool(self._paths)
+
     def share_files(self, shared: CheckedFiles) -> None:
         """Variants write to the same files, and must all find them alike."""
         self._files = {name: shared.at(path) for name, path in self._paths.items()}

@@ -29,6 +29,9 @@ class Row:
     error: str | None = None
     skip: str | None = None
     problem: str | None = None
+    iterations: int | None = None
+    threads: int = 1
+    label: str | None = None
 
 
 class _Fields(msgspec.Struct):
@@ -41,6 +44,8 @@ class _Fields(msgspec.Struct):
     per_family_instance_index: int | None = None
     repetitions: int | None = None
     iterations: Any = None
+    threads: Any = None
+    label: Any = None
     real_time: Any = None
     cpu_time: Any = None
     time_unit: str = "ns"
@@ -147,4 +152,11 @@ def _row(fields: _Fields, stem: str | None) -> Row:
         error=(fields.error_message or "it reported an error") if has_error else None,
         skip=f"it was skipped: {fields.skip_message or 'no reason given'}" if is_skipped else None,
         problem=problem,
+        iterations=_count(fields.iterations),
+        threads=_count(fields.threads) or 1,
+        label=fields.label if isinstance(fields.label, str) else None,
     )
+
+
+def _count(value: Any) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
