@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Final, Protocol, TypeVar
 
 import msgspec
@@ -37,6 +37,8 @@ class WorkDirs(Record, frozen=True):
     base: str = "."
     # `build_in` is a commit's checkout, and not a saved run that was restored.
     builds_checkout: bool = False
+    # Runs --setup afresh, with some more variables, and returns its time in ms.
+    timed_setup: Callable[[Mapping[str, str]], float] | None = None
 
 
 class SharedAnswers(Protocol):
