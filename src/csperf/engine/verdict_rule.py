@@ -23,6 +23,8 @@ class VerdictRule:
         self._paired_tests = paired_tests
         self._criteria = criteria
         self._most = criteria.max_rounds or fixed_rounds
+        is_open_ended = criteria.max_rounds is not None
+        self._is_exact = is_open_ended and all(test.metric.exact for test in paired_tests())
 
     @functools.cached_property
     def _spending(self) -> AlphaSpending:
@@ -38,6 +40,8 @@ class VerdictRule:
         rounds = len(trials[0])
         if rounds >= self._most:
             return "max_rounds" if self._criteria.max_rounds else "repeat"
+        if self._is_exact:
+            return "verdict"
         if rounds not in self._spending.checkpoints:
             return None
         level = self._spending.checkpoint_level(rounds)

@@ -1,5 +1,6 @@
 """What is found out about a benchmark before and between its launches."""
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -35,6 +36,10 @@ class Findings(msgspec.Struct):
     build: Build | None = None
     # How to link the program again, if that is known.
     separate_build: "SeparateBuild | None" = None
+    # If it is not, in words that can follow "was not relinked".
+    why_not_relinked: str | None = None
+    # Builds the sources afresh, with some more variables, and returns the time in ms.
+    timed_build: Callable[[Mapping[str, str]], float] | None = None
     layouts: RunLayouts | None = None
     executable: Executable | None = None
     command: tuple[str, ...] | None = None

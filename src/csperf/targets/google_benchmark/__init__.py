@@ -1,0 +1,1 @@
+"""Programs that are linked with Google Benchmark: each benchmark is launched by itself."""
