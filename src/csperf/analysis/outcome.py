@@ -62,7 +62,8 @@ def _warnings(pair: Pair, criteria: Criteria, rules: OutputRules) -> Iterator[No
             f"{both} were built into byte-identical programs. Check that what differs between "
             "them is meant to leave the code as it is.",
         )
-    if pair.gate == "undecided" and criteria.fail_above is not None:
+    is_open = pair.gate == "undecided" and "fixed_time" not in pair.caveats
+    if is_open and criteria.fail_above is not None:
         more = (
             "Raise --max-rounds and --max-time"
             if pair.interleaved
@@ -70,6 +71,6 @@ def _warnings(pair: Pair, criteria: Criteria, rules: OutputRules) -> Iterator[No
         )
         yield Notice(
             "gate_undecided",
-            f"The interval for {pair.candidate} is not clear of the limit of "
+            f"The interval for {pair.subject} is not clear of the limit of "
             f"{criteria.fail_above * 100:g}%. {more}; --strict makes this exit 6.",
         )

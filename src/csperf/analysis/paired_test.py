@@ -13,7 +13,8 @@ from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parit
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.layouts import PairLayouts, RunLayouts
-from csperf.model.metrics import HOST_TIME, Metric, change_word
+from csperf.model.metrics import HOST_TIME, Metric, change_word, grows_with_length
+from csperf.model.run_record import Harness
 from csperf.model.text import counted
 from csperf.model.traced import evidence, most_refused
 
@@ -31,6 +32,9 @@ class VariantSamples:
     layouts: RunLayouts | None = None
     # By metric, where another tool's one figure stands for its samples; as a share of it.
     standard_errors: Mapping[str, float] = field(default_factory=dict)
+    harness: Harness | None = None
+    # It was timed as a whole, and seems to repeat its work until a set time has passed.
+    fills_fixed_time: bool = False
 
     def refused_launches(self) -> Counter[tuple[str, str]]:
         refused = most_refused(evidence(self.launches))
@@ -101,6 +105,9 @@ class PairedTest:
         )
         layouts, over_layouts = self._layouts(ratio, criteria)
         is_gated = self.decisive and criteria.fail_above is not None
+        gate = ratio.gate(criteria.fail_above or 0) if ratio and is_gated else None
+        if gate == "pass" and self._fixed_time_caveats():
+            gate = "undecided"
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
         program = self.baseline.program
         refused = (
@@ -126,7 +133,7 @@ class PairedTest:
             identical_builds=program is not None and program == self.candidate.program,
             verdict=ratio.verdict(criteria.threshold) if ratio else "invalid",
             flaw=None if isinstance(found, Ratio) else found[0],
-            gate=ratio.gate(criteria.fail_above or 0) if ratio and is_gated else None,
+            gate=gate,
             statement=self._statement(found, criteria, caveats, over_layouts, layouts)
             if isinstance(found, Ratio)
             else f"{found[1]}.",
@@ -215,12 +222,19 @@ class PairedTest:
         )
         if is_lengthened and self.metric.clock == "device":
             found.append(("slowed_by_tracing", "tracing may have slowed the largest kernels"))
+        found += self._fixed_time_caveats()
         found += function_caveats([(v.name, v.function, v.launches) for v in self._variants()])
         return found + [
             c
             for variant in self._variants()
             for c in launch_caveats(variant.name, variant.launches)
         ]
+
+    def _fixed_time_caveats(self) -> list[tuple[Caveat, str]]:
+        names = [variant.name for variant in self._variants() if variant.fills_fixed_time]
+        if not (names and grows_with_length(self.metric)):
+            return []
+        return [("fixed_time", f"{names[0]} seems to fill a fixed time, whatever its speed")]
 
     def _statement(
         self,

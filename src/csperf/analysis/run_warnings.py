@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from csperf.analysis.function_summary import function_warnings
 from csperf.analysis.gpu_state import sensor_warnings
-from csperf.analysis.samples import relative_margin, sample_deviation
+from csperf.analysis.samples import relative_margin, robust_deviation, sample_deviation
 from csperf.analysis.shape import find_drift, find_modes
 from csperf.model.limits import DEFERRED_OUTPUT_BYTES
-from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
+from csperf.model.metrics import CPU_TIME, DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.record import Notice
 from csperf.model.run_record import Method, Run
 from csperf.model.text import counted, duration, size
@@ -20,6 +20,9 @@ _HIGH_SPREAD = 0.10
 _FEWEST_FOR_SPREAD = 3
 _BUSY_SHARE = 0.2
 _LAUNCH_COST_SHARE = 0.2
+_ROUND_TIMES_MS = (100, 200, 250, 300, 500, 1500, 2500)
+# A start and an exit add this much to the time that a program sets itself.
+_START_UP_MS = 3
 _SAVING_GOVERNORS = ("powersave", "conservative", "ondemand")
 
 # So that `verify` sees one that was added to a run which gives no reason for it.
@@ -28,7 +31,7 @@ WARNING_CODES = frozenset(
         *("drift", "two_modes", "high_spread", "busy_machine", "power_saving"),
         *("near_launch_cost", "not_level", "out_of_time", "precision_not_reached"),
         *("leftover_processes", "heavy_output", "readback_varies"),
-        *("gpu_on_cpu_backend", "simulator"),
+        *("gpu_on_cpu_backend", "simulator", "benchmarks_left_out", "round_time"),
     }
 )
 
@@ -48,6 +51,8 @@ def run_warnings(run: Run) -> Iterator[Notice]:
     yield from _method_warnings(run, run.method, times)
     yield from _program_warnings(run)
     yield from function_warnings(run)
+    yield from _benchmark_warnings(run)
+    yield from _round_time_warnings(run, times)
 
 
 def series_warnings(metric: Metric, times: Sequence[float], can_warm: bool) -> Iterator[Notice]:
@@ -135,6 +140,34 @@ def _method_warnings(run: Run, method: Method, times: Sequence[float]) -> Iterat
             f"After {counted(len(times), 'trial')} the median {reached}; you asked for "
             f"±{schedule.precision * 100:g}% over at least {schedule.repeat:,}. {fix}, or quieten "
             "the machine.",
+        )
+
+
+def _benchmark_warnings(run: Run) -> Iterator[Notice]:
+    listed = run.harness.benchmarks if run.harness else ()
+    if untimed := [benchmark for benchmark in listed if benchmark.outcome != "ok"]:
+        named = "; ".join(f"{it.name} ({it.outcome}: {it.message})" for it in untimed[:3])
+        yield Notice(
+            "benchmarks_left_out",
+            f"{len(untimed):,} of {len(listed):,} benchmarks gave no time: {named}. Fix them, or "
+            "leave them out with --benchmark_filter=-REGEX.",
+        )
+
+
+def _round_time_warnings(run: Run, times: Sequence[float]) -> Iterator[Notice]:
+    """A program that works until a deadline takes a round time, and prints a varying count."""
+    middle, printed = median(times), {(it.stdout, it.stderr) for it in run.launches}
+    if len(times) < _FEWEST_FOR_SPREAD or len(printed) == 1 or run.plan.metrics:
+        return
+    deadline = max(it for it in (0, *_ROUND_TIMES_MS, middle // 1000 * 1000) if it <= middle)
+    slack = _START_UP_MS + deadline / 500
+    is_round = deadline and middle - deadline <= slack and robust_deviation(times) <= slack / 4
+    if is_round and median(CPU_TIME.series(run.launches) or [0]) > middle / 4:
+        yield Notice(
+            "round_time",
+            f"Every launch worked for just over {deadline / 1000:g} s, and their outputs vary. If "
+            "the program stops at a set time, that says nothing of its speed; judge what it prints "
+            "with --metric NAME=REGEX.",
         )
 
 

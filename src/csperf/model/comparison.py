@@ -176,6 +176,10 @@ class Pair(Record, frozen=True, kw_only=True):
     explanation: Explanation | None = None
 
     @property
+    def subject(self) -> str:
+        return self.candidate if self.benchmark is None else f"{self.benchmark} in {self.candidate}"
+
+    @property
     def has_different_answer(self) -> bool:
         """It has a ratio, which is no win whatever the verdict."""
         return self.ratio is not None and self.output_parity == "mismatch"

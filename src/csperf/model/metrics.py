@@ -184,6 +184,26 @@ def _phase(name: str) -> Metric:
     return Metric(f"phase:{name}", f"time of the phase {name}", "ms", "host", read, traced=True)
 
 
+def grows_with_length(metric: Metric) -> bool:
+    """Whether a program that runs for longer has more of it."""
+    is_level = metric.unit == "bytes" or not metric.lower_is_better
+    return not (is_level or metric.self_reported or metric.of_build)
+
+
+def of_benchmark(metric: Metric, name: str, is_manual: bool = False) -> Metric:
+    """The host time or the CPU time of one iteration of a benchmark inside the program."""
+    is_cpu = metric.name == CPU_TIME.name
+
+    def read(launch: Launch) -> float | None:
+        sample = launch.benchmarks.get(name) if launch.benchmarks else None
+        return None if sample is None else sample.cpu_ms if is_cpu else sample.real_ms
+
+    if is_manual and not is_cpu:
+        label = f"manual time in {name}"
+        return replace(metric, label=label, read=read, clock=None, self_reported=True)
+    return replace(metric, label=f"{metric.label} in {name}", read=read)
+
+
 def metric_for(choice: MetricChoice) -> Metric:
     if choice.pattern is not None:
         return self_reported(choice.name, not choice.higher_is_better)

@@ -30,6 +30,8 @@ StopReason = Literal[
 ]
 WarmupEnd = Literal["count", "level", "limit"]
 LauncherKind = Literal["native", "python", "worker"]
+# The code of the warning that a program printed the report of a benchmarking library.
+FIXED_TIME = "fixed_time"
 
 
 class Method(Record, frozen=True, kw_only=True):

@@ -65,6 +65,15 @@ class MetricSummary(Record, frozen=True, kw_only=True):
     trial_values: tuple[float, ...]
 
 
+class BenchmarkSummary(Record, frozen=True, kw_only=True):
+    """One benchmark inside the program. Its times are of one iteration."""
+
+    name: str
+    median_ms: Milliseconds
+    median_ci_ms: Interval | None
+    cpu_median_ms: Milliseconds
+
+
 class TimingSummary(Record, frozen=True, kw_only=True):
     """The figures of one run. Times outside `device` are by the host clock."""
 
@@ -101,3 +110,5 @@ class TimingSummary(Record, frozen=True, kw_only=True):
     # Null without --reference, and without --flops or --bytes. Older folders lack the keys.
     answer: ReferenceCheck | None = None
     throughput: Throughput | None = None
+    # Under a harness. The times above are then of these benchmarks' geometric mean.
+    benchmarks: tuple[BenchmarkSummary, ...] = ()

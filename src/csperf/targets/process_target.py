@@ -14,13 +14,14 @@ from csperf.model.launch import Launch, Role
 from csperf.model.placement import Core
 from csperf.system.launcher import Finished, Invocation, Launcher
 from csperf.targets.failures import launch_failure
+from csperf.targets.harness import warn_of_fixed_time
 from csperf.targets.job import Job
 from csperf.targets.meters import Metered, Meters
 from csperf.targets.phases import InlinePhases
 from csperf.targets.preparation import Preparation
 
 # Where the stack starts, and so how it is aligned, follows from the environment's size.
-_PADDING_RANGE = 4096
+PADDING_RANGE = 4096
 
 
 class Tracer(Protocol):
@@ -114,7 +115,7 @@ class ProcessTarget:
         self._prepare()
 
     def start_shared(self, core: Core, turn: int) -> None:
-        invocation, padding = self._invocation, self._random.randrange(_PADDING_RANGE)
+        invocation, padding = self._invocation, self._random.randrange(PADDING_RANGE)
         if invocation.timeout_s:  # it gets only its share of the core
             invocation = replace(invocation, timeout_s=invocation.timeout_s * len(self._sharing))
         finish = self._meters.start_shared(self._sharing[turn], invocation, padding, core)
@@ -160,7 +161,7 @@ class ProcessTarget:
     ) -> tuple[Launch, bytes]:
         """Also returns what it said, for the message of a failure."""
         self._prepare()
-        padding = self._random.randrange(_PADDING_RANGE)
+        padding = self._random.randrange(PADDING_RANGE)
         metered = self._meters.run(invocation, padding, core, watched)
         return self._recorded(invocation, role, padding, core, metered)
 
@@ -195,6 +196,9 @@ class ProcessTarget:
             stdout=logs.add("stdout", finished.stdout, outcome != "ok"),
             stderr=logs.add("stderr", finished.stderr, outcome != "ok"),
         )
+        if outcome == "ok" and sum(self._counts.values()) == 1:
+            said = finished.stderr.kept + finished.stdout.kept
+            warn_of_fixed_time(self._job, said, launch.wall_time_ms)
         if patterns:
             from csperf.targets.reported import read_reported, with_reported  # rarely needed
 
