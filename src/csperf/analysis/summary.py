@@ -11,16 +11,24 @@ from csperf.analysis.samples import FEWEST_FOR_INTERVAL, metric_interval, sample
 from csperf.model.metrics import (
     COUNTERS,
     CPU_ENERGY,
+    CPU_TIME,
     HOST_TIME,
     PEAK_MEMORY,
     USUAL_COUNTERS,
     Metric,
     metric_for,
+    of_benchmark,
     self_reported,
 )
 from csperf.model.record import Unmeasured
 from csperf.model.run_record import Run
-from csperf.model.summary import DeviceSummary, MetricSummary, SelfReported, TimingSummary
+from csperf.model.summary import (
+    BenchmarkSummary,
+    DeviceSummary,
+    MetricSummary,
+    SelfReported,
+    TimingSummary,
+)
 from csperf.model.throughput import Throughput
 from csperf.model.trace import PROVEN
 
@@ -66,7 +74,20 @@ def summarise(run: Run) -> TimingSummary:
         function=summarise_function(run),
         answer=run.answer,
         throughput=_throughput(run),
+        benchmarks=tuple(_benchmarks(run)),
     )
+
+
+def _benchmarks(run: Run) -> Iterator[BenchmarkSummary]:
+    for name in run.harness.measured if run.harness else ():
+        real, cpu = (of_benchmark(metric, name) for metric in (HOST_TIME, CPU_TIME))
+        if times := real.series(run.launches):
+            yield BenchmarkSummary(
+                name=name,
+                median_ms=median(times),
+                median_ci_ms=metric_interval(real, run.launches),
+                cpu_median_ms=median(cpu.series(run.launches)),
+            )
 
 
 def _throughput(run: Run) -> Throughput | None:

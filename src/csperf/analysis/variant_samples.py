@@ -1,10 +1,14 @@
 """A saved run as the baseline or the candidate of a paired test."""
 
+from collections.abc import Iterable
+
 from csperf.analysis.paired_test import VariantSamples
 from csperf.model.comparison import InvalidReason
 from csperf.model.errors import SkippedError, WrongAnswerError
 from csperf.model.metrics import HOST_TIME
-from csperf.model.run_record import Run
+from csperf.model.plan import Settings
+from csperf.model.record import Notice
+from csperf.model.run_record import FIXED_TIME, Run
 from csperf.model.trace import PROVEN
 
 
@@ -22,7 +26,16 @@ def samples_of(name: str, run: Run) -> VariantSamples:
     elif run.status == "unverified" or (has_trials and run.proof.outcome not in enough):
         reason = "unproven", f"{name} has no proof that it ran on a device"
     program = run.plan.program(run.executable)
-    return VariantSamples(name, run.launches, reason, program, run.function, run.layouts)
+    return VariantSamples(
+        *(name, run.launches, reason, program, run.function, run.layouts),
+        harness=run.harness,
+        fills_fixed_time=fills_fixed_time(run.plan, run.warnings),
+    )
+
+
+def fills_fixed_time(plan: Settings, warnings: Iterable[Notice]) -> bool:
+    """With --harness none the user has said that the time of the process is what counts."""
+    return plan.harness != "none" and any(warning.code == FIXED_TIME for warning in warnings)
 
 
 def unexpected_answer(name: str) -> InvalidReason:

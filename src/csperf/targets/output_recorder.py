@@ -34,10 +34,14 @@ class OutputRecorder:
         """Variants write to the same files, and must all find them alike."""
         self._files = {name: shared.at(path) for name, path in self._paths.items()}
 
-    def files_updated_in_place(self, launch: Callable[[], bool]) -> list[str]:
-        """Finds out, if no earlier variant has. `launch` is untimed, and says if it succeeded."""
+    def set_files_aside(self) -> None:
+        """Comes before the first launch, which may overwrite the user's own."""
         for file in self._files.values():
             file.set_aside()
+
+    def files_updated_in_place(self, launch: Callable[[], bool]) -> list[str]:
+        """Finds out, if no earlier variant has. `launch` is untimed, and says if it succeeded."""
+        self.set_files_aside()
         for file in self._files.values():
             file.find_out_use(launch)
         return [name for name, file in self._files.items() if file.is_input]

@@ -1,14 +1,14 @@
 """Google Benchmark's JSON. Each repetition is one sample, of the time of one iteration."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from csperf.model.benchmark_filter import filter_argument
 from csperf.model.launch import Launch
-from csperf.model.plan import MetricChoice, StoredPlan
+from csperf.model.plan import StoredPlan
 from csperf.model.record import Notice
 from csperf.model.text import counted, size
 from csperf.store.importers.common import (
@@ -22,6 +22,7 @@ from csperf.store.importers.common import (
 )
 from csperf.store.importers.google_benchmark_rows import Row, read_rows
 
+GOOGLE_BENCHMARK = "Google Benchmark"
 _COVERS = "is that of one iteration, and all repetitions shared one process"
 _FACTS: dict[str, tuple[Area, str]] = {
     "executable": ("workload", "executable"),
@@ -59,7 +60,7 @@ def read_google_benchmark(content: Any) -> list[Imported]:
     for row in rows:
         groups.setdefault((row.benchmark, row.instance), []).append(row)
     facts = _facts(content["context"], file.context)
-    return [_benchmark(group, file.context, facts) for group in groups.values()]
+    return [_benchmark(group, file.context, facts, len(groups) == 1) for group in groups.values()]
 
 
 def _facts(fields: dict[str, Any], context: _Context) -> dict[tuple[Area, str], str | None]:
@@ -76,7 +77,10 @@ def _facts(fields: dict[str, Any], context: _Context) -> dict[tuple[Area, str], 
 
 
 def _benchmark(
-    rows: Sequence[Row], context: _Context, facts: dict[tuple[Area, str], str | None]
+    rows: Sequence[Row],
+    context: _Context,
+    facts: dict[tuple[Area, str], str | None],
+    is_alone: bool,
 ) -> Imported:
     name = rows[0].benchmark
     repetitions = [row for row in rows if row.aggregate is None]
@@ -100,11 +104,11 @@ def _benchmark(
     )
     return Imported(
         msgspec.structs.replace(run, error=Notice(SKIPPED, skip)) if skip else run,
-        "Google Benchmark",
+        GOOGLE_BENCHMARK,
         _COVERS,
         facts=facts,
         aggregates=aggregates,
-        command=_command(context.executable, name) if context.executable else None,
+        command=_command(context.executable, name * is_alone) if context.executable else None,
     )
 
 
@@ -125,8 +129,6 @@ def _no_time(rows: Sequence[Row]) -> str:
     return f"it has only aggregates that are neither a median nor a mean ({kinds})"
 
 
-def _command(executable: str, name: str) -> Command:
-    """The program runs for a set time however fast it is, so what counts is what it prints."""
-    literal = re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", name)
-    printed = MetricChoice("real_time", rf"^{literal}(?:_median)? +([0-9.e+]+ [num]?s) ")
-    return Command(shlex.join([executable, f"--benchmark_filter=^{literal}$"]), printed)
+def _command(executable: str, only: str) -> Command:
+    """`compare` judges each benchmark of the program, so only a lone one needs a filter."""
+    return Command(shlex.join([executable, *([filter_argument(only)] if only else [])]))

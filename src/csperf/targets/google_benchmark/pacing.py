@@ -74,7 +74,7 @@ class Pace:
 
 
 def equalise(paces: Sequence[Pace]) -> None:
-    """Gives one benchmark the same count in every variant, unless the user asked for unlike ones."""
+    """Gives one benchmark the same count in every variant."""
     counts = [pace.count for pace in paces]
     if any(pace.is_chosen_by_user for pace in paces):
         count = min(counts)

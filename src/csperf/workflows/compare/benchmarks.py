@@ -34,7 +34,7 @@ def benchmark_placer(
         )
     if choice == "shared-core":
         raise OptionError(
-            "{placement} shared-core would spoil the times that Google Benchmark takes; leave it out"
+            "{placement} shared-core would spoil Google Benchmark's own times; leave it out"
         )
     _match_chosen_benchmarks(programs)
     _run_alike(programs)

@@ -16,6 +16,7 @@ from csperf.options.errors import OptionError
 from csperf.options.table import PLACEMENT
 from csperf.targets.kinds import kind_of
 from csperf.targets.process_target import ProcessTarget
+from csperf.workflows.compare.benchmarks import benchmark_placer
 from csperf.workflows.compare.request import Request
 from csperf.workflows.run.measurement import Measurement
 
@@ -25,6 +26,8 @@ def placer_of(
 ) -> Placer | None:
     """`auto` leaves alone device runs, whatever is no process, and CPUs that the user chose."""
     plans = [measurement.job.plan for measurement in measurements]
+    if any(measurement.job.findings.harness for measurement in measurements):
+        return benchmark_placer(choice, plans, targets)
     placeable = [
         target
         for target, measurement in zip(targets, measurements, strict=True)

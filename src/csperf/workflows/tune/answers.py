@@ -2,6 +2,7 @@
 
 import msgspec
 
+from csperf.analysis.benchmarks import ONLY_TIMES
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.parity import output_parity
 from csperf.model.comparison import OutputRules, Parity
@@ -92,6 +93,8 @@ class AnswerChecker:
     def _parity(self, job: Job) -> Parity:
         if found := job.findings.answer:
             return Parity(outcome=found.outcome, detail=found.detail)
+        if job.findings.harness:
+            return Parity(outcome="unchecked", detail=ONLY_TIMES)
         if self._calls:
             self._calls.finish()
             return self._calls.parity()

@@ -1,6 +1,7 @@
 """One configuration's life in the search: it is prepared, timed, checked and written down."""
 
 import datetime
+import shlex
 import time
 from statistics import median
 
@@ -11,6 +12,7 @@ from csperf.build.recipe import LOG
 from csperf.engine.loop import Engine
 from csperf.engine.rules import warmup_rule
 from csperf.engine.target import Target
+from csperf.model.benchmark_filter import filter_argument
 from csperf.model.comparison import Parity
 from csperf.model.errors import (
     BuildError,
@@ -18,6 +20,7 @@ from csperf.model.errors import (
     NoMetricError,
     TimeLimitError,
     UnprovenError,
+    UsageError,
     WrongAnswerError,
 )
 from csperf.model.metrics import Metric
@@ -90,6 +93,12 @@ class Evaluation:
         """Several may do this at once, but never while one is timed."""
         began, job = time.monotonic(), self.job
         self._target = self._measurement.prepare()
+        if (harness := job.findings.harness) and len(harness.benchmarks) > 1:
+            raise UsageError(
+                f"the program has {len(harness.benchmarks):,} benchmarks, and a search needs one "
+                "objective; choose one, as with -- "
+                + shlex.quote(filter_argument(harness.benchmarks[0].name))
+            )
         # A driver may finish its compiling only in the first launch.
         if self._target and job.findings.kernel and job.plan.prepare is None:
             self.has_launched = True
