@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from csperf.analysis.benchmarks import unjudged_text
 from csperf.analysis.exclusions import exclusions
 from csperf.analysis.reference_parity import BY_REFERENCE
 from csperf.model.comparison import Comparison, Crossover, Geomean, Pair, Parity
@@ -151,8 +152,10 @@ def gate_text(comparison: Comparison) -> str | None:
         ("undecided", "undecided: {} may be over {} worse"),
     ):
         if pair := next((pair for pair in pairs if pair.gate == outcome), None):
-            return text.format(pair.candidate, limit)
-    return f"passed: nothing is over {limit} worse{gate_caveat(pairs)}"
+            return text.format(pair.subject, limit)
+    unjudged = comparison.unjudged_benchmarks
+    unseen = f"; not judged: {unjudged_text(unjudged)}" if unjudged else ""
+    return f"passed: nothing is over {limit} worse{gate_caveat(pairs)}{unseen}"
 
 
 def gate_caveat(pairs: Iterable[Pair]) -> str:

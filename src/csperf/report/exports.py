@@ -11,6 +11,7 @@ from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, mean_of_al
 from csperf.model.record import Notice
 from csperf.model.text import shown_value
 from csperf.model.tuning import Tuning
+from csperf.report.benchmark_runs import only_benchmark, per_benchmark
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.export_figures import MetricFigures, figures_of, status_note, status_of
 from csperf.report.layout_words import layout_note
@@ -54,10 +55,16 @@ def named_runs(results: Sequence[Loaded], only_ok: bool = False) -> Iterator[tup
             yield (name if seen[name] == 1 else f"{name} #{seen[name]}"), saved
 
 
+def _exported(results: Sequence[Loaded], only_ok: bool = False) -> Iterator[tuple[str, SavedRun]]:
+    """Each benchmark inside a program is given as a run of its own."""
+    runs = (one for result in results for saved in result.runs for one in per_benchmark(saved))
+    return named_runs([Loaded(tuple(runs))], only_ok)
+
+
 def _csv(results: Sequence[Loaded]) -> str:
     rows: list[dict[str, Cell]] = []
     pairs = {
-        (id(saved), pair.metric): pair
+        (id(saved.run.plan), pair.benchmark, pair.metric): pair
         for whole in results
         for result in whole.members or [whole]
         for pair in (result.comparison.comparisons if result.comparison else ())
@@ -66,7 +73,7 @@ def _csv(results: Sequence[Loaded]) -> str:
         for saved in (whole if whole.tuning else result).runs
         if saved.run.plan.name == pair.candidate
     }
-    for name, saved in named_runs(results):
+    for name, saved in _exported(results):
         start: dict[str, Cell] = {
             "name": name,
             "backend": saved.run.plan.backend,
@@ -74,8 +81,9 @@ def _csv(results: Sequence[Loaded]) -> str:
             "proof": saved.run.proof.outcome,
             "note": status_note(saved),
         }
+        key = id(saved.run.plan), only_benchmark(saved)
         own = [
-            start | _figure_cells(found) | _pair_cells(pairs.get((id(saved), found.metric.name)))
+            start | _figure_cells(found) | _pair_cells(pairs.get((*key, found.metric.name)))
             for found in figures_of(saved)
         ]
         rows += own or [start]
@@ -134,9 +142,7 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
 
 def _markdown(results: Sequence[Loaded]) -> str:
     rows, notes = [], []
-    for name, saved in named_runs(
-        [r for r in results if not (r.comparison or r.suite or r.tuning)]
-    ):
+    for name, saved in _exported([r for r in results if not (r.comparison or r.suite or r.tuning)]):
         status = saved.exclusion.code.replace("_", " ") if saved.exclusion else saved.run.status
         start = [name, saved.run.plan.backend, status, saved.run.proof.outcome]
         rows += [start + _markdown_cells(found) for found in figures_of(saved)] or [
@@ -169,7 +175,7 @@ def _markdown_cells(found: MetricFigures) -> list[str]:
 
 def _hyperfine(results: Sequence[Loaded]) -> str:
     """The layout of 1.x, which is the one that other tools read."""
-    entries = [_hyperfine_entry(*named) for named in named_runs(results, only_ok=True)]
+    entries = [_hyperfine_entry(*named) for named in _exported(results, only_ok=True)]
     return to_json({"results": entries}).decode()
 
 
@@ -213,7 +219,7 @@ def _tracked(saved: SavedRun) -> Iterator[MetricFigures]:
 
 def _bencher(results: Sequence[Loaded]) -> str:
     benchmarks = {}
-    for name, saved in named_runs(results, only_ok=True):
+    for name, saved in _exported(results, only_ok=True):
         measures = {}
         for found in _tracked(saved):
             metric = found.metric
@@ -232,7 +238,7 @@ def _bencher(results: Sequence[Loaded]) -> str:
 def _github_action_benchmark(results: Sequence[Loaded]) -> str:
     """For `customSmallerIsBetter`, so rates are left out."""
     entries = []
-    for name, saved in named_runs(results, only_ok=True):
+    for name, saved in _exported(results, only_ok=True):
         for found in _tracked(saved):
             metric, middle = found.metric, found.typical
             reaches = [abs(end - middle) for end in found.interval or ()]

@@ -49,7 +49,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         [
             f"### csperf: {escaped(comparison.name)} ({ending_text(comparison)})",
             "",
-            *markdown_table(heading, rows, left=4),
+            *markdown_table(heading, rows, left=word_columns(comparison)),
             "",
             *_scaling_table(comparison),
             *(f"- {escaped(note)}" for note in comparison_notes(comparison)),
@@ -63,8 +63,13 @@ def _scaling_table(comparison: Comparison) -> list[str]:
     return [*markdown_table(rows[0], rows[1:], left=2), ""] if rows else []
 
 
+def word_columns(comparison: Comparison) -> int:
+    """How many of its table's first columns hold words."""
+    return 4 + any(pair.benchmark is not None for pair in comparison.comparisons)
+
+
 def comparison_table(comparison: Comparison) -> list[Sequence[str]]:
-    """The heading comes first. The first four columns hold words."""
+    """The heading comes first."""
     if comparison.build_only:
         return [*resource_rows(comparison, 60)]
     confidence = f"{comparison.criteria.confidence * 100:g}% interval"
@@ -82,6 +87,9 @@ def comparison_table(comparison: Comparison) -> list[Sequence[str]]:
         )
         for pair in comparison.all_pairs()
     )
+    if any(pair.benchmark is not None for pair in comparison.comparisons):
+        named = zip(comparison.all_pairs(), rows, strict=True)
+        return [("Benchmark", *heading), *((pair.benchmark or "", *row) for pair, row in named)]
     return [heading, *rows]
 
 
@@ -97,8 +105,11 @@ def comparison_notes(comparison: Comparison) -> list[str]:
         gate and f"Gate {gate}.",
         *(f"Geometric mean {geomean_text(mean)}." for mean in comparison.geomeans),
         *dict.fromkeys(
-            statement_text(p) for p in pairs if needs_statement(p) or p.verdict == "inconclusive"
+            statement_text(p)
+            for p in pairs
+            if needs_statement(p) or (p.verdict == "inconclusive" and p.benchmark is None)
         ),
+        *(found.statement for found in comparison.unjudged_benchmarks),
         *([crossover_text(found, sweep.axis) for found in sweep.crossovers] if sweep else []),
         *scaling_notes(comparison.scaling),
         kernels and f"Kernels only, by the device clock: {kernels}.",

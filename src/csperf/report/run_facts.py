@@ -62,6 +62,10 @@ def build_facts(run: Run) -> Iterator[tuple[str, str]]:
 def host_clock_covers(saved: SavedRun) -> str:
     if saved.imported:
         return f"Host time {saved.imported.covers}, as {saved.imported.origin} measured it."
+    if harness := saved.run.harness:
+        count = len(harness.measured)
+        which = harness.measured[0] if count == 1 else f"{count:,} benchmarks, as a geometric mean"
+        return f"Host time is that of one iteration of {which}, by Google Benchmark's timer."
     if saved.run.function:
         return "Times are per call, until all its work has ended. The first call includes any JIT."
     if saved.run.kernel:

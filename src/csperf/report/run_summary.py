@@ -42,11 +42,21 @@ def run_summary(saved: SavedRun) -> list[str]:
         _clock_table(run, clocks) if has_samples else _aggregates_table(saved),
         [line for metric in clocks for line in _histogram(metric, metric.series(run.launches))],
         kernel_table(device.kernels, device.clock) if device and run.kernel is None else [],
+        _benchmark_table(saved),
         phase_table(saved.summary.phases),
         resource_table(run.build.kernel_figures()) if run.build and run.status == "built" else [],
         list(_facts(saved)),
     ]
     return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
+
+
+def _benchmark_table(saved: SavedRun) -> list[str]:
+    if not saved.summary.benchmarks:
+        return []
+    from csperf.report.benchmark_runs import benchmark_rows  # kept out of start-up
+    from csperf.report.names import named_table
+
+    return named_table(benchmark_rows(saved), are_symbols=True)
 
 
 def _title(saved: SavedRun) -> str:

@@ -10,6 +10,7 @@ from csperf.model.plan import Draft, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Option
 from csperf.options.table import BUILD_ONLY
+from csperf.targets.harness import uses_harness
 from csperf.targets.job import Job
 from csperf.targets.phases import InlinePhases
 from csperf.targets.process_target import ProcessTarget
@@ -76,6 +77,11 @@ def _process_target(job: Job, runtime: Runtime, built: str | None) -> Target | N
     invocation = program_invocation(job, built)
     if invocation is None:
         return None
+    if uses_harness(job, invocation, is_on_device=runtime.collector is not None):
+        from csperf.targets.google_benchmark.target import BenchmarkTarget
+
+        runtime.before_launches()
+        return BenchmarkTarget(job, invocation)
     tracer = phases = None
     if collector := runtime.collector:
         from csperf.targets.traced_launches import traced_launches_for

@@ -9,6 +9,7 @@ from statistics import median
 
 import msgspec
 
+from csperf.analysis.benchmarks import unjudged_warnings, with_benchmarks
 from csperf.analysis.differences import differences
 from csperf.analysis.function_summary import function_pair_warnings
 from csperf.analysis.matrix_totals import with_matrix_totals
@@ -274,6 +275,7 @@ class _ComparisonRun:
             scaling=self._matrix.scaling_of(concealed_pairs(scaled, self._matrix.secrets)),
         )
         comparison = with_matrix_totals(comparison, [saved.run for saved in runs])
+        comparison = with_benchmarks(comparison, {saved.name: saved.run for saved in runs})
         every = comparison.all_pairs()
         of_verdicts = () if self._is_build_only else (exit_code(every, request.criteria),)
         return msgspec.structs.replace(
@@ -281,6 +283,7 @@ class _ComparisonRun:
             exit_code=worst_exit_code([*(f.exit_code for f in failures), *of_verdicts]),
             warnings=(
                 *pair_warnings(every, request.criteria, request.output_rules),
+                *unjudged_warnings(comparison.unjudged_benchmarks),
                 *variant_warnings(
                     [saved.run for saved in runs], is_fixed=request.criteria.max_rounds is None
                 ),

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from csperf.analysis.benchmarks import benchmark_parity, by_benchmark
 from csperf.analysis.layout_answers import layout_parity
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
@@ -12,7 +13,7 @@ from csperf.analysis.parity import enforced, output_parity
 from csperf.analysis.reference_parity import reference_parity
 from csperf.analysis.shared_core import for_placement
 from csperf.analysis.sweep import crossovers
-from csperf.analysis.variant_samples import unexpected_answer
+from csperf.analysis.variant_samples import fills_fixed_time, unexpected_answer
 from csperf.model.comparison import Criteria, OutputRules, Pair, Parity, Sweep, SweepPoint
 from csperf.model.errors import CsperfError, WrongAnswerError
 from csperf.model.metrics import Metric, metrics_to_judge
@@ -54,7 +55,12 @@ class ComparisonEvaluator:
         parities = {planned: self._parity(planned, rules) for planned in self._matrix.all_pairs()}
         paired_tests = self._paired_tests()
         judged = judge_together(
-            [(test, parities[planned]) for planned, test in paired_tests], criteria, level
+            [
+                (test, benchmark_parity(test, rules) or parities[planned])
+                for planned, test in paired_tests
+            ],
+            criteria,
+            level,
         )
         pairs: dict[VariantPair, list[Pair]] = {planned: [] for planned in parities}
         for (planned, _), pair in zip(paired_tests, judged, strict=True):
@@ -83,7 +89,8 @@ class ComparisonEvaluator:
             for pair in self._matrix.all_pairs()
             for m in metrics
         )
-        return [(pair, for_placement(test, self._placement)) for pair, test in tests]
+        placed = ((pair, for_placement(test, self._placement)) for pair, test in tests)
+        return [(pair, one) for pair, test in placed for one in by_benchmark(test)]
 
     def _parity(self, planned: VariantPair, rules: OutputRules) -> Parity:
         both = [self._measurements[at] for at in (planned.baseline, planned.candidate)]
@@ -152,6 +159,8 @@ def _samples_of(measurement: Measurement) -> VariantSamples:
         built,
         job.findings.function,
         job.findings.layouts,
+        harness=job.findings.harness,
+        fills_fixed_time=fills_fixed_time(job.plan, job.findings.warnings),
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)
     return replace(samples, invalid_reason=unexpected_answer(samples.name)) if is_wrong else samples

@@ -6,6 +6,12 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from csperf.analysis.benchmarks import (
+    benchmark_parity,
+    by_benchmark,
+    unjudged_benchmarks,
+    unjudged_warnings,
+)
 from csperf.analysis.differences import Facts, differences, differences_of_all
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.outcome import exit_code, first_of_each_code, pair_warnings
@@ -53,12 +59,16 @@ def diff(
 ) -> Comparison:
     """Unless metrics are `asked` for, each benchmark is judged by those that it declares."""
     benchmarks = [_with_metrics(matched, asked) for matched in matching.matches]
-    level = (1 - criteria.confidence) / sum(len(benchmark.metrics) for benchmark in benchmarks)
-    judged = [
-        (benchmark, pair)
-        for benchmark in benchmarks
-        for pair in _pairs(benchmark, criteria, rules, level)
-    ]
+    tests = [(benchmark, *it) for benchmark in benchmarks for it in _tests(benchmark, rules)]
+    level = (1 - criteria.confidence) / len(tests)
+    judged = [(one, test.judge(criteria, level, parity)) for one, test, parity in tests]
+    unjudged = tuple(
+        dict.fromkeys(
+            found
+            for _, test, _ in tests
+            for found in unjudged_benchmarks(test.baseline, test.candidate)
+        )
+    )
     pairs = tuple(pair for _, pair in judged)
     whole = [(one.matched.name, one.matched.baseline, one.matched.candidate) for one in benchmarks]
     both = [(name, first, second) for name, first, second in whole if second]
@@ -69,11 +79,13 @@ def diff(
         *_other_machine((first.run, second.run) for _, first, second in both),
         *pair_warnings(pairs, criteria, rules),
         *matching.warnings,
+        *unjudged_warnings(unjudged),
         *first_of_each_code(found for one in benchmarks for found in _warnings(one, bool(asked))),
         *command_warnings,
     )
     # Any two results can be read without failing, unless a gate is asked for.
     is_gate = criteria.fail_above is not None or criteria.strict or rules.check
+    is_several = len(benchmarks) > 1 or len({pair.benchmark for pair in pairs}) > 1
     return Comparison(
         schema_version=1,
         tool_version=VERSION,
@@ -97,7 +109,8 @@ def diff(
         ),
         warnings=warnings,
         settle_with=command,
-        geomeans=tuple(geomeans(pairs, criteria.threshold)) if len(benchmarks) > 1 else (),
+        geomeans=tuple(geomeans(pairs, criteria.threshold)) if is_several else (),
+        unjudged_benchmarks=unjudged,
     )
 
 
@@ -109,9 +122,7 @@ def _with_metrics(matched: MatchedBenchmark, asked: Sequence[MetricChoice]) -> _
     return _JudgedBenchmark(matched, choices, [metric.in_unit_of(*launches) for metric in metrics])
 
 
-def _pairs(
-    benchmark: _JudgedBenchmark, criteria: Criteria, rules: OutputRules, level: float
-) -> Iterator[Pair]:
+def _tests(benchmark: _JudgedBenchmark, rules: OutputRules) -> Iterator[tuple[PairedTest, Parity]]:
     matched, names = benchmark.matched, benchmark.matched.names
     first = _saved_samples(names[0], matched.baseline)
     if matched.candidate:
@@ -126,7 +137,8 @@ def _pairs(
         if has_two_directions(matched, metric.name) and not second.invalid_reason:
             reason = f"Only one side of {matched.name} has --higher-is-better for its {metric.name}"
             candidate = replace(second, invalid_reason=("no_ratio", reason))
-        yield PairedTest(first, candidate, metric).judge(criteria, level, parity)
+        for test in by_benchmark(PairedTest(first, candidate, metric)):
+            yield test, benchmark_parity(test, rules) or parity
 
 
 def _variants(benchmark: _JudgedBenchmark) -> Iterator[Variant]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from csperf.analysis.alpha_spending import AlphaSpending
+from csperf.analysis.benchmarks import of_one_benchmark, unjudged_warnings
 from csperf.analysis.matrix_totals import with_matrix_totals
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, judge_together
@@ -17,6 +18,7 @@ from csperf.model.plan import MetricChoice
 from csperf.model.run_record import Run
 from csperf.model.version import VERSION
 from csperf.workflows.compare.comparing import variant_warnings
+from csperf.workflows.verify.benchmarks import comparison_benchmark_faults
 from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults
 from csperf.workflows.verify.runs import check_run
 
@@ -42,6 +44,7 @@ def comparison_faults(folder: Path) -> Iterator[Fault]:
     if comparison is not None:
         yield from _verdict_faults(comparison, runs)
         yield from _summary_faults(comparison, runs)
+        yield from comparison_benchmark_faults(COMPARISON, comparison, runs)
 
 
 def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
@@ -84,7 +87,8 @@ def _paired_test(pair: Pair, runs: dict[str, Run]) -> PairedTest:
     metric = metric_for(chosen.get(pair.metric) or MetricChoice(pair.metric))
     metric = metric.in_unit_of(*(run.launches for run in runs.values()))
     first, second = (samples_of(name, runs[name]) for name in (pair.baseline, pair.candidate))
-    return PairedTest(first, second, metric, decisive=pair.gate is not None)
+    whole = PairedTest(first, second, metric, decisive=pair.gate is not None)
+    return of_one_benchmark(whole, pair.benchmark)
 
 
 def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
@@ -97,6 +101,7 @@ def _summary_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
         yield from mismatches(COMPARISON, "exit_code", comparison.exit_code, derived)
     warnings = (
         *pair_warnings(every, criteria, comparison.output_rules),
+        *unjudged_warnings(comparison.unjudged_benchmarks),
         *variant_warnings(list(runs.values()), is_fixed=criteria.max_rounds is None),
     )
     yield from mismatches(COMPARISON, "warnings", comparison.warnings, warnings)

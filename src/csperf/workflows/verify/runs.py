@@ -28,6 +28,7 @@ from csperf.tracing.proof import not_applicable, prove
 from csperf.workflows.run.measurement import TRACING_OFF, UNTRACEABLE
 from csperf.workflows.run.recovering import open_any_run
 from csperf.workflows.verify.answers import answer_faults
+from csperf.workflows.verify.benchmarks import benchmark_faults
 from csperf.workflows.verify.faults import Fault, mismatches, read_noting_faults
 from csperf.workflows.verify.warnings import warning_faults
 
@@ -47,7 +48,7 @@ def check_run(folder: Path) -> tuple[Run | None, list[Fault]]:
     ):
         faults += mismatches("gpuinfo.json", "devices", facts.devices, run.devices)
     saved = SavedRun(folder, run, summary)
-    faults += (*_record_faults(saved), *warning_faults(RUN, run))
+    faults += (*_record_faults(saved), *warning_faults(RUN, run), *benchmark_faults(RUN, run))
     try:
         if summary.trial_wall_time_ms:
             msgspec.json.decode((folder / "trace.json").read_bytes(), type=Timeline)
