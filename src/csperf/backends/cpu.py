@@ -1,4 +1,4 @@
-"""C and C++ programs, and any command, on the host."""
+"""Compiled programs, scripts and any command, on the host."""
 
 import os
 from collections.abc import Mapping
@@ -23,18 +23,22 @@ if TYPE_CHECKING:  # a ready command starts sooner without what only builds need
 _TINY: dict["Language", tuple[str, str]] = {
     "c": ("tiny.c", '#include <stdio.h>\nint main(void) { return puts("ok") < 0; }\n'),
     "c++": ("tiny.cpp", '#include <iostream>\nint main() { std::cout << "ok\\n"; }\n'),
+    "fortran": ("tiny.f90", 'print *, "ok"\nend\n'),
+    "rust": ("tiny.rs", 'fn main() { println!("ok"); }\n'),
 }
-_TOOLCHAINS: dict[str, tuple["Language", CompilerFamily]] = {
+_TOOLCHAINS: dict[str, tuple["Language", CompilerFamily | None]] = {
     "gcc": ("c", "gcc"),
     "g++": ("c++", "gcc"),
     "clang": ("c", "llvm"),
     "clang++": ("c++", "llvm"),
+    "gfortran": ("fortran", "gcc"),
+    "rustc": ("rust", None),
 }
 
 
 class CpuBackend(Backend):
     name = "cpu"
-    description = "C, C++ or any command, on the host"
+    description = "C, C++, Fortran, Rust or any command, on the host"
     needs_proof = False
 
     def check_plan(self, plan: Plan) -> None:
@@ -60,14 +64,15 @@ class CpuBackend(Backend):
         return GpuInfo(1, (host,), ())
 
     def status(self) -> BackendStatus:
-        from csperf.system.compilers import find_compiler
+        from csperf.system.compilers import LANGUAGE_NAMES, find_compiler
 
         found = []
-        for language in _TINY:
+        for language, name in LANGUAGE_NAMES.items():
             try:
-                found.append(f"{language.upper()} with {find_compiler(language).command[-1]}")
+                found.append(f"{name} with {find_compiler(language).command[-1]}")
             except MissingError as error:
-                found.append(str(error))
+                if language in ("c", "c++"):  # few users need the others, which `doctor` tries
+                    found.append(str(error))
         return BackendStatus(self.name, self.description, True, "; ".join(found))
 
     def checks(self) -> list[Check]:

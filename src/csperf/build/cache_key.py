@@ -20,26 +20,33 @@ from csperf.system.tools import tool_output
 _UNCACHEABLE_FLAG = re.compile(
     r"@|-fprofile|-fcs-profile|-fauto-profile|-fbranch-prob|-ftest-cov|--coverage|-gsplit-dwarf"
     r"|--?save-temps|--?keep|-fmodule|-B|--config|--?specs|-include-pch|--?options-file"
+    r"|-Cprofile"
 )
 _STEERS_COMPILERS = re.compile(
     r"\w*PATH|\w*FLAGS\w*|\w*_OPTIONS|\w*_(?:CC|CXX|HOME|ROOT)|SOURCE_DATE_EPOCH"
-    r"|(?:GCC|CLANG|LLVM|NVCC|HIP|HCC|ROCM|CCACHE)\w*"
+    r"|(?:GCC|CLANG|RUST|LLVM|NVCC|HIP|HCC|ROCM|CCACHE)\w*"
 )
-_COMPILER_PARTS = ("cc1", "cc1plus", "lto1", "as", "ld")
+_COMPILER_PARTS = ("cc1", "cc1plus", "f951", "lto1", "as", "ld")
 
 
-def build_key(recipe: Recipe, inputs: Iterable[str], directory: str) -> str | None:
-    """`inputs` are the sources and every header. None for a build that must not be cached."""
+def build_key(
+    recipe: Recipe, inputs: Iterable[str], directory: str, variables: Sequence[str] = ()
+) -> str | None:
+    """`inputs` are the sources and every header. None for a build that must not be cached.
+
+    `variables` are those that the sources read while they are compiled, with their values.
+    """
     compilers, steps = recipe.compilers, recipe.steps
     environment = {**os.environ, **dict(recipe.environment)}
     words = [word for step in steps for word in step.command[1:]]
-    if any(map(_UNCACHEABLE_FLAG.match, words)):
+    if not recipe.is_cacheable or any(map(_UNCACHEABLE_FLAG.match, words)):
         return None
     machine = describe_machine()
     facts = (
         (machine.hostname, machine.cpu.cpu_model),  # for -march=native
         [(compiler, _toolchain_files(compiler, directory)) for compiler in compilers],
         [step.command for step in steps],
+        variables,
         sorted(item for item in environment.items() if _STEERS_COMPILERS.fullmatch(item[0])),
     )
     key = hashlib.sha256(ascii(facts).encode())
@@ -62,6 +69,11 @@ def prerequisites(rule: str) -> list[str]:
     words = re.findall(r"(?:\\[ #]|\S)+", rule)
     files = (word for word in words if not word.endswith(":"))
     return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in files]
+
+
+def variables_read(rule: str) -> list[str]:
+    """rustc adds to its rule each variable that `env!` has read."""
+    return re.findall(r"^# env-dep:(.*)", rule, re.MULTILINE)
 
 
 def _named_files(
@@ -98,11 +110,25 @@ def _library_directories(command: tuple[str, ...], directory: str) -> list[str]:
 def _toolchain_files(compiler: Compiler, directory: str) -> list[tuple[str, int, int]]:
     """A compiler that is rebuilt keeps its version, and often its driver too."""
     found = []
-    for path in _toolchain_paths(compiler.command, compiler.family, directory):
+    paths = _toolchain_paths(compiler.command, compiler.family, directory)
+    if compiler.language == "rust":
+        paths = [*paths, *_rust_paths(compiler.command, directory)]
+    for path in paths:
         with contextlib.suppress(OSError):
             status = os.stat(path)
             found.append((path, status.st_size, status.st_mtime_ns))
     return found
+
+
+@functools.cache
+def _rust_paths(command: tuple[str, ...], directory: str) -> list[str]:
+    """The command may be rustup's proxy. The system's C compiler links the program."""
+    sysroot = (tool_output(*command, "--print=sysroot", cwd=directory) or "").strip()
+    real = (os.path.join(sysroot, "bin", "rustc"),)
+    return [
+        *_toolchain_paths(real, "other", directory),
+        *_toolchain_paths(("cc",), "gcc", directory),
+    ]
 
 
 @functools.cache

@@ -1,13 +1,15 @@
-"""Reads where the code of a linked program lies."""
+"""Reads where the code of a linked program lies, and how much there is."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Part = TypeVar("Part")
 
 _MAGIC = b"\x7fELF"
 _SYMBOL_TABLE, _NO_BITS = 2, 8
-_EXECUTABLE = 4
+_WRITABLE, _ALLOCATED, _EXECUTABLE = 1, 2, 4
 _FUNCTION = 2
 _PROPERTIES = b".note.gnu.property"
 
@@ -44,9 +46,18 @@ class _Section(NamedTuple):
 
 def read_program(path: Path) -> Program | None:
     """None unless it is a sound ELF file with sections."""
+    return _read(path, _Reader.program)
+
+
+def loaded_bytes(path: Path) -> tuple[int, int] | None:
+    """Its text and its data, as `size` counts them. None likewise."""
+    return _read(path, _Reader.loaded_bytes)
+
+
+def _read(path: Path, part: "Callable[[_Reader], Part]") -> Part | None:
     try:
         data = path.read_bytes()
-        return _Reader(data).program() if data.startswith(_MAGIC) else None
+        return part(_Reader(data)) if data.startswith(_MAGIC) else None
     except (OSError, struct.error, IndexError, OverflowError, ValueError):
         return None
 
@@ -71,6 +82,11 @@ class _Reader:
             tuple(self._functions()),
             next(((self._content(note), note.alignment) for note in notes), None),
         )
+
+    def loaded_bytes(self) -> tuple[int, int]:
+        loaded = [s for s in self._sections if s.flags & _ALLOCATED and s.type != _NO_BITS]
+        data = sum(s.size for s in loaded if s.flags & (_WRITABLE | _EXECUTABLE) == _WRITABLE)
+        return sum(section.size for section in loaded) - data, data
 
     def _functions(self) -> Iterator[Function]:
         for table in (section for section in self._sections if section.type == _SYMBOL_TABLE):

@@ -3,6 +3,7 @@
 import os
 import re
 
+from csperf.build.profile_faults import LET_CSPERF_TRAIN, profile_fault
 from csperf.build.recipe import LOG, Recipe
 from csperf.model.build import BuildStep
 from csperf.model.errors import BuildError, CsperfError, TimeLimitError
@@ -16,6 +17,8 @@ def build_failure(
     compiler, said = os.path.basename(step.command[0]), done.stdout + done.stderr
     if unfinished := cut_short(compiler, done, timeout_s):
         return unfinished
+    if fault := profile_fault(said, LET_CSPERF_TRAIN):
+        return BuildError(fault)
     if done.outcome == "ok":
         return BuildError(f"{compiler} made no program; remove flags such as -fsyntax-only")
     fix = recipe.advise(said.decode(errors="replace")) or (log and f"all of its output is in {log}")

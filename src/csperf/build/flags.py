@@ -10,6 +10,11 @@ DEFAULT_OPTIMISATION = "-O3"
 _LINK_FLAG = re.compile(r"-[lL].*|-Wl,.*|-Xlinker|[^-].*\.(?:a|o|so(?:\.[\d.]+)?)", re.DOTALL)
 _LINK_ONLY = re.compile(r"-static(?:-lib.*)?|-rdynamic|-fuse-ld=.*|-(?:no-)?pie|-s")
 _RULE_FLAG = re.compile(r"-MM?D|-MP|-M[FTQ].*|-Wp,-MM?D,[^,]*|--write-(?:user-)?dependencies")
+_FORTRAN_FLAG = re.compile(
+    r"-std=(?:f\d+\w*|gnu|legacy)|-(?:no)?cpp|-f(?:free|fixed|default|real|init|check=|convert=)\S*"
+    r"|-f(?:no-)?(?:implicit-none|allow-argument-mismatch|automatic|recursive|stack-arrays"
+    r"|backtrace|protect-parens|(?:second-)?underscor\w+|range-check|frontend-optimize)"
+)
 _RULE_TAKES_NEXT = ("-MF", "-MT", "-MQ")
 _TAKES_NEXT = {
     *("-l", "-L", "-Xlinker", "-I", "-D", "-U", "-x", "-include", "-isystem", "-iquote"),
@@ -52,9 +57,25 @@ def for_listing_headers(command: Sequence[str]) -> tuple[str, ...]:
 
 
 def for_language(flags: Sequence[str], language: str) -> tuple[str, ...]:
-    """Leaves out the other language's -std, which a mixed build gives once for each."""
-    return tuple(
-        flag
-        for flag in flags
-        if not flag.startswith("-std=") or ("++" in flag) == (language == "c++")
-    )
+    """Leaves out the flags of the other languages in a mixed build, such as their -std."""
+    return tuple(flag for flag in flags if _language_of(flag) in (None, language))
+
+
+def _language_of(flag: str) -> str | None:
+    if _FORTRAN_FLAG.fullmatch(flag):
+        return "fortran"
+    if flag.startswith("-std="):
+        return "c++" if "++" in flag else "c"
+    return None
+
+
+def split_values(flags: Sequence[str], option: str) -> tuple[list[str], list[str]]:
+    """The values of an option such as -I, joined to it or not, and the other flags."""
+    values, others = [], []
+    rest = iter(flags)
+    for flag in rest:
+        if flag.startswith(option):
+            values.append(flag.removeprefix(option) or next(rest, ""))
+        else:
+            others.append(flag)
+    return values, others

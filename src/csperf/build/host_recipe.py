@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 
 from csperf.build.architecture_hints import architecture_advice
-from csperf.build.flags import for_language, for_listing_headers, sort_flags
+from csperf.build.flags import Flags, for_language, for_listing_headers, sort_flags
+from csperf.build.profiles import with_profile
 from csperf.build.recipe import (
     Recipe,
     SeparateBuild,
@@ -21,7 +22,7 @@ from csperf.system.compilers import Language, find_compiler
 from csperf.system.cuda_toolkit import nvtx_include
 from csperf.system.packages import install_command
 
-_LANGUAGES: dict[str, Language] = {"c": "c", "cpp": "c++"}
+_LANGUAGES: dict[str, Language] = {"c": "c", "cpp": "c++", "fortran": "fortran"}
 _KNOWN_EXTENSIONS = (".c", ".C", ".cc", ".cpp", ".cxx", ".c++", ".CPP")
 # `offload` builds this way too, and has no such option.
 _COMMANDS = ", of `run` or `compare`"
@@ -31,23 +32,37 @@ _MATH = "sqrt|cbrt|pow|exp|log|log2|log10|sin|cos|tan|sincos|atan2?|tanh|fmod|fl
 
 def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".") -> Recipe:
     """`extra_flags` are the backend's own, such as a library to link."""
+    return with_profile(driver_recipe(plan, extra_flags, directory), directory)
+
+
+def driver_recipe(
+    plan: Plan,
+    extra_flags: Sequence[str],
+    directory: str,
+    fortran: tuple[Compiler, tuple[str, ...]] | None = None,
+    order: Sequence[str] = (),
+) -> Recipe:
+    """`fortran` is that compiler with its own flags. The sources are built in `order`, if given."""
     flags = sort_flags([*plan.compiler_flags, *extra_flags, *_nvtx_flags(plan, directory)])
     languages = [_LANGUAGES.get(input_type(source)) for source in plan.sources]
-    compilers = {
-        language: find_compiler(language, plan.compiler, plan.compiler_family, directory)
-        for language in sorted(set(filter(None, languages))) or [_LANGUAGES["cpp"]]
-    }
-    linker = compilers.get("c++") or compilers["c"]
+    compilers = _compilers(plan, set(filter(None, languages)), directory, fortran and fortran[0])
+    linker = compilers.get("fortran") or compilers.get("c++") or compilers["c"]
+    if fortran and "c++" in compilers:
+        flags = Flags(flags.compiling, (*flags.linking, "-lstdc++"))
 
     def start(compiler: Compiler) -> tuple[str, ...]:
         own = for_language(flags.compiling, compiler.language)
-        return (*compiler.command, *(own if len(compilers) > 1 else flags.compiling))
+        more = fortran[1] if fortran and compiler is linker else ()
+        return (*compiler.command, *(own if len(compilers) > 1 else flags.compiling), *more)
 
     stems = output_stems(plan.sources)
     objects, listings, units = [], [], []
     operands: list[str] = []
     separate_operands: list[str] = []
-    for source, language, stem in zip(plan.sources, languages, stems, strict=True):
+    sources = list(zip(plan.sources, languages, stems, strict=True))
+    if order:
+        sources.sort(key=lambda named: order.index(named[0]))
+    for source, language, stem in sources:
         operand = _operand(source, language)
         if language is None:
             operands += operand
@@ -57,7 +72,7 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
         compile_only = step("compile", (*start(compiler), "-c", *operand), f"{stem}.o")
         headers = (*for_listing_headers(start(compiler)), "-MM", "-MG", *operand)
         assembly = step("compile", (*start(compiler), "-S", *operand), f"{stem}.s")
-        units.append(TranslationUnit(compile_only, headers, assembly))
+        units.append(TranslationUnit(compile_only, headers * (language != "fortran"), assembly))
         listings.append(_listing(compiler, start(compiler), operand, stem))
         if compiler is not linker:
             objects.append(compile_only)
@@ -65,7 +80,7 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
         separate_operands.append(object_file)
     link = step("compile", (*start(linker), *operands, *flags.linking), stems[0])
     # The compiling flags are there for -fopenmp and its like; the rest must not fail under -Werror.
-    quiet = ("-Qunused-arguments",) if linker.family == "llvm" else ()
+    quiet = ("-Qunused-arguments",) if linker.family == "llvm" and not fortran else ()
     # Only where it is needed: g++ leaves out libstdc++ if its one input follows `-x none`.
     by_extension = ("-x", "none") if any(flag.startswith("-x") for flag in flags.compiling) else ()
     link_start = (*start(linker), *quiet, *by_extension)
@@ -74,10 +89,25 @@ def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
         compilers=(linker, *(other for other in compilers.values() if other is not linker)),
         steps=(*objects, link, *listings),
         program=stems[0],
-        header_commands=tuple(unit.header_command for unit in units),
+        header_commands=tuple(unit.header_command for unit in units if unit.header_command),
         advise=lambda said: _advice(plan, said),
         separately=SeparateBuild(tuple(units), only_link, len(link_start)),
     )
+
+
+def _compilers(
+    plan: Plan, languages: set[Language], directory: str, fortran: Compiler | None
+) -> dict[Language, Compiler]:
+    """Beside Fortran, C is built by the same family, so that OpenMP, LTO and profiles agree."""
+    family = plan.compiler_family
+    if fortran and fortran.family != "other":
+        family = fortran.family
+    return {
+        language: fortran
+        if fortran and language == "fortran"
+        else find_compiler(language, plan.compiler, family, directory)
+        for language in sorted(languages) or [_LANGUAGES["cpp"]]
+    }
 
 
 def _nvtx_flags(plan: Plan, directory: str) -> tuple[str, ...]:
@@ -89,7 +119,8 @@ def _nvtx_flags(plan: Plan, directory: str) -> tuple[str, ...]:
 
 
 def _operand(source: str, language: Language | None) -> tuple[str, ...]:
-    if language is None or os.path.splitext(source)[1] in _KNOWN_EXTENSIONS:
+    is_known = language == "fortran" or os.path.splitext(source)[1] in _KNOWN_EXTENSIONS
+    if language is None or is_known:
         return (as_operand(source),)
     return ("-x", language, as_operand(source), "-x", "none")
 
@@ -115,6 +146,10 @@ def _advice(plan: Plan, said: str) -> str | None:
     if re.search(r"(?:cuda|hip)_runtime\.h.*(?:No such file|not found)", said):
         backend = "hip" if "hip_runtime" in said else "cuda"
         return f"a GPU program needs --backend {backend}{_COMMANDS}"
+    if re.search(r"libclang_rt\.profile", said):
+        return f"install this clang's profile runtime, as with `{install_command('llvm')}`"
+    if "corrupted profile info" in said:
+        return "threads lost counts in the training run; add --compiler-flag=-fprofile-correction"
     if re.search(r"'omp\.h' file not found|find (?:library )?-lomp\b", said):
         return "install this clang's OpenMP package, libomp, or use --compiler gcc"
     if re.search(rf"{_UNDEFINED}(?:omp_|GOMP_|__kmpc_)", said):

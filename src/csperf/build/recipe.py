@@ -1,6 +1,7 @@
 """The commands that turn sources into a program."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from csperf.store.folder import slug
 
 LOG = "build/compiler.log"
 SOURCES = "build/sources"
+RAW_PROFILES = "build/raw.profiles"
 
 
 class TranslationUnit(Record, frozen=True):
@@ -33,6 +35,13 @@ class SeparateBuild(Record, frozen=True):
     first_input: int
 
 
+class Instrumented(Record, frozen=True):
+    """The build whose runs write a profile. `merge` makes one file of LLVM's raw ones."""
+
+    steps: tuple[BuildStep, ...]
+    merge: BuildStep | None
+
+
 @dataclass(frozen=True)
 class Recipe:
     """`header_commands` print Makefile rules. `advise` turns a failure's text into a fix.
@@ -50,10 +59,28 @@ class Recipe:
     system_roots: tuple[Path, ...] = ()
     resources: Callable[[str], Iterable[KernelResources | Notice]] | None = None
     separately: SeparateBuild | None = None
+    # Files that the build needs and no header command lists. They are saved like headers.
+    included: tuple[str, ...] = ()
+    # Files that it does not need, but reads if they are there.
+    also_read: tuple[str, ...] = ()
+    is_cacheable: bool = True
+    # Gets the folder of a finished build, and raises BuildError if that must not be used.
+    check: Callable[[Path], None] | None = None
+    # If there is no `separately`, in words that can follow "was not relinked".
+    why_not_relinked: str | None = None
+    # Is built and run first, for the profile that `steps` use.
+    instrumented: Instrumented | None = None
 
 
 def in_folder(file: str) -> str:
     return f"{FOLDER_PLACEHOLDER}/{file}"
+
+
+def with_folder(command: Sequence[str], folder: Path) -> list[str]:
+    """Fills in the placeholder, at the start of a word or of a flag's value."""
+    pattern = re.compile(rf"^(-[\w-]+=)?{re.escape(FOLDER_PLACEHOLDER)}/")
+    root = os.path.normpath(folder)
+    return [pattern.sub(lambda match: f"{match[1] or ''}{root}/", word) for word in command]
 
 
 def step(purpose: Literal["compile", "listing"], command: Sequence[str], output: str) -> BuildStep:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from csperf.build.elf import Function, Program, read_program
 from csperf.build.padding import PAGE_BYTES, Padding, link_flags, padded_functions
-from csperf.build.recipe import SeparateBuild, in_folder
+from csperf.build.recipe import SeparateBuild, in_folder, with_folder
 from csperf.model.build import BuildStep
 from csperf.model.errors import LaunchError
 from csperf.system.parallel_commands import ParallelCommands
@@ -114,7 +114,8 @@ class Relinker:
         return program
 
     def _run(self, command: Sequence[str], paths: Mapping[str, Path]) -> None:
-        words = [str(paths.get(word, word)) for word in command]
+        # What else is in the folder, such as a profile or a Fortran module, is read from there.
+        words = with_folder([str(paths.get(word, word)) for word in command], self._built)
         try:
             done = self._commands.run(words, self._directory)
         except LaunchError:

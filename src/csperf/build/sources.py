@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 COMMAND = "command"
 FUNCTION = "function"
+SCRIPT = "script"
 UNKNOWN = "unknown"
 
 
@@ -38,6 +39,12 @@ SOURCE_TYPES = (
     OPENCL := SourceType("opencl", (".cl",), backend="opencl"),
     CUDA := SourceType("cuda", (".cu",), backend="cuda"),
     HIP := SourceType("hip", (".hip",), backend="hip"),
+    RUST := SourceType("rust", (".rs",), recipe="csperf.build.rust_recipe:rust_recipe"),
+    FORTRAN := SourceType(
+        "fortran",
+        (".f90", ".f95", ".f03", ".f08", ".f", ".for", ".ftn", ".fpp"),
+        recipe="csperf.build.fortran_recipe:fortran_recipe",
+    ),
     CPP := SourceType("cpp", (".cc", ".cpp", ".cxx", ".c++", ".C"), recipe=_C_RECIPE),
     C := SourceType("c", (".c",), recipe=_C_RECIPE),
     OBJECT := SourceType("object", (".o", ".a"), recipe=_C_RECIPE),
@@ -62,6 +69,8 @@ def input_type(path: str) -> str:
 def plan_input_type(plan: Settings, declared: Sequence[SourceType] = ()) -> str:
     if plan.function:
         return FUNCTION
+    if plan.is_script:
+        return SCRIPT
     leading = _leading_type(plan, declared)
     return leading.name if leading else UNKNOWN if plan.sources else COMMAND
 
