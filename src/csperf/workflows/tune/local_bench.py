@@ -114,6 +114,8 @@ class LocalBench:
             self._answers.lose_default()
             return DefaultResult(evaluation, self._metric.unit)
         self._prepare((evaluation, lane))
+        if evaluation.job.findings.harness and isinstance(evaluation.failure, UsageError):
+            raise evaluation.failure
         if evaluation.is_runnable:
             kind_of(evaluation.job.plan).check_together([evaluation.job])
         self._measure(evaluation, lane, None, sets_unit=unit is None)
