@@ -21,10 +21,11 @@ def short(commit: str) -> str:
 
 
 class Commit(Record, frozen=True, kw_only=True):
-    """One outside the range, which is only there as a parent, has no `parents`."""
+    """One that is `outside` the range is only there as a parent, and its own are left out."""
 
     commit: str
     parents: tuple[str, ...] = ()
+    outside: bool = False
     subject: str = ""
     author: str = ""
     date: str = ""
@@ -33,15 +34,16 @@ class Commit(Record, frozen=True, kw_only=True):
 class Race(Record, frozen=True, kw_only=True):
     """One comparison of `commits`, oldest first. `comparisons` set each against the one before.
 
-    `error` says why it has no ratio. `folder` is null if it ended before anything was launched.
+    `error` says why it has no ratio.
     """
 
     stage: Stage
     commits: tuple[str, ...]
-    folder: str | None = None
-    comparisons: tuple[Pair, ...] = ()
+    folder: str
+    comparisons: tuple[Pair, ...]
     error: Notice | None = None
     exit_code: int = 0
+    warnings: tuple[Notice, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.commits) != (3 if self.stage == "step" else 2):
@@ -80,7 +82,7 @@ class Culprit(Record, frozen=True, kw_only=True):
     baseline: str
     candidates: tuple[str, ...] = ()
     merged_by: str | None = None
-    confirmation: str | None = None
+    confirmation: str
     comparison: Pair
 
 
@@ -136,6 +138,7 @@ class Bisection(Record, frozen=True, kw_only=True):
             known.add(one.commit)
         named = {self.start, self.bad, *(commit for race in self.races for commit in race.commits)}
         named.update(self.candidates, (step.commit for step in self.steps))
+        named.update(one.merged_by for one in self.culprits if one.merged_by)
         named.update(commit for one in self.culprits for commit in (one.commit, *one.candidates))
         if not known >= named:
             raise ValueError("a commit that it names is not in `commits`")

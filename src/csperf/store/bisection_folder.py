@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from csperf.model.bisection import Bisection, short
+from csperf.model.bisection import Bisection
 from csperf.model.errors import StorageError
 from csperf.store import documents
 from csperf.store.checksums import CHECKSUMS
@@ -13,7 +13,6 @@ from csperf.store.files import write_atomically
 from csperf.store.resumable import ResumableFolder
 
 BISECTION = "bisect.json"
-_SETUP_LOGS = "setup"
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,9 @@ class BisectionFolder(ResumableFolder):
         (self.path / CHECKSUMS).unlink(missing_ok=True)
         write_atomically(self.path / BISECTION, documents.encode(replace(bisection, folder=None)))
 
-    def setup_logs(self, commit: str) -> Path:
-        return self.path / _SETUP_LOGS / short(commit)
-
     def seal(self, bisection: Bisection) -> Bisection:
         """Gives it back as it is printed. Inner folders that it does not name are set aside."""
         self.write(bisection)
-        self._set_aside_all_but((_SETUP_LOGS, *(race.folder for race in bisection.races)))
+        self._set_aside_all_but([race.folder for race in bisection.races])
         self._write_checksums()
         return replace(bisection, folder=self.shown_path)

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from csperf.analysis.bisection.search import RaceRequest, Search, change_of, notable_part
 from csperf.analysis.bisection.statement import statement_of
-from csperf.model.bisection import Bisection, Finding, Race, Step
+from csperf.model.bisection import Bisection, Culprit, Finding, Race, Step
 from csperf.model.comparison import Pair
 from csperf.model.errors import ExitCode
+from csperf.model.record import Notice
 
 _FINDING_OF_THE_ENDS: dict[str, Finding] = {"same": "no_change", "inconclusive": "unclear"}
 
@@ -57,7 +58,7 @@ def concluded(bisection: Bisection) -> Bisection:
     def size(pair: Pair) -> float:
         return change_of(pair, bisection.improvement).size
 
-    ends = search.ends.comparisons[0] if search.ends and search.ends.comparisons else None
+    ends = search.ends.comparisons[0] if search.ends and not search.ends.error else None
     is_complete = has_ended and bisection.status == "complete"
     culprits = sorted(search.culprits, key=lambda one: -size(one.comparison))
     leading = culprits[0] if culprits and is_complete else None
@@ -65,6 +66,8 @@ def concluded(bisection: Bisection) -> Bisection:
     bisection = replace(
         bisection,
         ends=ends,
+        objective=replace(bisection.objective, unit=ends.unit) if ends else bisection.objective,
+        warnings=_warnings(bisection, leading),
         steps=tuple(_with_hindsight(step, search) for step in search.steps),
         culprits=tuple(culprits),
         first_bad=leading.commit if leading and not leading.candidates else None,
@@ -85,14 +88,23 @@ def concluded(bisection: Bisection) -> Bisection:
     return replace(bisection, statement=statement_of(bisection))
 
 
+def _warnings(bisection: Bisection, leading: Culprit | None) -> tuple[Notice, ...]:
+    """Those of the rounds that the statement rests on."""
+    folder = leading.confirmation if leading else None
+    races = [race for race in bisection.races if race.folder == folder] or bisection.races[:1]
+    return races[0].warnings if races else ()
+
+
 def _function(pair: Pair) -> str | None:
-    return pair.functions[0].name if pair.functions else None
+    """None also if the largest change is in no function, such as in waiting."""
+    top = pair.functions[0] if pair.functions else None
+    return top.name if top and top.kind in ("function", "kernel") else None
 
 
 def _finding(bisection: Bisection) -> Finding | None:
     if bisection.culprits:
         return "commit" if bisection.first_bad else "candidates"
-    if bisection.ends is None or bisection.ends.ratio is None:
+    if bisection.ends is None:
         return None
     verdict = bisection.ends.verdict
     is_sought = (verdict == "faster") == bisection.improvement

@@ -14,12 +14,13 @@ class CommitGraph:
 
     def __init__(self, commits: Sequence[Commit]) -> None:
         self._parents = {one.commit: one.parents for one in commits}
+        self._outside = {one.commit for one in commits if one.outside}
         self._order = {commit: at for at, commit in enumerate(self._parents)}
 
     def between(self, low: str, high: str) -> list[str]:
         """Those that `high` has and `low` lacks, oldest first."""
         found = self._ancestors(high) - self._ancestors(low)
-        return sorted(filter(self._parents.__getitem__, found), key=self._order.__getitem__)
+        return sorted(found - self._outside, key=self._order.__getitem__)
 
     def line(self, low: str, high: str) -> list[str]:
         """From `low` to `high`, along first parents wherever those lead to `low`.

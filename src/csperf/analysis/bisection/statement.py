@@ -11,7 +11,7 @@ def statement_of(bisection: Bisection) -> str:
     if finding is None or ends is None:
         stop = _STOPS.get(bisection.status, "is unfinished")
         when = f"after {counted(len(bisection.steps), 'step')}" if bisection.steps else "early"
-        if ends is None or ends.ratio is None:
+        if ends is None:
             when = "before its ends were judged"
         return f"No commit is named: the bisection {stop} {when}."
     if bisection.culprits:
