@@ -10,7 +10,7 @@ from csperf.analysis.gpu_state import sensor_warnings
 from csperf.analysis.samples import relative_margin, robust_deviation, sample_deviation
 from csperf.analysis.shape import find_drift, find_modes
 from csperf.model.limits import DEFERRED_OUTPUT_BYTES
-from csperf.model.metrics import CPU_TIME, DEVICE_TIME, HOST_TIME, Metric
+from csperf.model.metrics import COMPILE_TIME, CPU_TIME, DEVICE_TIME, HOST_TIME, Metric, metric_for
 from csperf.model.record import Notice
 from csperf.model.run_record import Method, Run
 from csperf.model.text import counted, duration, size
@@ -40,6 +40,11 @@ def run_warnings(run: Run) -> Iterator[Notice]:
     times = HOST_TIME.series(run.launches)
     if run.method is None or not times:
         return
+    if run.plan.metrics and all(metric_for(choice).of_build for choice in run.plan.metrics):
+        if compile_times := COMPILE_TIME.series(run.launches):
+            yield from series_warnings(COMPILE_TIME, compile_times, can_warm=False)
+            yield from _machine_warnings(run, run.method)
+        return
     can_warm = run.plan.schedule.warmup != "auto"
     yield from series_warnings(HOST_TIME, times, can_warm)
     if run.proof.outcome in PROVEN:
@@ -57,7 +62,7 @@ def run_warnings(run: Run) -> Iterator[Notice]:
 
 def series_warnings(metric: Metric, times: Sequence[float], can_warm: bool) -> Iterator[Notice]:
     """Drift or two modes explain a high spread, which then gets no warning of its own."""
-    subject = f"Times by the {metric.label}"
+    subject = "Compile times" if metric.of_build else f"Times by the {metric.label}"
     drift = find_drift(times)
     if drift is not None:
         advice = "Look for heat, other load, or state that launches leave behind (see --prepare)."

@@ -4,11 +4,13 @@ from csperf.model.plan import Settings
 from csperf.targets.function.kind import PythonFunction
 from csperf.targets.kernel_kind import BareKernel
 from csperf.targets.program_kinds import BuiltProgram, ReadyCommand
+from csperf.targets.script_kind import PythonScript
 from csperf.targets.workload import Kind
 
 # The first that recognises a workload takes it.
 KINDS: tuple[Kind, ...] = (
     PythonFunction(),
+    PythonScript(),
     BareKernel(),
     BuiltProgram(),
     ReadyCommand(),

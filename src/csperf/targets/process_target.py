@@ -11,6 +11,7 @@ import msgspec
 from csperf.model.answers import STDERR, STDOUT
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch, Role
+from csperf.model.metrics import metric_for
 from csperf.model.placement import Core
 from csperf.system.launcher import Finished, Invocation, Launcher
 from csperf.targets.failures import launch_failure
@@ -63,6 +64,11 @@ class ProcessTarget:
         job.findings.launcher = self._launcher.kind
         job.findings.launch_cost_ms = self._launcher.recent_launch_cost_ms()
         self._meters = Meters(job, self._launcher)
+        self._build_metrics = None
+        if any(metric_for(choice).of_build for choice in job.plan.metrics):
+            from csperf.targets.build_metrics import BuildMetrics  # kept out of start-up
+
+            self._build_metrics = BuildMetrics(job)
         if self._launcher.limitation:
             job.warn(
                 "python_launcher",
@@ -98,7 +104,8 @@ class ProcessTarget:
     def sample_on(self, role: Role, core: Core | None, watched: bool) -> Iterator[Launch]:
         self._counts[role] += 1
         launch, said = self._launch(self._invocation, role, core, watched)
-        yield self._phases.attach(launch) if self._phases else launch
+        launch = self._phases.attach(launch) if self._phases else launch
+        yield self._build_metrics.attach(launch) if self._build_metrics else launch
         self._require_success(launch, said)
         while role == "trial" and self._tracer and (traced := self._tracer.next_invocation()):
             launch, said = self._launch(traced, role)

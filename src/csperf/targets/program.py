@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -52,9 +53,16 @@ def program_invocation(job: Job, built: str | None) -> Invocation | None:
         sha256 = file_sha256(Path(job.run_directory, measured))
     job.findings.executable = Executable(built or program, sha256)
     if plan.mode == "build":
+        from csperf.targets.build_metrics import measure_code_size  # kept out of start-up
+
+        measure_code_size(job)
         return None
+    return launching(job, program, words)
+
+
+def launching(job: Job, program: str, words: Sequence[str]) -> Invocation:
     return Invocation(
-        *(program, words, job.environment, job.run_directory, job.stdin_path, plan.timeout_s),
+        *(program, words, job.environment, job.run_directory, job.stdin_path, job.plan.timeout_s),
         keep_all_output=job.output.answers is not None,
     )
 

@@ -1,15 +1,17 @@
 """The kinds of workload whose sample is one process."""
 
 import os
+import re
 from typing import Any
 
 from csperf.build.sources import language_recipe, require_sources
 from csperf.engine.target import Target
 from csperf.model.errors import UsageError
-from csperf.model.plan import Draft, Plan, Settings
+from csperf.model.plan import TRAINED_FLAG, Draft, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Option
 from csperf.options.table import BUILD_ONLY
+from csperf.system.launcher import Invocation
 from csperf.targets.harness import uses_harness
 from csperf.targets.job import Job
 from csperf.targets.phases import InlinePhases
@@ -38,7 +40,7 @@ class ReadyCommand(Kind):
         return os.path.basename(next(iter(draft.arguments[0].split()), "command"))
 
     def refusal(self, option: Option[Any]) -> UsageError:
-        if option.group not in ("build", "compiler"):
+        if option.group not in ("build", "compiler") or option.name == "train":
             return super().refusal(option)
         return OptionError(
             "a ready command is not built, so {compiler}, {compiler_flag} and {build_only} cannot "
@@ -51,7 +53,7 @@ class ReadyCommand(Kind):
 
     def prepare(self, job: Job, backend: DeviceProvider) -> Target | None:
         check_surroundings(job)
-        return _process_target(job, backend.runtime(job), built=None)
+        return process_target(job, backend.runtime(job), program_invocation(job, built=None))
 
 
 class BuiltProgram(Kind):
@@ -62,6 +64,11 @@ class BuiltProgram(Kind):
     def recognises(self, settings: Settings) -> bool:
         return bool(settings.sources)
 
+    def completed(self, draft: Draft, directory: str) -> Draft:
+        """--train is for those variants that ask for a profile."""
+        flags = " ".join((draft.compiler or "", *draft.compiler_flags))
+        return draft if re.search(TRAINED_FLAG, flags) else draft.converted(Draft, train=())
+
     def prepare(self, job: Job, backend: DeviceProvider) -> Target | None:
         from csperf.targets.building import build
 
@@ -70,11 +77,10 @@ class BuiltProgram(Kind):
         check_surroundings(job)
         runtime = backend.runtime(job)
         recipe = runtime.recipe() if runtime.recipe else language_recipe(plan, (), directory, types)
-        return _process_target(job, runtime, build(job, recipe))
+        return process_target(job, runtime, program_invocation(job, build(job, recipe)))
 
 
-def _process_target(job: Job, runtime: Runtime, built: str | None) -> Target | None:
-    invocation = program_invocation(job, built)
+def process_target(job: Job, runtime: Runtime, invocation: Invocation | None) -> Target | None:
     if invocation is None:
         return None
     if uses_harness(job, invocation, is_on_device=runtime.collector is not None):

@@ -62,7 +62,7 @@ def complete_plan(
 
 
 def examined(draft: Draft, directory: str) -> Draft:
-    """Looks into a lone .cu or .hip source, since its name does not tell its kind of workload."""
+    """Looks into a .py or a lone .cu or .hip source, whose name does not tell its kind."""
     known = source_type(draft.sources[0]) if len(draft.sources) == 1 else None
     if known and known in (CUDA, HIP) and draft.bare_kernel is None:
         from csperf.targets.kernel.recognition import has_only_kernels
@@ -71,7 +71,7 @@ def examined(draft: Draft, directory: str) -> Draft:
         is_ours = registry.choose_backend(draft, directory, probe=False).backend == known.backend
         draft = draft.converted(Draft, bare_kernel=is_ours and has_only_kernels(draft, directory))
     kind = kind_of(draft)
-    return kind.completed(draft, directory) if "kernel" in kind.groups else draft
+    return kind.completed(draft, directory) if "kernel" in kind.groups or draft.is_script else draft
 
 
 def _with_budget(schedule: Schedule) -> Schedule:

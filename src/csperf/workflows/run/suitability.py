@@ -84,7 +84,7 @@ def _check_build_metrics(plan: Plan) -> None:
     for metric in map(metric_for, plan.metrics):
         if metric.of_build and (plan.is_script or "process" not in kind.groups):
             raise OptionError(
-                "{metric} {name} is of a compiled program, and cannot apply to {noun}; leave it out",
+                "{metric} {name} is of compiled code, and cannot apply to {noun}; leave it out",
                 name=metric.name,
                 noun=kind.noun,
             )
