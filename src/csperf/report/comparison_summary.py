@@ -43,6 +43,8 @@ from csperf.report.shell_words import command_lines
 _COLOURS = {
     "faster": "green",
     "slower": "red",
+    "smaller": "green",
+    "larger": "red",
     "invalid": "red",
     "inconclusive": "yellow",
     DIFFERENT_ANSWER: "yellow",

@@ -175,6 +175,7 @@ def _filled(plan: Draft, values: dict[str, str]) -> Draft:
         plan,
         arguments=tuple(filled(word, parameters, quote) for word in plan.arguments),
         compiler_flags=tuple(map(fill, plan.compiler_flags)),
+        train=tuple(filled(text, parameters, shlex.quote) for text in plan.train),
         env={name: fill(value) for name, value in plan.env.items()},
         backend_options={name: fill(value) for name, value in plan.backend_options.items()},
         stdin_file=plan.stdin_file and fill(plan.stdin_file),
