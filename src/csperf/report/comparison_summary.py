@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from csperf.model.comparison import Comparison, Difference, Pair, Sweep
 from csperf.model.text import printable, shown_value
+from csperf.report.benchmark_summary import benchmark_tables
 from csperf.report.build_words import build_notes, resource_rows
 from csperf.report.comparison_words import (
     DIFFERENT_ANSWER,
@@ -62,7 +63,8 @@ def comparison_summary(comparison: Comparison) -> list[str]:
     sweep = comparison.sweep if has_contenders else None
     sections = [
         title,
-        *_tables(shown, comparison),
+        *_tables([pair for pair in shown if pair.benchmark is None], comparison),
+        *benchmark_tables(shown, comparison, coloured),
         scaling_lines(comparison.scaling, comparison.criteria.confidence),
         list(_statements(comparison, sweep)),
         difference_table(comparison.differences) if comparison.criteria.drift is not None else [],
@@ -110,6 +112,8 @@ def coloured(verdict: str) -> str:
 
 def _tables(pairs: Sequence[Pair], comparison: Comparison) -> list[list[str]]:
     """One for each metric."""
+    if not pairs:
+        return []
     metrics = dict.fromkeys(pair.metric for pair in pairs)
     rows = [_rows([p for p in pairs if p.metric == name], comparison) for name in metrics]
     names = names_for(rows)
