@@ -30,7 +30,7 @@ class PythonFunction(Kind):
     fewest_rounds = FEWEST_ROUNDS
 
     def recognises(self, settings: Settings) -> bool:
-        return any(is_reference(text) or text.endswith(".py") for text in settings.sources[:1])
+        return any(map(is_reference, settings.sources[:1]))
 
     def from_variant(self, text: str, shared: Draft, directory: str) -> Draft | None:
         """An executable file stays a command, and so does a line such as `app.py --call a.py:f`."""
@@ -38,17 +38,14 @@ class PythonFunction(Kind):
             return None
         file = references.file_of(text) or text
         is_one_word = len(text.split()) == 1 or os.path.isfile(os.path.join(directory, file))
-        if is_one_word and (is_reference(text) or references.model_in(text, directory)):
-            return shared.converted(Draft, sources=(text,))
-        return None
+        reference = text if is_reference(text) else references.model_in(text, directory)
+        return shared.converted(Draft, sources=(reference,)) if is_one_word and reference else None
 
     def label(self, text: str) -> str:
         return references.name_of(text) if is_sent(text) else text
 
     def completed(self, draft: Draft, directory: str) -> Draft:
-        first, *others = draft.sources
-        sources = (references.model_in(first, directory) or first, *others)
-        return draft.converted(Draft, sources=sources, function=draft.function or FunctionOptions())
+        return draft.converted(Draft, function=draft.function or FunctionOptions())
 
     def with_parameters(self, draft: Draft, values: Mapping[str, str]) -> Draft:
         options = draft.function or FunctionOptions()

@@ -9,12 +9,12 @@ import msgspec
 
 from csperf.build.sources import require_file
 from csperf.model.build import InputRole
-from csperf.model.errors import BuildError, LaunchError, MissingError, UsageError
+from csperf.model.errors import LaunchError, MissingError, UsageError
 from csperf.model.function import FunctionOptions, FunctionSetup, PythonState
 from csperf.store.files import file_sha256
 from csperf.store.inputs import save_inputs
 from csperf.system.checkouts import Repository
-from csperf.targets.function.references import file_of, is_reference, name_of
+from csperf.targets.function.references import file_of, name_of
 from csperf.targets.job import Job
 from csperf.targets.worker_process import Described, Loaded, Sampled
 
@@ -24,13 +24,7 @@ def options_of(job: Job) -> FunctionOptions:
 
 
 def save_named_files(job: Job) -> None:
-    options, (function,) = options_of(job), job.plan.sources
-    if not is_reference(function):
-        require_file(function, "Python file", job.build_directory)
-        raise BuildError(
-            f"{function} has no class Model or ModelNew; name a function, as in `csperf run "
-            f"{function}:NAME`, or time the script with `csperf run -- python {function}`"
-        )
+    options = options_of(job)
     references = (*job.plan.sources, options.make_args or options.baseline or "")
     files: list[tuple[InputRole, str]] = [("source", f) for f in map(file_of, references) if f]
     for _, file in files:

@@ -109,7 +109,8 @@ class LayoutSchedule:
                 program = by_code.setdefault(code, ProgramLayouts(job, build, self._seed))
                 self._variants[job.plan.name] = _Variant(measurement, target, program)
             else:
-                obstacle = "its backend links it" if job.plan.sources else "a ready command"
+                usual = "its backend links it" if job.plan.sources else "a ready command"
+                obstacle = job.findings.why_not_relinked or usual
             job.findings.layouts = RunLayouts(
                 code=code, seed=self._seed, required=self._required, obstacle=obstacle
             )
