@@ -56,14 +56,12 @@ def _fresh_rounds(loaded: Loaded, tuning: Tuning, path: Path) -> Loaded:
 
 
 def _follows_from_its_runs(comparison: Comparison, runs: Sequence[SavedRun]) -> bool:
-    """The runs do not say which pairs to judge, nor which of them may differ in their answers."""
-    pairs, first = comparison.all_pairs(), comparison.variants[0].name
+    """The runs do not say which of them may differ in their answers."""
     return (
         comparison.criteria.drift is None
         and comparison.error is None
-        and (comparison.sweep is None or len(comparison.sweep.contenders) == 1)
         and all(saved.folder and not saved.run.in_checkout for saved in runs)
-        and all(pair.baseline == first and not pair.has_different_answer for pair in pairs)
+        and not any(pair.has_different_answer for pair in comparison.all_pairs())
     )
 
 
@@ -82,6 +80,7 @@ def compare_again(
         criteria=criteria,
         output_rules=comparison.output_rules,
         name=values[table.NAME] or comparison.name,
+        paired_as=comparison if len(runs) == len(comparison.variants) else None,
     )
     with tempfile.TemporaryDirectory(prefix="csperf-rerun-") as scratch:
         named = zip(read_bases(request, Path(scratch)), runs, strict=True)
