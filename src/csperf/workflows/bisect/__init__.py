@@ -1,0 +1,1 @@
+"""`csperf bisect`: the commit that changed a benchmark, confirmed on fresh rounds."""
