@@ -9,6 +9,7 @@ from typing import Any, Literal, ParamSpec
 
 import msgspec
 
+from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.errors import ExitCode, Interrupted
 from csperf.model.suite import Suite
@@ -48,6 +49,7 @@ class Result:
     # For each summary, why its times make no speed claim; None where they stand.
     exclusions: tuple[Exclusion | None, ...] = ()
     tuning: Tuning | None = None
+    bisection: Bisection | None = None
 
     @property
     def summary(self) -> TimingSummary:
@@ -58,8 +60,11 @@ class Result:
 
     def _repr_html_(self) -> str:
         """A notebook shows this."""
+        from csperf.report.html.bisection_view import bisection_html
         from csperf.report.html.notebook import notebook_html, tuning_html  # they load Jinja
 
+        if self.bisection:
+            return bisection_html(self.bisection)
         if self.tuning:
             return tuning_html(self.tuning)
         return notebook_html(self.comparison, self.summaries, self.exclusions)
@@ -103,7 +108,7 @@ def _command(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     return called
 
 
-# `make generated` writes the keywords of `run`, `compare` and `tune`, from the table of options.
+# `make generated` writes the keywords of the commands below, from the table of options.
 
 
 @_command
@@ -321,12 +326,7 @@ def tune(
 ) -> Result:
     """Takes one variant, or none with `args` or `resume`. The result has the `tuning`."""
     values = _values("tune", keywords := dict(locals()))
-    named = [
-        option.name
-        for option in table.taken_by("api", "tune")
-        if isinstance(option, Defaulted)
-        if isinstance(it := keywords[option.name], _Given) or it not in (option.default, None)
-    ]
+    named = _named("tune", keywords)
     from csperf.workflows.tune.tuning import tune as search  # only this loads the search
 
     with interrupts.installed():
@@ -335,10 +335,25 @@ def tune(
     return _result(runs, done.tuning, done.tuning.exit_code, [*filter(None, [done.failure])])
 
 
+@_command
+def bisect(
+    *operands: str | Path | Callable[..., object],
+    args: Sequence[str] | None = None,
+) -> Result:
+    """Takes "GOOD..BAD" and a variant, or neither with `resume`. The result has the `bisection`."""
+    values = _values("bisect", keywords := dict(locals()))
+    from csperf.workflows.bisect.bisecting import bisect as search  # only this loads the search
+
+    with interrupts.installed():
+        done = search(values, _named("bisect", keywords), list(map(path_word, operands)))
+    runs = () if done.failure else loading.load(Path(done.bisection.folder or "")).runs
+    return _result(runs, done.bisection, done.bisection.exit_code, [*filter(None, [done.failure])])
+
+
 def load(path: str | Path) -> Result:
     """Opens whatever `csperf profile` does. Nothing is executed."""
     loaded = loading.load(Path(path))
-    whole = loaded.tuning or loaded.suite or loaded.comparison
+    whole = loaded.bisection or loaded.tuning or loaded.suite or loaded.comparison
     codes = (exit_code_of(saved.run) for saved in loaded.runs)
     code = whole.exit_code if whole else next(filter(None, codes), ExitCode.DONE)
     return _result(loaded.runs, whole, code)
@@ -346,7 +361,7 @@ def load(path: str | Path) -> Result:
 
 def _result(
     runs: Sequence[SavedRun],
-    whole: Comparison | Suite | Tuning | None,
+    whole: Comparison | Suite | Tuning | Bisection | None,
     code: int,
     failures: Sequence[Failure] = (),
 ) -> Result:
@@ -361,7 +376,18 @@ def _result(
         suite=whole if isinstance(whole, Suite) else None,
         exclusions=tuple(saved.exclusion for saved in runs),
         tuning=whole if isinstance(whole, Tuning) else None,
+        bisection=whole if isinstance(whole, Bisection) else None,
     )
+
+
+def _named(command: str, keywords: dict[str, Any]) -> list[str]:
+    """The options with a default that the caller gave."""
+    return [
+        option.name
+        for option in table.taken_by("api", command)
+        if isinstance(option, Defaulted)
+        if isinstance(it := keywords[option.name], _Given) or it not in (option.default, None)
+    ]
 
 
 def _values(command: str, parameters: dict[str, Any]) -> Values:

@@ -19,7 +19,8 @@ _INTRODUCTION = """\
 This page lists every option of every command. `csperf COMMAND --help` prints the same text.
 `make generated` writes the page from `src/csperf/options/table.py`, so make changes there.
 
-The options of `run`, `compare` and `tune` are also the keywords of the [Python API](python-api.md).
+The options of `run`, `compare`, `tune` and `bisect` are also the keywords of the
+[Python API](python-api.md).
 Those of the first two are the keys of a [suite file](suite-file.md). There, write `max_time` for
 `--max-time`. The last column of their tables gives those names, and says where an option is not
 available.
@@ -66,7 +67,7 @@ def _reference():
 
 def _section(name, command):
     usage = " ".join(("csperf", name, *command.collect_usage_pieces(click.Context(command))))
-    has_names = name in ("run", "compare", "tune")
+    has_names = name in ("run", "compare", "tune", "bisect")
     header = ["Option", "Meaning", "Default", *["In Python and suites"] * has_names]
     rows = [header, ["---"] * len(header)]
     for option in table.options_of(name):

@@ -11,6 +11,7 @@ _COMMANDS = {
     "run": "Build a program or take a command, and measure it.",
     "compare": "Race variants in shuffled rounds, and give a verdict.",
     "tune": "Search a space of configurations, and name a winner that holds.",
+    "bisect": "Find the commit that made it slower, and confirm it.",
     "suite": "Run a file of benchmarks, here or on a Slurm cluster.",
     "diff": "Judge two saved results, allowing for drift.",
     "profile": "Print the summary of a saved result.",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from csperf.options import table, value_types
 from csperf.options.option import Defaulted, Option, Single, Switch, Valued
@@ -57,6 +58,12 @@ def values_of(command: str, parameters: Mapping[str, Any]) -> Values:
     """From the keywords that the command's callback got."""
     names = (option.name for option in table.options_of(command))
     return Values(command, {name: parameters[_PARAMETERS.get(name, name)] for name in names})
+
+
+def named_on_the_line(parameters: Mapping[str, Any]) -> list[str]:
+    """Those that were typed, though perhaps with their default values."""
+    source_of = click.get_current_context().get_parameter_source
+    return [name for name in parameters if source_of(name) is ParameterSource.COMMANDLINE]
 
 
 def _declared(option: Option[Any], command: str) -> Decorator:

@@ -7,6 +7,7 @@ from csperf.cli.tuning_output import show_tuning
 from csperf.compat.profile import profile_document
 from csperf.model.record import Notice
 from csperf.report.advice_summary import advice_summary
+from csperf.report.bisection_summary import bisection_summary
 from csperf.report.comparison_summary import comparison_summary
 from csperf.report.offload_summary import offload_summary
 from csperf.report.profile_summary import profile_summary
@@ -24,7 +25,10 @@ def command(result: Path, as_json: bool) -> None:
     loaded = load(result, with_findings=True)
     if as_json:
         whole = loaded.finding or loaded.suite or loaded.comparison or loaded.tuning
-        console.json_once(whole or profile_document(loaded.runs))
+        console.json_once(whole or loaded.bisection or profile_document(loaded.runs))
+    elif loaded.bisection:
+        console.show(bisection_summary(loaded.bisection))
+        console.warn((*loaded.bisection.warnings, *filter(None, [loaded.bisection.error])))
     elif loaded.tuning:
         show_tuning(loaded.tuning, loaded.best_run)
         console.warn((*loaded.tuning.warnings, *filter(None, [loaded.tuning.error])))

@@ -6,6 +6,7 @@ import msgspec
 
 from csperf.compat.result_records import ResultFile
 from csperf.model.advice import Advice
+from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison
 from csperf.model.device import GpuInfo
 from csperf.model.offload import Offload
@@ -30,6 +31,7 @@ RECORDS = (
     Offload,
     Suite,
     Tuning,
+    Bisection,
 )
 # A user's schema may refer to a definition, so a renamed record keeps its released name.
 _RELEASED_NAMES = {"StoredPlan": "Plan"}

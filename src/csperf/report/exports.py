@@ -12,6 +12,7 @@ from csperf.model.record import Notice
 from csperf.model.text import shown_value
 from csperf.model.tuning import Tuning
 from csperf.report.benchmark_runs import only_benchmark, per_benchmark
+from csperf.report.bisection_summary import bisection_markdown
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.export_figures import MetricFigures, figures_of, status_note, status_of
 from csperf.report.layout_words import layout_note
@@ -142,7 +143,9 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
 
 def _markdown(results: Sequence[Loaded]) -> str:
     rows, notes = [], []
-    for name, saved in _exported([r for r in results if not (r.comparison or r.suite or r.tuning)]):
+    for name, saved in _exported(
+        [r for r in results if not (r.comparison or r.suite or r.tuning or r.bisection)]
+    ):
         status = saved.exclusion.code.replace("_", " ") if saved.exclusion else saved.run.status
         start = [name, saved.run.plan.backend, status, saved.run.proof.outcome]
         rows += [start + _markdown_cells(found) for found in figures_of(saved)] or [
@@ -157,6 +160,7 @@ def _markdown(results: Sequence[Loaded]) -> str:
             *(comparison_markdown(r.comparison) for r in results if r.comparison),
             *(suite_markdown(r.suite) for r in results if r.suite),
             *(tuning_markdown(r.tuning) for r in results if r.tuning),
+            *(bisection_markdown(r.bisection) for r in results if r.bisection),
         ]
     )
 
@@ -291,6 +295,8 @@ def export_warnings(results: Sequence[Loaded], kind: str) -> Iterator[Notice]:
         yield from (warning for tuning in tunings for warning in t4_warnings(tuning))
     if FORMATS[kind].has_status:
         return
+    for found in (result.bisection for result in results if result.bisection):
+        yield Notice("bisection", f"The format cannot say this of {found.name}: {found.statement}")
     for tuning in tunings:
         if outcome_of(tuning) not in ("faster", "kept"):
             yield Notice(

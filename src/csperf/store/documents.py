@@ -32,11 +32,12 @@ SCHEMA_NAMES = {
     "Offload": "offload",
     "Suite": "suite",
     "Tuning": "tuning",
+    "Bisection": "bisect",
 }
 # Each kind of artifact folder has one of these at its top.
 LEADING_FILES = (
     *("run.json", "comparison.json", "profile.json"),
-    *("offload.json", "suite.json", "tuning.json"),
+    *("offload.json", "suite.json", "tuning.json", "bisect.json"),
 )
 _NEWEST_VERSION = 1
 

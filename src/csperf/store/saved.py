@@ -17,6 +17,7 @@ from csperf.store import documents
 
 if TYPE_CHECKING:  # a plain run loads none of these
     from csperf.model.advice import Advice
+    from csperf.model.bisection import Bisection
     from csperf.model.comparison import Comparison, Exclusion
     from csperf.model.offload import Offload
     from csperf.model.profile import DeviceProfile
@@ -77,6 +78,8 @@ class Loaded(Record, frozen=True):
     members: tuple[Loaded, ...] = ()
     # Its `runs` are then those of the default and of the best, on fresh rounds.
     tuning: Tuning | None = None
+    # Its one member is the race that its statement rests on, and its `runs` are that one's.
+    bisection: Bisection | None = None
 
     @property
     def best_run(self) -> SavedRun | None:

@@ -9,6 +9,7 @@ from csperf.analysis.suite_totals import with_totals
 from csperf.analysis.summary import summarise
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
 from csperf.model.advice import Advice
+from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison
 from csperf.model.errors import StorageError
 from csperf.model.limits import MAX_DOCUMENT_BYTES
@@ -18,12 +19,14 @@ from csperf.model.run_record import Run
 from csperf.model.suite import Suite
 from csperf.model.tuning import Tuning
 from csperf.store import documents, journal
+from csperf.store.bisection_folder import BISECTION
 from csperf.store.checksums import CHECKSUMS
 from csperf.store.saved import Loaded, SavedRun, open_run
 from csperf.store.suite_folder import SUITE, SuiteFolder
 from csperf.store.tuning_folder import TUNING, TuningFolder
 from csperf.store.user_text import read_json
 from csperf.workflows.run.recovering import holds_a_run, open_any_run
+from csperf.workflows.saved.bisections import open_bisection
 from csperf.workflows.saved.exclusions import with_enclosing_exclusion, with_exclusions
 from csperf.workflows.saved.importing import imported_runs
 
@@ -61,6 +64,8 @@ def _folder(path: Path) -> Loaded:
         return killed_comparison(path, outline)
     if (path / SUITE).exists():
         return _suite(SuiteFolder(path))
+    if (path / BISECTION).exists():
+        return open_bisection(path, _folder)
     if (path / TUNING).exists():
         from csperf.workflows.saved.tunings import open_tuning  # slow to import
 
@@ -109,6 +114,8 @@ def _file(path: Path) -> Loaded:
         return Loaded((), documents.parse(content | details, Comparison, path))
     if {"configurations", "space_size"} <= keys:
         return Loaded((), tuning=documents.parse(content, Tuning, path))
+    if {"first_bad", "steps"} <= keys:
+        return Loaded((), bisection=documents.parse(content, Bisection, path))
     if {"members", "roster"} <= keys:
         return Loaded((), suite=documents.parse(content, Suite, path))
     if {"break_even", "checklist"} <= keys:

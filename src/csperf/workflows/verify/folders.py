@@ -13,6 +13,7 @@ from csperf.model.profile import DeviceProfile
 from csperf.model.run_record import Run
 from csperf.model.suite import Member, Suite
 from csperf.store import documents, journal
+from csperf.store.bisection_folder import BISECTION
 from csperf.store.checksums import CHECKSUMS, checksum_faults
 from csperf.store.resumable import ResumableFolder
 from csperf.store.suite_folder import SUITE, SuiteFolder
@@ -20,6 +21,7 @@ from csperf.store.tuning_folder import TUNING
 from csperf.workflows.run.recovering import holds_a_run
 from csperf.workflows.saved.loading import load
 from csperf.workflows.suite.members import member_of
+from csperf.workflows.verify.bisections import bisection_faults
 from csperf.workflows.verify.comparisons import COMPARISON, comparison_faults
 from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults
 from csperf.workflows.verify.runs import RUN, SUMMARY, check_run, killed_run_faults
@@ -32,9 +34,8 @@ _PROFILE, _OFFLOAD = "profile.json", "offload.json"
 def verify(folder: Path) -> list[Fault]:
     if was_killed(folder):
         return _killed_faults(folder)
-    if not any(
-        (folder / name).exists() for name in (RUN, SUMMARY, COMPARISON, SUITE, TUNING, CHECKSUMS)
-    ):
+    marks = (RUN, SUMMARY, COMPARISON, SUITE, TUNING, BISECTION, CHECKSUMS)
+    if not any((folder / name).exists() for name in marks):
         raise StorageError(f"{folder} is not a finished artifact folder; check the path")
     faults = [Fault(file, None, problem) for file, problem in checksum_faults(folder)]
     return faults + _content_faults(folder)
@@ -44,7 +45,7 @@ def was_killed(folder: Path) -> bool:
     """Such a folder has no checksums of its own. It may also still be in the making."""
     if (folder / CHECKSUMS).exists():
         return False
-    if (folder / SUITE).exists() or (folder / TUNING).exists():
+    if any((folder / name).exists() for name in (SUITE, TUNING, BISECTION)):
         return ResumableFolder(folder).progress.exists()
     return journal.is_unsealed(folder) or (folder.suffix == ".partial" and bool(_inner(folder)))
 
@@ -65,7 +66,7 @@ def _killed_faults(folder: Path) -> list[Fault]:
         faults += without_version_changes(folder, _member_faults(folder, members))
     elif not faults and (folder / TUNING).exists():
         faults += killed_tuning_faults(folder)
-    elif not faults and (folder / COMPARISON).exists():
+    elif not faults and any((folder / name).exists() for name in (COMPARISON, BISECTION)):
         faults += _content_faults(folder)
     elif not faults and (folder / journal.OUTLINE).exists():
         load(folder)  # raises if a variant is missing
@@ -83,6 +84,8 @@ def _all_content_faults(folder: Path) -> list[Fault]:
         return _suite_faults(folder)
     if (folder / TUNING).exists():
         return tuning_faults(folder, _content_faults)
+    if (folder / BISECTION).exists():
+        return bisection_faults(folder, _content_faults)
     inner = sorted(path.parent for path in folder.glob(f"*/{CHECKSUMS}"))
     if (folder / RUN).exists() or (folder / SUMMARY).exists() or not inner:
         return check_run(folder)[1]
