@@ -13,8 +13,8 @@ from csperf.model.run_record import Run
 def with_matrix_totals(comparison: Comparison, runs: Sequence[Run]) -> Comparison:
     """The benchmarks inside a program have means of their own, which stay."""
     pairs = comparison.comparisons
-    if comparison.by and not any(pair.benchmark for pair in pairs):
-        changed = with_changes(pairs, comparison.changes)
+    if not any(pair.benchmark for pair in pairs):
+        changed = with_changes(pairs if comparison.by else (), comparison.changes)
         means = geomeans_by_change(changed, comparison.criteria.threshold)
         of_several = (it for it in means if it.count + it.left_out + it.different_answers > 1)
         comparison = replace(comparison, geomeans=tuple(of_several))

@@ -39,9 +39,9 @@ def shorten(names: Iterable[str], width: int, are_symbols: bool = False) -> Shor
     tell least. Symbols, such as kernels' names, share only their namespaces.
     """
     whole = list(dict.fromkeys(names))
-    texts = [printable(name).strip() for name in whole]
+    texts = [" ".join(printable(name).split()) for name in whole]
     if len(set(texts)) < len(texts):  # they differ only in what cannot be seen
-        texts = list(map(ascii, whole))
+        texts = [re.sub("(?<= ) ", r"\\x20", ascii(name)) for name in whole]
     shared, room = "", width
     for pattern, rests in _splits(texts, are_symbols):
         if max(map(shown_length, texts)) <= room:
@@ -98,7 +98,7 @@ def _splits(texts: Sequence[str], are_symbols: bool) -> Iterator[_Split]:
         if scope:
             yield f"{scope[0]}*", [text[scope.end() :].strip() for text in texts]
         return
-    spaced = [" ".join(text.split()) + " " for text in texts]
+    spaced = [f"{text} " for text in texts]
     for pattern, find in ((_WORDS, _anywhere), (_PARTS, _anywhere), (_PIECES, _at_the_ends)):
         tokens = [pattern.findall(text) for text in spaced]
         places = find(tokens)

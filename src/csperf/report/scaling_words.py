@@ -67,7 +67,7 @@ def scaling_notes(scaling: Scaling | None) -> Iterator[str]:
         yield (
             f"With {first_few(map(str, over))} threads there are more threads than the "
             f"{counted(scaling.cores, 'core')}{cpus} that could be used, so the efficiency there "
-            "shows the machine's limit."
+            "says little of how the program scales."
         )
     if other := first_few(it.variant for it in points if "different_answer" in it.caveats):
         yield (

@@ -22,7 +22,7 @@ from csperf.workflows.compare.axes import (
 )
 from csperf.workflows.compare.baselines import axis_to_compare_by, in_groups
 from csperf.workflows.compare.bases import Base, read_bases
-from csperf.workflows.compare.combinations import Combination, multiplied
+from csperf.workflows.compare.combinations import VARIANT, Combination, multiplied
 from csperf.workflows.compare.labels import VariantNames
 from csperf.workflows.compare.layouts import check_layouts
 from csperf.workflows.compare.placement import check_placement
@@ -216,7 +216,9 @@ def _change(
     if request.against:
         return Change(baseline, candidate, request.against, WORKING_TREE)
     first, second = places[pair.baseline], places[pair.candidate]
-    axes = [axis for axis, value in first.coordinates.items() if value != second.coordinates[axis]]
+    # A mean may pool programs, but clang over gcc is one thing at -O2 and another at -O3.
+    axes = [VARIANT] * (first.base != second.base)
+    axes += (axis.name for axis in request.axes if len(axis.values) > 1)
     before, after = (" ".join(names.setting(one, axis) for axis in axes) for one in (first, second))
     if before == after:  # such as two secrets
         before, after = baseline, candidate
