@@ -11,6 +11,7 @@ _MAGIC = b"\x7fELF"
 _SYMBOL_TABLE, _NO_BITS = 2, 8
 _WRITABLE, _ALLOCATED, _EXECUTABLE = 1, 2, 4
 _FUNCTION = 2
+_BUILD_IDS = (b".note.gnu.build-id", b".note.go.buildid")
 _PROPERTIES = b".note.gnu.property"
 
 
@@ -54,6 +55,11 @@ def loaded_bytes(path: Path) -> tuple[int, int] | None:
     return _read(path, _Reader.loaded_bytes)
 
 
+def loaded_content(path: Path) -> bytes | None:
+    """All that the loader maps of it, less the build's ID. None likewise."""
+    return _read(path, _Reader.loaded_content)
+
+
 def _read(path: Path, part: "Callable[[_Reader], Part]") -> Part | None:
     try:
         data = path.read_bytes()
@@ -87,6 +93,13 @@ class _Reader:
         loaded = [s for s in self._sections if s.flags & _ALLOCATED and s.type != _NO_BITS]
         data = sum(s.size for s in loaded if s.flags & (_WRITABLE | _EXECUTABLE) == _WRITABLE)
         return sum(section.size for section in loaded) - data, data
+
+    def loaded_content(self) -> bytes:
+        return b"".join(
+            b"%d" % s.size if s.type == _NO_BITS else self._content(s)
+            for s in self._sections
+            if s.flags & _ALLOCATED and self._text(self._names, s.name) not in _BUILD_IDS
+        )
 
     def _functions(self) -> Iterator[Function]:
         for table in (section for section in self._sections if section.type == _SYMBOL_TABLE):
