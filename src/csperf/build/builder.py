@@ -118,9 +118,10 @@ class Builder:
     def _build(self, cache: BuildCache | ObjectCache | None) -> None:
         recipe = self._recipe
         self._folder.place(LOG)
-        if isinstance(cache, ObjectCache) and recipe.separately and not recipe.instrumented:
+        separately = None if recipe.instrumented or recipe.check else recipe.separately
+        if isinstance(cache, ObjectCache) and separately and separately.units:
             self._save_inputs(cache.included_files(recipe.header_commands, self._directory))
-            self._link_objects(recipe.separately, cache)
+            self._link_objects(separately, cache)
             return
         rules = (self._run(command).stdout.kept for command in recipe.header_commands)
         self._save_inputs(path for rule in rules for path in prerequisites(os.fsdecode(rule)))

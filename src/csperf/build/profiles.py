@@ -140,5 +140,5 @@ def _with_steps(recipe: Recipe, command_of: Callable[[BuildStep], tuple[str, ...
         start = separately.link.command[: separately.first_input]
         link = changed(separately.link)
         first_input = len(start) if link.command[: len(start)] == start else len(_audible(start))
-        separately = SeparateBuild(tuple(units), link, first_input)
+        separately = SeparateBuild(tuple(units), link, first_input, separately.prints_link)
     return replace(recipe, steps=tuple(map(changed, recipe.steps)), separately=separately)

@@ -28,11 +28,16 @@ class TranslationUnit(Record, frozen=True):
 
 
 class SeparateBuild(Record, frozen=True):
-    """A build with one object for each source. The link's inputs start at `first_input`."""
+    """A build with one object for each source. The link's inputs start at `first_input`.
+
+    With `prints_link`, `link` is a whole compiler. Given those flags, it keeps its objects and
+    prints the command that links them.
+    """
 
     units: tuple[TranslationUnit, ...]
     link: BuildStep
     first_input: int
+    prints_link: tuple[str, ...] = ()
 
 
 class Instrumented(Record, frozen=True):
@@ -66,8 +71,6 @@ class Recipe:
     is_cacheable: bool = True
     # Gets the folder of a finished build, and raises BuildError if that must not be used.
     check: Callable[[Path], None] | None = None
-    # If there is no `separately`, in words that can follow "was not relinked".
-    why_not_relinked: str | None = None
     # Is built and run first, for the profile that `steps` use.
     instrumented: Instrumented | None = None
 

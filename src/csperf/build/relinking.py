@@ -12,11 +12,13 @@ from csperf.build.padding import PAGE_BYTES, Padding, link_flags, padded_functio
 from csperf.build.recipe import SeparateBuild, in_folder, with_folder
 from csperf.model.build import BuildStep
 from csperf.model.errors import LaunchError
+from csperf.model.record import FOLDER_PLACEHOLDER
 from csperf.system.parallel_commands import ParallelCommands
 
 _STRIP = ("-s", "--strip-all", "-x", "--discard-all")
 # Such names belong to the C library, whose start-up code comes before any padding.
 _RESERVED = re.compile(r"_(?![ZR])")
+_VARIABLE = re.compile(r"\w+=")
 
 
 class RelinkError(Exception):
@@ -52,6 +54,8 @@ class Relinker:
         program = read_program(self._built / self._build.link.output)
         if program is None:
             raise RelinkError("it is not an ELF program")
+        if self._build.prints_link:
+            self._build = self._printed_link()
         # Under LTO the link itself makes the code.
         has_lto = any(word.startswith("-flto") for word in self._build.link.command)
         if has_lto or not self._try_assembly(program):
@@ -77,6 +81,22 @@ class Relinker:
         if _in_page(functions) <= _in_page(self._as_linked.functions):
             raise RelinkError("a padding did not move its code")
         return functions
+
+    def _printed_link(self) -> SeparateBuild:
+        """rustc's objects have no assembly, so only the padding in front moves their code."""
+        step = self._build.link
+        operand, output = in_folder(step.output), self._scratch / os.path.basename(step.output)
+        said = self._run((*step.command, *self._build.prints_link), {operand: output})
+        try:
+            printed = shlex.split(os.fsdecode(said))
+        except ValueError:
+            printed = []
+        # The linker's variables come first.
+        start = next((at for at, word in enumerate(printed) if not _VARIABLE.match(word)), 0)
+        if str(output) not in printed or printed[start] == "env":
+            raise RelinkError("its compiler did not say how it links")
+        command = tuple(operand if word == str(output) else word for word in printed[start:])
+        return SeparateBuild((), BuildStep("compile", command, step.output), first_input=1)
 
     def _try_assembly(self, program: Program) -> bool:
         try:
@@ -113,7 +133,7 @@ class Relinker:
             raise RelinkError("linking it again gave no ELF program")
         return program
 
-    def _run(self, command: Sequence[str], paths: Mapping[str, Path]) -> None:
+    def _run(self, command: Sequence[str], paths: Mapping[str, Path]) -> bytes:
         # What else is in the folder, such as a profile or a Fortran module, is read from there.
         words = with_folder([str(paths.get(word, word)) for word in command], self._built)
         try:
@@ -121,9 +141,13 @@ class Relinker:
         except LaunchError:
             raise RelinkError("its compiler could not be started again") from None
         shown = [paths[word].name if word in paths else word for word in command]
-        self.log.append(os.fsencode(f"$ {shlex.join(shown)}\n") + done.stdout + done.stderr)
+        line = shlex.join(word.replace(str(self._built), FOLDER_PLACEHOLDER) for word in shown)
+        # A printed link command holds the user's PATH.
+        stdout = b"" if self._build.prints_link else done.stdout
+        self.log.append(os.fsencode(f"$ {line}\n") + stdout + done.stderr)
         if done.outcome != "ok":
             raise RelinkError("building it again failed")
+        return done.stdout
 
 
 def _keeping_symbols(words: Sequence[str]) -> Iterator[str]:

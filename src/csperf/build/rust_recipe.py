@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from csperf.build.profiles import with_profile
-from csperf.build.recipe import Recipe, output_stems, step
+from csperf.build.recipe import Recipe, SeparateBuild, output_stems, step
 from csperf.build.sources import OBJECT, RUST, as_operand, source_type
 from csperf.model.errors import BuildError
 from csperf.model.plan import Plan
@@ -45,6 +45,9 @@ def rust_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
     if re.search(r"[^\w-]", name) and not any(flag.startswith("--crate-name") for flag in flags):
         defaults.append("--crate-name=" + re.sub(r"\W", "_", name))
     start, (stem,) = (*compiler.command, *defaults, *flags, as_operand(root)), output_stems([root])
+    # For env!, since a cfg cannot stand for a number.
+    variables = tuple((it["name"], it["value"]) for it in defines if it["name"])
+    again = step("compile", ("env", *map("=".join, variables), *start), stem)
     recipe = Recipe(
         compilers=(compiler,),
         steps=(
@@ -54,10 +57,9 @@ def rust_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
         program=stem,
         header_commands=((*start, "--emit=dep-info=/dev/stdout"),),
         advise=_advice,
-        # For env!, since a cfg cannot stand for a number.
-        environment=tuple((it["name"], it["value"]) for it in defines if it["name"]),
+        environment=variables,
         is_cacheable=not any(flag.startswith(_UNCACHEABLE) for flag in flags),
-        why_not_relinked="rustc compiles and links in one step",
+        separately=SeparateBuild((), again, 0, prints_link=("-Csave-temps", "--print=link-args")),
     )
     return with_profile(recipe, directory)
 

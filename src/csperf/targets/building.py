@@ -33,7 +33,6 @@ def build(job: Job, recipe: Recipe) -> str:
         job.display.stage("Building")
         result = builder.run(job.work_dirs.build_cache)
     findings.build, findings.separate_build = result.build, recipe.separately
-    findings.why_not_relinked = recipe.why_not_relinked
     findings.timed_build = job.own(builder).time_again
     findings.inputs += result.inputs
     for warning in result.warnings:
