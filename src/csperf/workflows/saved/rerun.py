@@ -34,6 +34,8 @@ from csperf.workflows.saved.tunings import why_no_runs
 
 def open_for_rerun(path: Path) -> Loaded:
     loaded = load(path)
+    if loaded.bisection and loaded.members:  # the search is not repeated
+        (loaded,) = loaded.members
     if loaded.tuning is not None:
         return _fresh_rounds(loaded, loaded.tuning, path)
     if loaded.suite is not None:
