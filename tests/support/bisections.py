@@ -1,5 +1,6 @@
 """Histories, and races on them that take no time."""
 
+import itertools
 import math
 import random
 from statistics import NormalDist, fmean
@@ -57,7 +58,7 @@ class FakeRaces:
             means = [fmean(own) for own in samples.values()]
             ratios = [
                 Ratio(math.exp(d), (math.exp(d - margin), math.exp(d + margin)), not self.rate)
-                for d in (after - before for before, after in zip(means, means[1:], strict=False))
+                for d in (after - before for before, after in itertools.pairwise(means))
             ]
             if all(ratio.is_clear(Criteria(threshold=request.threshold)) for ratio in ratios):
                 break

@@ -12,10 +12,7 @@ from csperf.report.html.frame import render_page
 from support.bisections import FakeRaces, linear
 
 # A branch b1..b3 leaves at c1, and c4 merges it.
-MERGED = {
-    **linear(3),
-    **{"b1": ("c1",), "b2": ("b1",), "b3": ("b2",), "c4": ("c3", "b3"), "c5": ("c4",)},
-}
+MERGED = linear(3) | {"b1": ("c1",), "b2": ("b1",), "b3": ("b2",), "c4": ("c3", "b3"), "c5": ("c4",)}
 
 
 def stages(bisection):

@@ -1,7 +1,6 @@
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from csperf.cli import options
 from csperf.cli.tuning_output import present_tuning
@@ -23,9 +22,7 @@ def command(variants: tuple[str, ...], **given: Any) -> int:
     csperf tune copy.cl --vary define.WORK=1,2,4 --global-size '4096/{WORK}'
     csperf tune --resume FOLDER
     """
-    values = options.values_of("tune", given)
-    source_of = click.get_current_context().get_parameter_source
-    named = [name for name in given if source_of(name) is ParameterSource.COMMANDLINE]
+    values, named = options.values_of("tune", given), options.named_on_the_line(given)
     load_numpy_quietly()
     from csperf.workflows.tune.tuning import tune  # which would load numpy with its threads
 

@@ -1,7 +1,6 @@
 """A bisection's folder."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
