@@ -27,9 +27,11 @@ _BYTES_OF_CONSTANTS = 8
 
 
 class ProgramLayouts:
-    """`obstacle` says why no more could be linked."""
+    """`obstacle` says why no more could be linked. Only a subclass does without a `build`."""
 
-    def __init__(self, job: Job, build: SeparateBuild, seed: int) -> None:
+    log = LOG
+
+    def __init__(self, job: Job, build: SeparateBuild | None, seed: int) -> None:
         self.relinked: list[Layout] = []
         self.obstacle: str | None = None
         self._job, self._build, self._seed = job, build, seed
@@ -38,6 +40,7 @@ class ProgramLayouts:
         self._functions: list[list[Function]] = []
 
     def path(self, layout: int) -> Path:
+        assert self._build is not None
         built = self._build.link.output
         return self._job.folder.absolute / (relinked_path(built, layout) if layout else built)
 
@@ -70,7 +73,7 @@ class ProgramLayouts:
             job.warn(
                 "not_relinked",
                 f"No {'further ' * bool(self.relinked)}layout could be linked, since "
-                f"{self.obstacle}; see {LOG}. `compare --layouts 1` judges it as linked.",
+                f"{self.obstacle}; see {self.log}. `compare --layouts 1` judges it as linked.",
             )
         known = job.findings.layouts or RunLayouts()
         job.findings.layouts = replace(known, relinked=tuple(self.relinked), obstacle=self.obstacle)
@@ -118,6 +121,7 @@ class ProgramLayouts:
 
     def _prepare(self, commands: ParallelCommands) -> Relinker:
         job = self._job
+        assert self._build is not None
         for file in job.findings.inputs:
             path = Path(job.build_directory, file.path)
             is_built_from = file.role in ("source", "header")
@@ -156,11 +160,14 @@ def _remove_layouts(folder: Path) -> None:
 def code_identity(job: Job) -> str | None:
     """Equal for two whole programs that run the same machine code, as far as can be seen."""
     executable = job.findings.executable
-    if executable is None or job.plan.sources:
+    products = job.work_dirs.project.record.hashes if job.work_dirs.project else ()
+    if executable is None or (job.plan.sources and len(products) < 2):
         return executable.sha256 if executable else None
     # A command may start its program through a shell or a wrapper, or load other libraries.
     libraries = sorted(item for item in job.plan.env.items() if item[0].startswith("LD_"))
     parts = (executable.sha256, job.run_directory, libraries, [*_named_programs(job)])
+    if products:  # these do not depend on the tree in which they were built
+        return hashlib.sha256(repr((products, libraries)).encode()).hexdigest()
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -1,0 +1,1 @@
+"""The user's own project: private copies of it, its own build, and paths that lead into it."""

@@ -1,0 +1,245 @@
+"""Gives each plan the tree in which it is built and run, and makes each tree once."""
+
+import itertools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from msgspec.structs import replace
+
+from csperf.model.plan import Plan
+from csperf.model.project import Tree
+from csperf.options.errors import OptionError
+from csperf.system.checkouts import Repository
+from csperf.system.paths import absolute_if_local
+from csperf.targets.job import WorkDirs
+from csperf.targets.kinds import kind_of
+from csperf.workflows.project.paths import PathMap
+from csperf.workflows.project.placed import PlacedVariant
+from csperf.workflows.project.trees import IN_THE_WORKING_TREE, BuildTree, Contents, set_up_in_place
+from csperf.workflows.project.variables import names_read_by, setup_variables
+from csperf.workflows.project.working_tree import WorkingTree
+
+if TYPE_CHECKING:
+    from csperf.build.cache import BuildCache
+    from csperf.build.object_cache import ObjectCache
+
+# csperf's own builds get these as flags, since its compilers inherit csperf's environment.
+_SEARCH_FLAGS = {
+    "CPATH": "-I",
+    "C_INCLUDE_PATH": "-isystem",
+    "CPLUS_INCLUDE_PATH": "-isystem",
+    "LIBRARY_PATH": "-L",
+}
+
+
+def at_commit(plan: Plan, commit: str | None) -> Plan:
+    """As one side of a race between commits. None is the working tree."""
+    return replace(plan, tree=replace(plan.tree or Tree(), commit=commit, against=True))
+
+
+class Checkouts:
+    """Plans' paths start from `directory`. The trees are kept until it is closed.
+
+    Without `sets_up_in_place`, the caller runs any --setup that belongs in the working tree.
+    """
+
+    def __init__(
+        self,
+        directory: str = ".",
+        build_cache: "BuildCache | ObjectCache | None" = None,
+        sets_up_in_place: bool = True,
+    ) -> None:
+        self.directory = directory
+        # By what the user called them.
+        self.commits: dict[str, str] = {}
+        self._build_cache, self._sets_up_in_place = build_cache, sets_up_in_place
+        self._source: WorkingTree | None = None
+        self._scratch: Path | None = None
+        self._numbers = itertools.count()
+        self._trees: dict[Contents, BuildTree] = {}
+        self._names_read: dict[str, set[str]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch, self._trees = None, {}
+
+    def commit(self, reference: str) -> str:
+        if reference not in self.commits:
+            self.commits[reference] = Repository.at(self.directory).commit(reference)
+        return self.commits[reference]
+
+    def place(
+        self, plan: Plan, build_in: str | None = None, log_folder: Path | None = None
+    ) -> tuple[Plan, WorkDirs]:
+        """The plan with its paths mapped. Preparing it runs --setup, or reports what failed.
+
+        A command or a script runs in its tree. So do sources, except in a race between commits,
+        where all read the data in the user's directory. `build_in` holds sources that were restored.
+        """
+        work_dirs = WorkDirs(build_in, None, self._build_cache, self.directory)
+        if plan.from_working_tree and not (plan.tree or self._contents(plan).is_private):
+            raise OptionError(
+                "{from_working_tree} is for a checkout or a private build, and there is none; add "
+                "{against}, or leave it out"
+            )
+        if plan.setup is None and plan.tree is None:
+            return plan, work_dirs
+        tree = self._tree_for(plan)
+        if plan.mode != "plan":
+            tree.fill()
+        plan = self._as_stored(plan, tree)
+        placed = PlacedVariant(plan, tree, self._new_directory(), log_folder, self._another)
+        work_dirs = replace(work_dirs, base=tree.contents.directory, project=placed)
+        if plan.setup:
+            work_dirs = replace(work_dirs, timed_setup=placed.timed_setup)
+        if tree.paths is None or plan.mode == "plan":
+            return plan, work_dirs
+        runs_inside = plan.is_script or not (plan.sources and plan.tree and plan.tree.against)
+        if plan.sources and build_in is None:
+            work_dirs = replace(work_dirs, build_in=tree.directory, builds_checkout=True)
+            plan = _with_mapped_build(plan, tree.paths, tree.contents.directory)
+        if runs_inside:
+            work_dirs = replace(work_dirs, run_in=tree.directory)
+            plan = _with_mapped_launch(plan, tree.paths, tree.contents.directory)
+        return plan, work_dirs
+
+    def set_up(self, plan: Plan, log_folder: Path | None) -> None:
+        """Ahead of its turn. Raises what failed, now and whenever the plan is prepared."""
+        if plan.setup is not None or plan.tree is not None:
+            self._tree_for(plan).make_ready(log_folder)
+
+    def set_up_if_in_place(self, plan: Plan, log_folder: Path) -> None:
+        if plan.setup and self.builds_in_place(plan):
+            set_up_in_place(plan.setup, self.directory, log_folder)
+
+    def builds_in_place(self, plan: Plan) -> bool:
+        return plan.setup is not None and not self._contents(plan).is_private
+
+    def discard(self, commit: str) -> None:
+        for contents in [it for it in self._trees if it.commit == commit]:
+            self._trees.pop(contents).remove()
+
+    def trim(self, most: int) -> None:
+        """Keeps the first tree, and the `most` that were placed last."""
+        for tree in sorted([*self._trees.values()][1:], key=lambda it: it.last_use)[:-most]:
+            self._trees.pop(tree.contents).remove()
+
+    def _working_tree(self) -> WorkingTree:
+        self._source = self._source or WorkingTree(self.directory)
+        return self._source
+
+    def _contents(self, plan: Plan) -> Contents:
+        source, tree = self._working_tree(), plan.tree
+        prefix = tree.prefix if tree and tree.prefix is not None else source.prefix
+        directory = os.path.normpath(os.path.join(source.top, prefix))
+        variables = {}
+        if plan.setup is not None:
+            if plan.env and plan.setup not in self._names_read:
+                listed = sorted(source.tracked) or _nearby(directory, source.top)
+                self._names_read[plan.setup] = names_read_by(
+                    plan.setup, directory, source.top, listed
+                )
+            variables = setup_variables(plan, directory, self._names_read.get(plan.setup, set()))
+        # Without a build, the working tree itself is today's side of a race.
+        is_private = bool(variables or (tree and (tree.commit or plan.setup)))
+        if not is_private:
+            return Contents(False, directory, command=plan.setup)
+        former = tree.top if tree and tree.top != source.top else None
+        taken = (os.path.normpath(os.path.join(directory, it)) for it in plan.from_working_tree)
+        return Contents(
+            is_private=True,
+            directory=directory,
+            commit=tree.commit if tree else None,
+            command=plan.setup,
+            variables=tuple(sorted(variables.items())),
+            from_working_tree=tuple(map(_with_real_parent, taken)),
+            former_top=former,
+        )
+
+    def _tree_for(self, plan: Plan) -> BuildTree:
+        contents = self._contents(plan)
+        if (tree := self._trees.get(contents)) is None:
+            tree = self._trees[contents] = self._new_tree(contents)
+            if not (self._sets_up_in_place or contents.is_private):
+                tree.count_as_ready()
+        tree.last_use = next(self._numbers)
+        return tree
+
+    def _new_tree(self, contents: Contents) -> BuildTree:
+        commit = contents.commit
+        names = (name for name, known in self.commits.items() if known == commit)
+        where = f"at {next(names, commit[:12])}" if commit else IN_THE_WORKING_TREE
+        return BuildTree(self._working_tree(), contents, self._new_directory(), where)
+
+    def _another(self, tree: BuildTree, variables: Mapping[str, str]) -> BuildTree:
+        merged = tuple({**dict(tree.contents.variables), **variables}.items())
+        return self._new_tree(tree.contents._replace(is_private=True, variables=merged))
+
+    def _new_directory(self) -> Path:
+        """All are equally long, since a path's length moves the data and the stack."""
+        if self._scratch is None:
+            self._scratch = Path(os.path.realpath(tempfile.mkdtemp(prefix="csperf-trees-")))
+        return self._scratch / f"{next(self._numbers):07}"
+
+    def _as_stored(self, plan: Plan, tree: BuildTree) -> Plan:
+        """With all that another command needs to make the same tree."""
+        if not (plan.tree or tree.contents.is_private):
+            return plan
+        known, top = plan.tree or Tree(), tree.source.top
+        prefix = os.path.relpath(tree.contents.directory, top)
+        named_top = known.top or (top if top in repr(plan) else None)
+        return replace(plan, tree=replace(known, prefix=prefix, top=named_top))
+
+
+def _nearby(directory: str, top: str) -> list[str]:
+    """Outside a repository, the files of the directory and of those in it."""
+    found = (*Path(directory).glob("*"), *Path(directory).glob("*/*"))
+    return [os.path.relpath(path, top) for path in found]
+
+
+def _with_real_parent(path: str) -> str:
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def _with_mapped_build(plan: Plan, paths: PathMap, directory: str) -> Plan:
+    def moved(word: str) -> str:
+        return paths.relative(paths.text(word), directory)
+
+    flags = tuple(map(paths.text, plan.compiler_flags))
+    if "compiler" in kind_of(plan).groups and not plan.sources[0].endswith(".rs"):
+        flags += tuple(_search_flags(paths))
+    return replace(
+        plan,
+        sources=tuple(map(moved, plan.sources)),
+        compiler=plan.compiler and absolute_if_local(plan.compiler, directory),
+        compiler_flags=flags,
+        function=plan.function and plan.function.moved(moved),
+    )
+
+
+def _search_flags(paths: PathMap) -> Iterator[str]:
+    for name, flag in _SEARCH_FLAGS.items():
+        for entry in filter(os.path.isabs, os.environ.get(name, "").split(":")):
+            if paths.leads_back(entry):
+                yield flag + paths.path(entry)
+
+
+def _with_mapped_launch(plan: Plan, paths: PathMap, directory: str) -> Plan:
+    start = os.path.normpath(os.path.join(directory, plan.cwd or ""))
+    return replace(
+        plan,
+        arguments=tuple(paths.relative(paths.text(word), start) for word in plan.arguments),
+        cwd=plan.cwd and paths.relative(paths.text(plan.cwd), directory),
+        prepare=plan.prepare and paths.text(plan.prepare),
+    )

@@ -1,0 +1,66 @@
+"""Finds the programs and the libraries that a benchmark runs, and hashes their machine code."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from csperf.build.elf import loaded_content
+from csperf.system.paths import which
+from csperf.system.tools import PATIENCE_S
+from csperf.workflows.project.files import is_elf
+
+_LOADED = re.compile(r"^\s*(?:\S+ => )?(.*/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
+
+
+def command_words(arguments: Sequence[str]) -> list[str]:
+    """With the words inside a quoted script, and the values of options such as --in=FILE."""
+    words = list(arguments)
+    for argument in arguments:
+        lexer = shlex.shlex(argument, posix=True, punctuation_chars=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        with contextlib.suppress(ValueError):
+            words += lexer
+    words += [word.partition("=")[2] for word in words]
+    return [word for word in dict.fromkeys(words) if word]
+
+
+def named_files(words: Sequence[str], start: str, environment: Mapping[str, str]) -> list[str]:
+    """The absolute path of each word that is a file, or a command on PATH."""
+
+    def paths(word: str) -> Iterator[str | None]:
+        yield os.path.join(start, word)
+        yield None if "/" in word else which(word, start, environment)
+
+    found = (path for word in words for path in paths(word) if path and os.path.isfile(path))
+    return list(dict.fromkeys(map(os.path.abspath, found)))
+
+
+def libraries(program: str, start: str, environment: Mapping[str, str]) -> list[str]:
+    """The real paths of those that the loader would give it."""
+    if not is_elf(program):
+        return []
+    try:
+        listed = subprocess.run(
+            [which("ldd") or "ldd", program],
+            env={**environment, "LC_ALL": "C"},
+            cwd=start,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=PATIENCE_S,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    paths = _LOADED.findall(os.fsdecode(listed.stdout))
+    return [os.path.realpath(os.path.join(start, path)) for path in paths]
+
+
+def code_sha256(path: str, tree: str) -> str:
+    """Equal for two builds that differ only in their symbols, debug data and tree."""
+    content = loaded_content(Path(path)) or Path(path).read_bytes()
+    return hashlib.sha256(content.replace(os.fsencode(tree), b"")).hexdigest()

@@ -1,0 +1,214 @@
+"""One directory of the project, in which the command of --setup runs at most once."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import stat
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from csperf.build.setup_output import check_setup
+from csperf.model.errors import BuildError, CsperfError, StorageError
+from csperf.model.record import Notice
+from csperf.model.text import excerpt
+from csperf.store.files import reason
+from csperf.system.environment import secrets_of
+from csperf.system.launcher import Invocation, Launcher
+from csperf.targets.shell import SHELL
+from csperf.workflows.project.copying import Copy
+from csperf.workflows.project.files import is_inside, walk
+from csperf.workflows.project.paths import PathMap
+from csperf.workflows.project.working_tree import WorkingTree
+
+LOG = "setup.log"
+IN_THE_WORKING_TREE = "for the working tree"
+_LOOKS_MISSING = re.compile(rb"No such file|not found|No rule to make|[Cc]annot find|not exist")
+
+
+class Contents(NamedTuple):
+    """All that decides what a tree holds. Variants that agree in it share one."""
+
+    is_private: bool
+    directory: str
+    commit: str | None = None
+    command: str | None = None
+    variables: tuple[tuple[str, str], ...] = ()
+    from_working_tree: tuple[str, ...] = ()
+    # Where the project lay when a saved plan was made.
+    former_top: str | None = None
+
+
+class SetUp(NamedTuple):
+    """What came of running the command. Files that it wrote are no older than `began`."""
+
+    began: float
+    ended: float
+    time_ms: float
+    warnings: tuple[Notice, ...] = ()
+
+
+class BuildTree:
+    """A private one lies below `scratch`. `where` names it in messages, as in "at main"."""
+
+    def __init__(self, source: WorkingTree, contents: Contents, scratch: Path, where: str) -> None:
+        self.source, self.contents, self.where = source, contents, where
+        self._scratch = scratch
+        self.top = source.top
+        self.paths: PathMap | None = None
+        if contents.is_private:
+            self.top = str(scratch / (os.path.basename(source.top) or "project"))
+            self.paths = PathMap(source.top, self.top, self._aliases())
+        self.directory = self.paths.path(contents.directory) if self.paths else contents.directory
+        self.set_up: SetUp | None = None
+        # The untracked files that it was given, from its top, and the paths that --setup wrote.
+        self.data: list[str] = []
+        self.made: list[str] = []
+        self._copy: Copy | None = None
+        self.last_use = 0
+        self._is_ready = False
+        self._failure: CsperfError | None = None
+        self._lock = threading.RLock()
+
+    @functools.cached_property
+    def source_state(self) -> str | None:
+        """Of the working tree, if that is what --setup builds."""
+        is_built = self.contents.command is not None and self.contents.commit is None
+        return self.source.state() if is_built else None
+
+    def fill(self) -> None:
+        """Any failure is kept for `make_ready`."""
+        with self._lock:
+            if self.paths and not (self._copy or self._failure):
+                with self._keeping_failure():
+                    self._fill(self.paths)
+
+    def make_ready(self, log_folder: Path | None) -> None:
+        with self._lock:
+            self.fill()
+            if not (self._is_ready or self._failure):
+                with self._keeping_failure():
+                    self._build(log_folder)
+                    self._is_ready = True
+            if self._failure:
+                raise type(self._failure)(*self._failure.args)
+
+    def count_as_ready(self) -> None:
+        self._is_ready = True
+
+    def remove(self) -> None:
+        for directory in (self._scratch, f"{self._scratch}.links") if self.paths else ():
+            shutil.rmtree(directory, ignore_errors=True)
+
+    def hint(self) -> str:
+        """What a private tree may lack."""
+        if self._copy and (empty := self._copy.empty_submodules):
+            return f"the submodule {empty[0]} is empty, so run `git submodule update --init` first"
+        return (
+            "it ran in a clean copy, so name any ignored, prebuilt or newer file that it needs "
+            "with --from-working-tree"
+        )
+
+    def _aliases(self) -> dict[str, str]:
+        aliases = {self.contents.former_top: self.top} if self.contents.former_top else {}
+        # Every tree would build into the one directory.
+        shared = dict(self.contents.variables).get("CARGO_TARGET_DIR") or os.environ.get(
+            "CARGO_TARGET_DIR", ""
+        )
+        if os.path.isabs(shared) and not is_inside(os.path.realpath(shared), self.source.top):
+            aliases[os.path.normpath(shared)] = os.path.join(self.top, "target")
+        return aliases
+
+    def _fill(self, paths: PathMap) -> Copy:
+        contents, copy = self.contents, Copy(self.source, paths)
+        copy.fill(contents.commit, contents.from_working_tree)
+        os.makedirs(self.directory, exist_ok=True)
+        if contents.command:
+            copy.discard_stale_products(
+                contents.command, self.directory, contents.from_working_tree
+            )
+        self._copy = copy
+        return copy
+
+    def _build(self, log_folder: Path | None) -> None:
+        """Data comes after the build, since some of it may be what an earlier build made."""
+        command = self.contents.command
+        said = self._run(command, log_folder) if command else None
+        if said is not None and command and self._copy and self.paths:
+            missing = self._copy.missing_data()
+            if any(os.fsencode(os.path.basename(name)) in said for name in missing):
+                self.remove()
+                self._add_data(self._fill(self.paths))
+                said = self._run(command, log_folder)
+        if said is not None:
+            hint = f"; {self.hint()}" if self._copy and _LOOKS_MISSING.search(said) else ""
+            kept = f"; all of its output is in {LOG}" if log_folder else ""
+            raise BuildError(f"--setup failed {self.where}{hint}{kept}{excerpt(said)}")
+        if self._copy:
+            self._add_data(self._copy)
+
+    def _add_data(self, copy: Copy) -> None:
+        names = copy.missing_data()
+        copy.add_data(names)
+        self.data += (name for name in names if os.path.isfile(os.path.join(self.top, name)))
+
+    def _run(self, command: str, log_folder: Path | None) -> bytes | None:
+        """What it said, if it failed."""
+        variables = dict(self.contents.variables)
+        environment: Mapping[str, str] = os.environ | variables
+        line = command
+        if self.paths:
+            environment = self.paths.environment(environment, self.directory)
+            line = self.paths.text(command)
+        environment = {**environment, "PWD": self.directory}
+        before, began = self._modified(), time.time()
+        with contextlib.closing(Launcher()) as launcher:
+            finished = launcher.run(
+                Invocation(
+                    SHELL, [SHELL, "-c", line], environment, self.directory, keep_all_output=True
+                )
+            )
+        secrets = secrets_of(variables=variables.items(), commands=[[command]])
+        streams = finished.stdout, finished.stderr
+        said = secrets.in_output(b"".join(it.whole[:] if it.whole else it.kept for it in streams))
+        if self.paths:
+            said = os.fsencode(self.paths.back(os.fsdecode(said)))
+        if log_folder:
+            shown = "".join(f", {n}={secrets.in_variable(n, v)}" for n, v in variables.items())
+            heading = f"$ {secrets.in_command(command)}  # {self.where}{shown}\n"
+            with (log_folder / LOG).open("ab") as log:
+                log.write(os.fsencode(heading) + said)
+        if finished.outcome != "ok":
+            return said
+        ended, warnings = time.time(), check_setup(line, environment, said, self.directory)
+        self.set_up = SetUp(began, ended, finished.usage.wall_ns / 1e6, tuple(warnings))
+        self.made = [path for path, when in self._modified().items() if before.get(path) != when]
+        return None
+
+    def _modified(self) -> dict[str, int]:
+        names = walk(self.top, with_builds=True) if self.paths else ()
+        paths = (os.path.join(self.top, name) for name in names)
+        found = ((path, os.lstat(path)) for path in paths)
+        return {path: facts.st_mtime_ns for path, facts in found if stat.S_ISREG(facts.st_mode)}
+
+    @contextlib.contextmanager
+    def _keeping_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except CsperfError as failure:
+            self._failure = failure
+        except OSError as error:
+            self._failure = StorageError(
+                f"cannot copy {error.filename or self.source.top} for a private build: "
+                f"{reason(error)}; check it, and the room in TMPDIR"
+            )
+
+
+def set_up_in_place(command: str, directory: str, log_folder: Path) -> None:
+    """For a caller that decides by itself when the working tree is built."""
+    contents = Contents(False, os.path.abspath(directory), command=command)
+    BuildTree(WorkingTree(directory), contents, Path(), IN_THE_WORKING_TREE).make_ready(log_folder)
