@@ -36,4 +36,6 @@ def fingerprint(job: Job, was_set_up: bool) -> str:
         words = (word for argument in job.plan.arguments for word in argument.split())
         scripts = (Path(job.run_directory, word) for word in words if word.endswith(_SCRIPTS))
         hashes += (file_sha256(it) for it in scripts if os.access(it, os.R_OK) and it.is_file())
+    if job.plan.tree and job.work_dirs.project:
+        hashes.append(job.work_dirs.project.record.sources or "")
     return hashlib.sha256(" ".join(hashes).encode()).hexdigest()

@@ -41,8 +41,8 @@ from csperf.report.tuning_words import configuration_name
 from csperf.store.folder import dated_name
 from csperf.store.tuning_folder import TuningFolder
 from csperf.system import interrupts
-from csperf.workflows.compare.checkouts import make_checkouts
 from csperf.workflows.compare.resuming import Command, given_command, invocation_of
+from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.run.measurement import Failure
 from csperf.workflows.suite.job_arrays import wait_for_earlier_jobs
 from csperf.workflows.tune.answers import UncheckedAnswerError
@@ -156,7 +156,7 @@ class _TuningRun:
             request = self._job.request
             # A folder that is resumed stays as it is until the sources are known to be the same.
             log_to = self._folder.path if self._has_begun else scratch
-            make_checkouts(None, request.compared.setup, scratch, log_to, request.directory)
+            Checkouts(request.directory).set_up_if_in_place(self._job.typical, log_to)
             with open_executor(self._job, self._folder, self._display) as executor:
                 if finished := self._measure(executor):
                     return Tuned(finished)
