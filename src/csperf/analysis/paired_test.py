@@ -8,12 +8,14 @@ from statistics import median
 from csperf.analysis.caveats import drift_caveats, function_caveats, launch_caveats
 from csperf.analysis.layouts import LayoutRounds, layouts_tried
 from csperf.analysis.replicates import independent_values, round_labels
+from csperf.analysis.setup_builds import have_same_libraries, idle_difference
 from csperf.analysis.verdict import Ratio, paired_ratio, summarised_ratio, unpaired_ratio
 from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.layouts import PairLayouts, RunLayouts
 from csperf.model.metrics import HOST_TIME, Metric, change_word, grows_with_length
+from csperf.model.project import ProjectBuild
 from csperf.model.run_record import Harness
 from csperf.model.text import counted
 from csperf.model.traced import evidence, most_refused
@@ -35,6 +37,7 @@ class VariantSamples:
     harness: Harness | None = None
     # It was timed as a whole, and seems to repeat its work until a set time has passed.
     fills_fixed_time: bool = False
+    project: ProjectBuild | None = None
 
     def refused_launches(self) -> Counter[tuple[str, str]]:
         refused = most_refused(evidence(self.launches))
@@ -109,7 +112,6 @@ class PairedTest:
         if gate == "pass" and self._fixed_time_caveats():
             gate = "undecided"
         first, second = (self.metric.series(variant.launches) for variant in self._variants())
-        program = self.baseline.program
         refused = (
             self.baseline.refused_launches().total(),
             self.candidate.refused_launches().total(),
@@ -130,7 +132,7 @@ class PairedTest:
             interleaved=criteria.drift is None,
             output_parity=parity.outcome,
             output=parity,
-            identical_builds=program is not None and program == self.candidate.program,
+            identical_builds=self._are_built_alike(),
             verdict=ratio.verdict(criteria.threshold) if ratio else "invalid",
             flaw=None if isinstance(found, Ratio) else found[0],
             gate=gate,
@@ -145,6 +147,12 @@ class PairedTest:
 
     def _variants(self) -> tuple[VariantSamples, VariantSamples]:
         return self.baseline, self.candidate
+
+    def _are_built_alike(self) -> bool:
+        first, second = self._variants()
+        is_same = first.program is not None and first.program == second.program
+        projects = first.project, second.project
+        return (is_same and have_same_libraries(*projects)) or bool(idle_difference(*projects))
 
     def invalid_reason(self) -> InvalidReason | None:
         reasons = [variant.invalid_reason for variant in self._variants() if variant.invalid_reason]
@@ -215,6 +223,8 @@ class PairedTest:
             found.append(("different_answer", "with a different answer"))
         if parity.outcome == "unchecked":
             found.append(("unchecked_answer", "with the answer unchecked"))
+        if idle := idle_difference(self.baseline.project, self.candidate.project):
+            found.append(("unchanged_binary", f"{idle} changed nothing in the binary"))
         if self.metric.of_build:
             return found
         is_lengthened = any(

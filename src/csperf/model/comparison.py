@@ -42,6 +42,7 @@ Caveat = Literal[
     "transfers_left_out",
     "unproven_gpu",
     "simulator",
+    "unchanged_binary",
     "fixed_time",
     "unequal_iterations",
     "empty_loop",

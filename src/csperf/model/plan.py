@@ -7,6 +7,7 @@ from msgspec import field
 
 from csperf.model.build import Executable, InputFile
 from csperf.model.function import CacheState, FunctionOptions
+from csperf.model.project import Tree
 from csperf.model.record import Count, Record
 from csperf.model.reference import Reference
 from csperf.model.throughput import WorkOptions
@@ -104,6 +105,9 @@ class Settings(Record, frozen=True, kw_only=True):
     harness: HarnessChoice = "auto"
     # The options that the backend declares, as they were given.
     backend_options: dict[str, str] = field(default_factory=dict)
+    setup: str | None = None
+    from_working_tree: tuple[str, ...] = ()
+    tree: Tree | None = None
 
     @property
     def is_script(self) -> bool:

@@ -9,6 +9,7 @@ from csperf.model.launch import Launch, Output
 from csperf.model.layouts import RunLayouts
 from csperf.model.machine import GitState, Machine
 from csperf.model.plan import StoredPlan
+from csperf.model.project import ProjectBuild
 from csperf.model.record import Count, Milliseconds, Notice, Record, Unmeasured
 from csperf.model.reference import ReferenceCheck
 from csperf.model.sensors import GpuSample
@@ -107,6 +108,8 @@ class Run(Record, frozen=True, kw_only=True):
     layouts: RunLayouts | None = None
     answer: ReferenceCheck | None = None
     work: Work | None = None
+    # Only with --setup, or in a race between commits.
+    project: ProjectBuild | None = None
     harness: Harness | None = None
 
     @property

@@ -11,6 +11,7 @@ import msgspec
 from csperf.model.answers import Content
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
+from csperf.model.project import ProjectBuild
 from csperf.model.record import Notice, Record
 from csperf.store.folder import Folder
 from csperf.store.logs import Logs
@@ -23,9 +24,22 @@ from csperf.targets.resources import Resources
 if TYPE_CHECKING:  # slow to load, and a ready command needs none of them
     from csperf.build.cache import BuildCache
     from csperf.build.object_cache import ObjectCache
+    from csperf.model.run_record import Run
     from csperf.targets.output_recorder import OutputRecorder
 
 Resource = TypeVar("Resource", bound="contextlib._SupportsClose")
+
+
+class Project(Protocol):
+    """Stands for `workflows.project.placed.PlacedVariant`: a job in the user's own project."""
+
+    @property
+    def record(self) -> ProjectBuild: ...
+    @property
+    def top(self) -> str: ...
+    def set_up(self, job: "Job") -> None: ...
+    def check(self, job: "Job") -> None: ...
+    def stored(self, run: "Run", job: "Job") -> "Run": ...
 
 
 class WorkDirs(Record, frozen=True):
@@ -37,6 +51,7 @@ class WorkDirs(Record, frozen=True):
     base: str = "."
     # `build_in` is a commit's checkout, and not a saved run that was restored.
     builds_checkout: bool = False
+    project: Project | None = None
     # Runs --setup afresh, with some more variables, and returns its time in ms.
     timed_setup: Callable[[Mapping[str, str]], float] | None = None
 
