@@ -112,9 +112,17 @@ AGAINST = Single(
 SETUP = Single(
     "setup",
     types.text("CMD"),
-    help="Your own build command, run in each checkout.",
-    help_in={"tune": "Your own build command, run once before the search."},
-    commands=_RACING,
+    help="Your own build command. It runs in a private copy of the project for each commit, "
+    "compiler, set of flags, {NAME} or build variable.",
+    commands=("run", *_RACING),
+    stored=("plan.setup",),
+)
+FROM_WORKING_TREE = Repeated(
+    "from_working_tree",
+    types.FILE,
+    help="Put today's file or directory in each checkout, such as a newer benchmark; repeatable.",
+    commands=("run", *_RACING),
+    stored=("plan.from_working_tree",),
 )
 BENCHMARK = Single(
     "benchmark",

@@ -3,7 +3,7 @@
 from csperf.model.plan import Settings
 from csperf.targets.function.kind import PythonFunction
 from csperf.targets.kernel_kind import BareKernel
-from csperf.targets.program_kinds import BuiltProgram, ReadyCommand
+from csperf.targets.program_kinds import BuiltProgram, ReadyCommand, SetUpCommand
 from csperf.targets.script_kind import PythonScript
 from csperf.targets.workload import Kind
 
@@ -13,6 +13,7 @@ KINDS: tuple[Kind, ...] = (
     PythonScript(),
     BareKernel(),
     BuiltProgram(),
+    SetUpCommand(),
     ReadyCommand(),
 )
 

@@ -44,7 +44,7 @@ class ReadyCommand(Kind):
             return super().refusal(option)
         return OptionError(
             "a ready command is not built, so {compiler}, {compiler_flag} and {build_only} cannot "
-            "apply; give sources before --, or leave them out"
+            "apply; give sources before --, or {setup}, or leave them out"
         )
 
     def check(self, plan: Plan) -> None:
@@ -54,6 +54,19 @@ class ReadyCommand(Kind):
     def prepare(self, job: Job, backend: DeviceProvider) -> Target | None:
         check_surroundings(job)
         return process_target(job, backend.runtime(job), program_invocation(job, built=None))
+
+
+class SetUpCommand(ReadyCommand):
+    """The options of a build reach --setup, through CC, CFLAGS and their kin."""
+
+    noun = "a command that --setup builds"
+    groups = ReadyCommand.groups | frozenset(("build", "compiler"))
+
+    def recognises(self, settings: Settings) -> bool:
+        return not settings.sources and settings.setup is not None
+
+    def check(self, plan: Plan) -> None:
+        """It can be built without being launched."""
 
 
 class BuiltProgram(Kind):

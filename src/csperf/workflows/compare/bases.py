@@ -36,6 +36,8 @@ _OVERRIDES = (
     "cpu_affinity",
     "cwd",
     "prepare",
+    "setup",
+    "from_working_tree",
     "expect",
 )
 

@@ -42,13 +42,14 @@ from csperf.targets.kinds import kind_of
 from csperf.targets.output_recorder import OutputRecorder
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.compare.build_only import build_variants
-from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.evaluator import ComparisonEvaluator
 from csperf.workflows.compare.function_answers import FunctionAnswers
 from csperf.workflows.compare.interleaving import measure_variants
 from csperf.workflows.compare.layouts import LayoutSchedule
 from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
 from csperf.workflows.compare.request import Request
+from csperf.workflows.compare.variant_trees import place_variants
+from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.run.measurement import Failure, Measurement
 from csperf.workflows.run.saving import RunWriter, folder_name, write_or_rescue
 from csperf.workflows.run.withholding import concealed_pairs, concealed_sweep
@@ -94,9 +95,9 @@ def compare_planned(
     adjust: Callable[[Job], None] = lambda job: None,
 ) -> Compared:
     """For variants that are planned already. `adjust` gets each job before it is prepared."""
-    with interrupts.deferred():
+    with interrupts.deferred(), Checkouts() as own:
         comparison = _ComparisonRun(request, matrix, artifacts_dir, display or Display())
-        comparison.measure(scratch, checkouts, adjust)
+        comparison.measure(scratch, checkouts or own, adjust)
         with interrupts.held():
             return comparison.save()
 
@@ -121,17 +122,12 @@ class _ComparisonRun:
         self._measurements: list[Measurement] = []
         self._failure: Failure | None = None
 
-    def measure(
-        self, scratch: Path, checkouts: Checkouts | None, adjust: Callable[[Job], None]
-    ) -> None:
+    def measure(self, scratch: Path, checkouts: Checkouts, adjust: Callable[[Job], None]) -> None:
         request, variants = self._request, self._matrix.variants
         placed = [(variant.plan, WorkDirs()) for variant in variants]
         try:
             self._display.stage("Setting up")
-            checkouts = checkouts or make_checkouts(
-                request.against, request.setup, scratch, self._folder.path
-            )
-            placed = list(map(checkouts.place, variants))
+            placed = place_variants(variants, request.against, checkouts, self._folder.absolute)
         except (CsperfError, Interrupted) as failure:
             self._failure = failure
         self._measurements = [self._measurement(plan, work_dirs) for plan, work_dirs in placed]

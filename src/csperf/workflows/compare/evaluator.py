@@ -144,7 +144,8 @@ def _own_paths(jobs: Sequence[Job]) -> list[str]:
         for path in own_paths(job.plan, job.findings.executable, job.findings.layouts)
     ]
     directories = {job.run_directory for job in jobs}
-    if len(directories) > 1:
+    directories |= {job.work_dirs.project.top for job in jobs if job.work_dirs.project}
+    if len({job.run_directory for job in jobs}) > 1:
         paths += (*directories, *map(os.path.realpath, directories))
     return paths
 
@@ -160,6 +161,7 @@ def _samples_of(measurement: Measurement) -> VariantSamples:
         job.findings.function,
         job.findings.layouts,
         harness=job.findings.harness,
+        project=job.work_dirs.project and job.work_dirs.project.record,
         fills_fixed_time=fills_fixed_time(job.plan, job.findings.warnings),
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)

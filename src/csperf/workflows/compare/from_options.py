@@ -6,6 +6,7 @@ import msgspec
 
 from csperf.model.comparison import DEFAULT_MAX_ROUNDS, DEFAULT_MAX_TIME_S
 from csperf.model.metrics import CPU_TIME
+from csperf.model.project import Tree
 from csperf.options import table
 from csperf.options.errors import OptionError
 from csperf.options.records import criteria_from, draft_from, output_rules_from
@@ -35,6 +36,8 @@ def request_from(values: Values, variants: Sequence[str]) -> Request:
         shared = msgspec.structs.replace(shared, mode="build")
     if len(set(preparations)) == 1:
         shared, preparations = msgspec.structs.replace(shared, prepare=preparations[0]), ()
+    if shared.setup and values[table.LAYOUTS] not in ("auto", 1):  # all are then built alike
+        shared = msgspec.structs.replace(shared, tree=Tree())
     return Request(
         variants=tuple(variants),
         shared=shared,

@@ -89,8 +89,13 @@ class Measurement:
 
     def prepare(self) -> Target | None:
         backend = registry.backend(self.job.plan.backend)
+        project = self.job.work_dirs.project
         try:
+            if project:
+                project.set_up(self.job)
             target = third_party.prepare(backend, self.job)
+            if project:
+                project.check(self.job)
         except OSError as error:
             raise StorageError(
                 f"cannot use {error.filename or self.job.folder.path}: {reason(error)}; check the "
@@ -204,6 +209,8 @@ class Measurement:
             unmeasured=tuple(job.findings.unmeasured),
             in_checkout=job.work_dirs.run_in is not None,
         )
+        if project := job.work_dirs.project:
+            run = project.stored(run, job)
         return concealed_run(run, job.folder.secrets)
 
     @functools.cached_property

@@ -1,5 +1,6 @@
 """`csperf run`: the engine with one Target."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Mapping
@@ -54,7 +55,13 @@ def run_plan(
     `printed` are patterns for numbers to keep from the output, if they are there.
     """
     started = datetime.datetime.now(datetime.UTC)
-    with interrupts.deferred():
+    with interrupts.deferred(), contextlib.ExitStack() as trees:
+        work_dirs = work_dirs or WorkDirs()
+        if (plan.setup or plan.tree or plan.from_working_tree) and work_dirs.project is None:
+            from csperf.workflows.project.checkouts import Checkouts  # a plain run does without
+
+            checkouts = trees.enter_context(Checkouts(work_dirs.base))
+            plan, work_dirs = checkouts.place(plan, work_dirs.build_in)
         folder = Folder(artifacts_dir, folder_name(plan, 0, started))
         measurement = Measurement(plan, folder, display or Display(), started, work_dirs)
         measurement.job.output.reported_patterns |= {
