@@ -275,7 +275,7 @@ class Scaling(Record, frozen=True, kw_only=True):
 
 
 class Change(Record, frozen=True):
-    """What differs between two variants. Only ratios of the same change share a mean."""
+    """Two variants, less the program that they share. Only ratios of one change share a mean."""
 
     baseline: str
     candidate: str
@@ -330,7 +330,7 @@ class Comparison(Record, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     warnings: tuple[Notice, ...]
     settle_with: str | None = None
-    # Where `diff` matched several benchmarks, or --by made one change at several places.
+    # Where `diff` matched several benchmarks, or --by made one change in several programs.
     geomeans: tuple[Geomean, ...] = ()
     # As resolved. Null from `diff`, and in a folder that did not record it.
     placement: Placement | None = None
