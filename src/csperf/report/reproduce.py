@@ -26,10 +26,12 @@ _LIKE_AN_OPERATOR = re.compile(r"\d?[<>|&;].*")
 
 def reproducing_commands(saved: SavedRun, with_seed: bool = True) -> list[str]:
     """From the saved sources, then from the original files."""
-    if saved.run.in_checkout or (saved.imported and not saved.run.plan.sources):
+    if saved.imported and not saved.run.plan.sources:
         return []
     rerun = [shell_command(["csperf", "rerun", _path(saved.folder)])] if saved.folder else []
     plan = saved.run.plan
+    if saved.run.in_checkout or (plan.tree and (plan.tree.commit or plan.setup)):
+        return rerun  # only that makes the same tree again
     if any(map(is_sent, (*plan.sources, plan.reference.source if plan.reference else ""))):
         return rerun
     return [
@@ -44,7 +46,7 @@ def comparing_command(comparison: Comparison, runs: Sequence[SavedRun]) -> str |
     After --by, there is a command for each baseline.
     """
     folders = {saved.run.plan.name: _path(saved.folder) for saved in runs if saved.folder}
-    if not folders or any(saved.run.in_checkout for saved in runs):
+    if not folders:
         return None
     metrics = metric_options(runs[0].run.plan.metrics)
     rules = option_words("compare", criteria=comparison.criteria, rules=comparison.output_rules)

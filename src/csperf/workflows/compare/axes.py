@@ -18,6 +18,7 @@ from csperf.options.errors import Named, OptionError
 from csperf.options.option import Group
 from csperf.targets.kernel.arguments import with_axes
 from csperf.targets.kinds import kind_of
+from csperf.workflows.project.axes import with_setup_axes
 
 _NAME = re.compile(r"compiler|flags|device|(?:define|env|param)\.[A-Za-z_]\w*", re.ASCII)
 # These change how the same work is done, so they must not change its answer.
@@ -172,7 +173,7 @@ def _filled(plan: Draft, values: dict[str, str]) -> Draft:
         raise UsageError(f"in a kernel's options, {error}") from None
     quote = shlex.quote if plan.shell else str
     return replace(
-        plan,
+        with_setup_axes(plan, values),
         arguments=tuple(filled(word, parameters, quote) for word in plan.arguments),
         compiler_flags=tuple(map(fill, plan.compiler_flags)),
         train=tuple(filled(text, parameters, shlex.quote) for text in plan.train),
