@@ -13,12 +13,12 @@ from csperf.model.offload import Region
 from csperf.model.plan import Draft, Plan, Schedule, TraceMode
 from csperf.model.progress import Display
 from csperf.workflows.compare.bases import Base
-from csperf.workflows.compare.checkouts import Checkouts
 from csperf.workflows.compare.comparing import Compared, compare
 from csperf.workflows.compare.request import Request
 from csperf.workflows.offload.loops import Directive
 from csperf.workflows.offload.regions import region_of
 from csperf.workflows.offload.variants import Variants
+from csperf.workflows.project.checkouts import Checkouts
 
 TOGETHER = "all together"
 FAILS_ON_THE_CPU = "the program fails on the CPU as it is"

@@ -16,6 +16,7 @@ from csperf.store.files import file_sha256
 from csperf.store.saved import SavedRun
 from csperf.system.environment import secrets_of
 from csperf.system.paths import which
+from csperf.workflows.project.saved import plan_to_repeat
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,12 @@ class Restored:
 
 def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
     """`scratch` is an empty directory that must outlive the run."""
-    run, plan = saved.run, saved.run.plan
-    if not (run.inputs or run.function if plan.sources else plan.arguments):
+    run, plan = saved.run, plan_to_repeat(saved, directory)
+    is_from_tree = plan.tree is not None
+    if is_from_tree:  # the checkout has the others
+        given = (file for file in run.inputs if file.role in ("stdin", "expected"))
+        run = msgspec.structs.replace(run, inputs=tuple(given))
+    if not (is_from_tree or (run.inputs or run.function if plan.sources else plan.arguments)):
         raise StorageError(
             f"{saved.folder} ended before its program was saved; measure the original again"
         )
@@ -42,7 +47,7 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
         return f"{root}{path}" if os.path.isabs(path) else os.path.join(work, path)
 
     def place_if_absolute(path: str) -> str:
-        return place(path) if os.path.isabs(path) else path
+        return place(path) if os.path.isabs(path) and not is_from_tree else path
 
     for file in run.inputs:
         _copy(saved, file, place(file.path), directory)
@@ -69,7 +74,7 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
         mode="measure",
         requested_backend="gpu" if plan.require_gpu else plan.compiler_family or plan.backend,
         sources=tuple(map(place_if_absolute, plan.sources)),
-        compiler=saved_compiler(saved, directory),
+        compiler=plan.compiler if plan.setup else saved_compiler(saved, directory),
         compiler_flags=tuple(_redirected(flag, moved, str(root)) for flag in plan.compiler_flags),
         stdin_file=place(plan.stdin_file or "") if has_stdin else plan.stdin_file,
         kernel=kernel,
@@ -78,7 +83,7 @@ def restore(saved: SavedRun, scratch: Path, directory: str = ".") -> Restored:
         reference=reference,
         work=counted,
     )
-    return Restored(plan, str(work) if plan.sources else None)
+    return Restored(plan, str(work) if plan.sources and not is_from_tree else None)
 
 
 def with_secrets(saved: StoredPlan, given: Mapping[str, str], folder: object) -> Plan:

@@ -32,11 +32,16 @@ def concealed_run(run: Run, secrets: Secrets) -> Run:
         build = replace(
             build, steps=tuple(replace(s, command=words(s.command)) for s in build.steps)
         )
+    if (project := run.project) is not None:
+        variables = {name: secrets.in_variable(name, v) for name, v in project.variables.items()}
+        command = project.command and secrets.in_command(project.command)
+        project = replace(project, command=command, variables=variables)
     return replace(
         run,
         plan=secrets.in_plan(run.plan),
         environment={name: secrets.in_variable(name, v) for name, v in run.environment.items()},
         build=build,
+        project=project,
         command=run.command and words(run.command),
         kernel=kernel and replace(kernel, build_options=secrets.in_command(kernel.build_options)),
         warnings=tuple(Notice(w.code, secrets.in_message(w.message)) for w in run.warnings),

@@ -62,7 +62,7 @@ def _follows_from_its_runs(comparison: Comparison, runs: Sequence[SavedRun]) -> 
     return (
         comparison.criteria.drift is None
         and comparison.error is None
-        and all(saved.folder and not saved.run.in_checkout for saved in runs)
+        and all(saved.folder for saved in runs)
         and not any(pair.has_different_answer for pair in comparison.all_pairs())
     )
 
@@ -107,7 +107,6 @@ def what_differs_here(saved: SavedRun, plan: Plan) -> list[Difference]:
     here = msgspec.structs.replace(
         run,
         tool_version=VERSION,
-        in_checkout=False,
         plan=msgspec.structs.replace(run.plan, env=secrets.in_plan(plan).env),
         machine=describe_machine(),
         environment={

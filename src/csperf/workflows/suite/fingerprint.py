@@ -38,7 +38,8 @@ _ALWAYS_COUNTED = {
     Criteria: "threshold confidence max_rounds fail_above strict drift",
     OutputRules: "check rtol atol ignore files",
 }
-_NEVER_COUNTED = ("rtol_given", "atol_given")
+# A plan's `setup` is counted beside it.
+_NEVER_COUNTED = ("rtol_given", "atol_given", "setup")
 
 
 def fingerprint(

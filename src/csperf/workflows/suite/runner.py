@@ -7,7 +7,6 @@ import os
 import resource
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -27,10 +26,13 @@ from csperf.system.environment import secrets_of
 from csperf.system.threads import in_parallel
 from csperf.targets.job import WorkDirs
 from csperf.targets.kinds import kind_of
-from csperf.workflows.compare.checkouts import Checkouts, make_checkouts
 from csperf.workflows.compare.comparing import compare
 from csperf.workflows.compare.matrix import plan_variants
 from csperf.workflows.compare.request import Request
+from csperf.workflows.compare.variant_trees import place_variants
+from csperf.workflows.project.checkouts import Checkouts
+from csperf.workflows.project.placed import PlacedVariant
+from csperf.workflows.project.trees import set_up_in_place
 from csperf.workflows.run.measurement import Failure, Measurement
 from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.run.running import run_plan
@@ -54,18 +56,20 @@ class SuiteRunner:
         self._folder, self._scratch, self._display = folder, scratch, display
         self._cache = BuildCache.of_the_user() if keep_builds else BuildCache(scratch / "builds")
         self._directory = directory
-        self._in_place = WorkDirs(build_cache=self._cache, base=directory)
-        self._checkouts: dict[tuple[str, str | None], Checkouts | CsperfError] = {}
+        self._checkouts = Checkouts(directory, self._cache, sets_up_in_place=False)
+
+    def close(self) -> None:
+        self._checkouts.close()
 
     def build(self, tasks: Sequence[Task], jobs: int) -> None:
         """Fills the cache. What fails here fails again, and is recorded, when its turn comes."""
         with machine_lock.building(self._say_waiting):
             self._cache.trim()
             builds: list[tuple[Plan, WorkDirs]] = []
-            # A set-up in the working tree may undo another's, so it waits for its turn.
-            for task in (task for task in tasks if task.commit or not task.setup):
+            for task in tasks:
                 with contextlib.suppress(CsperfError):
-                    builds += self._builds(task)
+                    # A set-up in the working tree may undo another's, so it waits for its turn.
+                    builds += () if self._builds_in_place(task) else self._builds(task)
             self._display.stage("Building")
             threaded = [build for build in builds if _suits_a_thread(build[0])]
             in_parallel(self._build, threaded, min(jobs, _most_builds_at_once()))
@@ -100,40 +104,46 @@ class SuiteRunner:
         return member
 
     def _measured(self, task: Task) -> tuple[Loaded, Sequence[Failure]]:
-        checkouts, parent = self._checkouts_for(task), self._folder.path
+        parent = self._folder.path
+        if task.setup and self._builds_in_place(task):
+            self._set_up_in_place(task.setup)
         if not isinstance(task.work, Request):
-            plan = self._plan(task.work, task.name)
-            outcome = run_plan(plan, parent, self._display, self._in_place)
+            ((plan, work_dirs),) = self._placed(task)
+            outcome = run_plan(plan, parent, self._display, work_dirs)
             return Loaded((outcome.saved,)), outcome.failures
-        compared = compare(task.work, parent, self._display, checkouts=checkouts)
+        self._against(task)
+        compared = compare(task.work, parent, self._display, checkouts=self._checkouts)
         return Loaded(compared.runs, compared.comparison), compared.failures
 
     def _plan(self, draft: Draft, name: str) -> Plan:
         return complete_plan(draft, name, directory=self._directory)
 
-    def _checkouts_for(self, task: Task) -> Checkouts:
-        """Each commit is checked out and set up once, for all the benchmarks that need it."""
-        if task.commit is None:
-            self._set_up_in_place(task.setup)
-            return Checkouts(self._directory, build_cache=self._cache)
-        key = task.commit, task.setup
-        if key not in self._checkouts:
-            self._display.stage("Setting up")
-            try:
-                scratch = Path(tempfile.mkdtemp(dir=self._scratch))
-                self._checkouts[key] = make_checkouts(
-                    *key, scratch, self._folder.path, self._directory
-                )
-            except CsperfError as error:
-                self._checkouts[key] = error
-        if isinstance(found := self._checkouts[key], CsperfError):
-            raise found
-        return replace(found, build_cache=self._cache)
+    def _placed(self, task: Task) -> list[tuple[Plan, WorkDirs]]:
+        """Each tree is made and set up once, for all the benchmarks that need it."""
+        if not isinstance(task.work, Request):
+            plan = self._plan(task.work, task.name)
+            return [self._checkouts.place(plan, log_folder=self._folder.path)]
+        matrix = plan_variants(task.work, self._scratch, directory=self._directory)
+        against = self._against(task)
+        return place_variants(matrix.variants, against, self._checkouts, self._folder.path)
 
-    def _set_up_in_place(self, setup: str | None) -> None:
+    def _against(self, task: Task) -> str | None:
+        """The reference stands for the commit that it named when the suite began."""
+        against = task.work.against if isinstance(task.work, Request) else None
+        if against and task.commit:
+            self._checkouts.commits[against] = task.commit
+        return against
+
+    def _builds_in_place(self, task: Task) -> bool:
+        if task.commit or not task.setup:
+            return False
+        if not isinstance(task.work, Request):
+            return self._checkouts.builds_in_place(self._plan(task.work, task.name))
+        matrix = plan_variants(task.work, self._scratch, directory=self._directory)
+        return any(self._checkouts.builds_in_place(it.plan) for it in matrix.variants)
+
+    def _set_up_in_place(self, setup: str) -> None:
         """Unless it was the last to run, on this node or on another."""
-        if setup is None:
-            return
         noted = secrets_of(commands=[[setup]]).in_command(setup).encode()
         with (self._folder.progress / LAST_SETUP).open("a+b") as last:
             with contextlib.suppress(OSError), interrupts.allowed():
@@ -142,18 +152,18 @@ class SuiteRunner:
             if last.read() != noted:
                 self._display.stage("Setting up")
                 last.truncate(0)
-                make_checkouts(None, setup, self._scratch, self._folder.path, self._directory)
+                set_up_in_place(setup, self._directory, self._folder.path)
                 last.write(noted)
 
     def _builds(self, task: Task) -> Iterator[tuple[Plan, WorkDirs]]:
-        if not isinstance(task.work, Request):
-            if not task.work.sources:
-                return
-            found = [(self._plan(task.work, task.name), self._in_place)]
-        else:
-            checkouts = self._checkouts_for(task)
-            matrix = plan_variants(task.work, self._scratch, directory=self._directory)
-            found = list(map(checkouts.place, matrix.variants))
+        if not (isinstance(task.work, Request) or task.work.sources or task.setup):
+            return
+        found = self._placed(task)
+        for _, work_dirs in found:
+            if isinstance(placed := work_dirs.project, PlacedVariant):
+                self._display.stage("Setting up")
+                placed.tree.make_ready(self._folder.path)
+        found = [(plan, work_dirs) for plan, work_dirs in found if plan.sources]
         # A kernel file is built by its driver, when it runs.
         yield from ((plan, dirs) for plan, dirs in found if "compiler" in kind_of(plan).groups)
 
@@ -186,4 +196,6 @@ def open_runner(
     folder: SuiteFolder, directory: str, keep_builds: bool, display: Display
 ) -> Iterator[SuiteRunner]:
     with tempfile.TemporaryDirectory(prefix="csperf-suite-", ignore_cleanup_errors=True) as scratch:
-        yield SuiteRunner(folder, directory, Path(scratch), keep_builds, display)
+        runner = SuiteRunner(folder, directory, Path(scratch), keep_builds, display)
+        with contextlib.closing(runner):
+            yield runner
