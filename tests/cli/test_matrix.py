@@ -1,5 +1,6 @@
 """--by, --baseline, --label and a sweep over threads, from the command to the stored folder."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -9,10 +10,11 @@ import struct
 import termios
 
 import pytest
-from support.cli import QUICK, Csperf, load
-from support.suites import benchmark
 
 import csperf as api
+
+from support.cli import QUICK, Csperf, load
+from support.suites import benchmark
 
 # It reports 12 ms on one thread, and `slow` gains nothing after two.
 SCRIPT = (
@@ -54,8 +56,7 @@ def test_speedup_and_efficiency(swept):
     assert [point["more_threads_than_cores"] for point in slow] == [False, True, True]
     assert {(p["gate"], p["output_parity"]) for p in scaling["comparisons"]} == {(None, "match")}
     for text in (swept.text, (swept.folder.parents[1] / "summary.md").read_text()):
-        assert "1.50x" in text and "75%" in text
-        assert "more threads than the 1 core" in text
+        assert all(part in text for part in ("1.50x", "75%", "more threads than the 1 core"))
 
 
 @pytest.mark.parametrize("width", [40, 80, 200])
@@ -66,7 +67,7 @@ def test_the_summary_uses_the_terminals_width(swept, csperf, width):
     process = csperf.start("profile", swept.folder, env=env, stdout=terminal)
     os.close(terminal)
     shown = b""
-    with open(reader, "rb", buffering=0) as screen, pytest.raises(OSError):  # at the end
+    with open(reader, "rb", buffering=0) as screen, contextlib.suppress(OSError):  # at the end
         while True:
             shown += screen.read(4096)
     csperf.finish(process, 0)

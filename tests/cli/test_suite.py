@@ -21,6 +21,11 @@ def scored(name, *scores):
     return benchmark(name, command=["echo", "{s}"], vary=f"{{ param.s = {list(scores)} }}")
 
 
+def changed(name, *scores, **keys):
+    """The labels make it one change in every benchmark, so that their ratios share a mean."""
+    return benchmark(name, variants=[f"echo {it}" for it in scores], label=["old", "new"], **keys)
+
+
 def suite(csperf, text, *options, code=0):
     return csperf("suite", csperf.write("s.toml", text), *options, code=code)
 
@@ -59,7 +64,7 @@ def test_paths_follow_the_file_and_a_failure_stops_nothing(csperf):
 
 
 def test_verdicts_the_geometric_mean_and_the_gate(csperf):
-    text = SCORED + scored("up", 1, 8) + scored("down", 4, 2) + scored("flat", 5, 5.001)
+    text = SCORED + changed("up", 1, 8) + changed("down", 4, 2) + changed("flat", 5, 5.001)
     done = suite(csperf, text, "--fail-above", "5%", "--markdown", "out.md", code=3)
     document, found = load(done.folder / "suite.json"), members(done.folder)
     assert [m["comparisons"][0]["verdict"] for m in found.values()] == ["slower", "faster", "same"]
@@ -68,7 +73,7 @@ def test_verdicts_the_geometric_mean_and_the_gate(csperf):
     assert all(
         part in done.text for part in ("1.588 (1.588 - 1.588), slower", "over the limit in up")
     )
-    assert "| up | s=1 | s=8 |" in (csperf.directory / "out.md").read_text()
+    assert "| up | old | new |" in (csperf.directory / "out.md").read_text()
     each = load(done.folder / found["up"]["folder"] / "comparison.json")["criteria"]["confidence"]
     assert (document["confidence"], each) == (0.95, pytest.approx(1 - 0.05 / 3))
     assert (
@@ -79,8 +84,8 @@ def test_verdicts_the_geometric_mean_and_the_gate(csperf):
 
 
 def test_a_wrong_answer_is_left_out_of_the_mean_and_outranks_a_regression(csperf):
-    wrong = benchmark("wrong", variants=["echo 1 a", "echo 1 b"], check_output=True)
-    done = suite(csperf, SCORED + scored("up", 1, 2) + wrong, "--fail-above", "5%", code=5)
+    wrong = changed("wrong", "1 a", "1 b", check_output=True)
+    done = suite(csperf, SCORED + changed("up", 1, 2) + wrong, "--fail-above", "5%", code=5)
     (mean,) = load(done.folder / "suite.json")["geomeans"]
     assert (mean["ratio"], mean["count"], mean["left_out"]) == (pytest.approx(2), 1, 1)
     assert statuses(done.folder) == {"up": "ok", "wrong": "invalid"}
@@ -163,7 +168,7 @@ def test_resuming_measures_only_what_is_unfinished(csperf, number):
 
 
 def test_shards_merge_into_the_whole(csperf):
-    text = SCORED + scored("a", 1, 2) + scored("b", 1, 4) + scored("c", 1, 8)
+    text = SCORED + changed("a", 1, 2) + changed("b", 1, 4) + changed("c", 1, 8)
     first, second = (suite(csperf, text, "--shard", shard).folder for shard in ("1/2", "2/2"))
     assert (list(members(first)), list(members(second))) == (["a", "c"], ["b"])
     whole = csperf("suite", "--merge", second, first).folder

@@ -76,7 +76,8 @@ def test_any_table_fits_and_its_rows_stay_apart(width, monkeypatch):
         rows = [[name, "12.34 ms", "1.000", "0.900 - 1.100", verdict] for name in names]
         kernels = [KernelTotal(name=name, launches=1000, total_ms=1) for name in names[:8]]
         phases = [
-            Phase(name=name, count=1, total_ms=1, share=0.5, max_speedup=2) for name in names[:8]
+            Phase(name=name, count=1, total_ms=1, share=0.5, max_speedup=2, kernels=())
+            for name in names[:8]
         ]
         for texts, count in (
             (named_table([["time", "median", "ratio", "interval", "verdict"], *rows]), len(rows)),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from csperf.model.comparison import Comparison, Pair
-from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PART_PREFIXES
+from csperf.model.metrics import COMPILE_TIME, DEVICE_TIME, HOST_TIME, PART_PREFIXES
 from csperf.model.run_record import Run
 from csperf.model.scaling import ScalingCurve, ScalingPoint, thread_count
 from csperf.model.units import is_time
@@ -39,7 +39,7 @@ def _tells_speed(pair: Pair) -> bool:
     """CPU time, memory and counters add up over the threads."""
     if pair.self_reported:
         return is_time(pair.unit) or pair.higher_is_better
-    is_elapsed = pair.metric in (HOST_TIME.name, DEVICE_TIME.name)
+    is_elapsed = pair.metric in (HOST_TIME.name, DEVICE_TIME.name, COMPILE_TIME.name)
     return is_elapsed or pair.metric.startswith(PART_PREFIXES)
 
 

@@ -283,15 +283,14 @@ def _paired_as(
         VariantPair(position[two[0]], position[two[1]], is_like_for_like(two))
         for two in dict.fromkeys((pair.baseline, pair.candidate) for pair in saved.comparisons)
     ]
-    sweep = saved.sweep and SweepLayout(
-        saved.sweep.axis,
-        saved.sweep.contenders,
-        {point.value: positions(point.variants) for point in points},
-        pairs if saved.by else None,
-    )
-    scaling = saved.scaling and ScalingLayout(
-        saved.scaling.axis, {name: positions(own) for name, own in saved.scaling.series.items()}
-    )
+    sweep = scaling = None
+    if saved.sweep:
+        layout = {point.value: positions(point.variants) for point in points}
+        chosen = pairs if saved.by else None
+        sweep = SweepLayout(saved.sweep.axis, saved.sweep.contenders, layout, chosen)
+    if saved.scaling:
+        series = {name: positions(own) for name, own in saved.scaling.series.items()}
+        scaling = ScalingLayout(saved.scaling.axis, series)
     variants = [
         replace(new, axes=old.axes, work=work_of(old.axes))
         for new, old in zip(variants, saved.variants, strict=True)
