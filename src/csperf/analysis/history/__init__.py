@@ -1,0 +1,1 @@
+"""From the observations of many saved results to series, change points and a gate."""

@@ -1,0 +1,110 @@
+"""The sentences of history.json."""
+
+from collections.abc import Sequence
+
+from csperf.model.history import Change, Mark, Point, Series
+from csperf.model.text import counted, factor
+from csperf.model.units import is_time
+
+SHORT_HASH = 10
+_LONGEST_WHOLE = 80
+
+
+def day(point: Point) -> str:
+    return point.time_utc[:10]
+
+
+def percent(ratio: float) -> str:
+    return factor(ratio) if ratio >= 3 else f"{ratio - 1:+.1%}"
+
+
+def share(value: float) -> str:
+    return f"{value * 100:.3g}%"
+
+
+def interval_words(change: Change) -> str:
+    return " to ".join(map(percent, change.ratio_ci))
+
+
+def direction(worse: bool, unit: str) -> str:
+    return (("better", "worse"), ("faster", "slower"))[is_time(unit)][worse]
+
+
+def commit_range(change: Change) -> str:
+    ends = change.from_commit, change.to_commit
+    return "..".join(end[:SHORT_HASH] for end in dict.fromkeys(ends) if end)
+
+
+def mark_words(mark: Mark) -> str:
+    before, after = mark_sides(mark)
+    return f"{mark.field} from {before} to {after}"
+
+
+def mark_sides(mark: Mark) -> tuple[str, str]:
+    """Of long texts, such as a build's flags, only the words in which they differ."""
+    before, after = mark.before or "none", mark.after or "none"
+    if max(len(before), len(after)) > _LONGEST_WHOLE and mark.before and mark.after:
+        old, new = dict.fromkeys(before.split()), dict.fromkeys(after.split())
+        if old.keys() != new.keys():
+            before = " ".join(["...", *(word for word in old if word not in new)])
+            after = " ".join(["...", *(word for word in new if word not in old)])
+    return _clipped(before), _clipped(after)
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_WHOLE else f"{text[: _LONGEST_WHOLE - 3]}..."
+
+
+def when(change: Change, points: Sequence[Point]) -> str:
+    first, last = day(points[change.index]), day(points[change.last_index])
+    return f"gradually from {first} to {last}" if change.kind == "creep" else f"on {first}"
+
+
+def change_caveats(change: Change) -> list[str]:
+    """Why the code may not be the cause."""
+    caveats = []
+    if fields := list(dict.fromkeys(mark.field for mark in change.marks)):
+        only = mark_words(change.marks[0]) if len(change.marks) == 1 else ", ".join(fields)
+        caveats.append(f"This changed too, and may be the cause: {only}.")
+    if change.from_commit and change.from_commit == change.to_commit:
+        caveats.append("The commit is the same on both sides, so no commit is the cause.")
+    return caveats
+
+
+def change_statement(change: Change, points: Sequence[Point], unit: str, is_confirmed: bool) -> str:
+    lead = direction(change.worse, unit)
+    lead = lead.capitalize() if is_confirmed else f"Not yet confirmed: {lead}"
+    has_range = change.from_commit and change.to_commit and change.from_commit != change.to_commit
+    where = f", in {commit_range(change)}" if has_range else ""
+    size = f"{percent(change.ratio)} ({interval_words(change)})"
+    return " ".join([f"{lead} {when(change, points)}: {size}{where}.", *change_caveats(change)])
+
+
+def series_title(series: Series) -> str:
+    return f"{series.name} ({series.metric})" if series.metric != "host_time" else series.name
+
+
+def history_statement(series: Sequence[Series]) -> str:
+    """The first series has the change that matters most."""
+    changes = [change for one in series for change in one.changes]
+    unjudged = sum(one.resolution is None and not one.changes for one in series)
+    if not changes and unjudged == len(series):
+        return "There are too few results as yet to confirm a change."
+    total = f"{len(series):,} series"
+    rest = f" {unjudged:,} of them had too few results to judge." * bool(unjudged)
+    if not changes:
+        return f"No confirmed change in {total}.{rest}"
+    worse = sum(change.worse for change in changes)
+    counts = f"{counted(len(changes), 'confirmed change')} in {total}, {worse:,} for the worse."
+    first, change = series[0], max(series[0].changes, key=importance)
+    lead = "Recently" if change.recent else "Earlier"
+    said = change.statement[0].lower() + change.statement[1:]
+    return f"{counts}{rest} {lead}, {series_title(first)} got {said}"
+
+
+def importance(change: Change) -> tuple[bool, bool, bool, float]:
+    return change.recent and change.worse, change.recent, change.worse, _magnitude(change.ratio)
+
+
+def _magnitude(ratio: float) -> float:
+    return max(ratio, 1 / ratio)

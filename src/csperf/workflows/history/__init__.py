@@ -1,0 +1,1 @@
+"""`csperf history`: reads saved results, and runs nothing."""

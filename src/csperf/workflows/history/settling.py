@@ -1,0 +1,84 @@
+"""The `csperf bisect` command that would settle a change."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from csperf.analysis.history.wording import commit_range
+from csperf.model.errors import StorageError
+from csperf.model.history import Change
+from csperf.model.metrics import NAMED
+from csperf.model.observation import Observation
+from csperf.model.plan import MetricChoice, Schedule, StoredPlan
+from csperf.options import table
+from csperf.options.values import path_word
+from csperf.store.saved import Loaded, SavedRun
+
+# Another tool's file may not say what was run.
+_UNKNOWN_VARIANT = "COMMAND"
+_UNKNOWN_SETUP = "BUILD-COMMAND"
+
+
+class BisectCommands:
+    """Only the result after a change is opened again, and the last one is kept for the next."""
+
+    def __init__(self) -> None:
+        self._source, self._loaded = "", Loaded(())
+
+    def __call__(self, change: Change, after: Observation) -> str | None:
+        from csperf.report.shell_words import shell_command
+
+        saved = self._run_of(after)
+        if saved is None:
+            return None
+        start = ["csperf", "bisect", commit_range(change)]
+        return shell_command([*start, *_words(saved, self._loaded, change, after)])
+
+    def _run_of(self, after: Observation) -> SavedRun | None:
+        from csperf.workflows.saved.loading import load  # slow to import
+
+        if after.source != self._source:
+            try:
+                self._source, self._loaded = after.source, load(Path(after.source))
+            except StorageError:
+                return None
+        runs = self._loaded.runs
+        if after.run_folder:
+            name = Path(after.run_folder).name
+            return next((it for it in runs if it.folder and it.folder.name == name), None)
+        named = (it for it in runs if it.run.plan.name == after.benchmark)
+        return next(named, runs[0] if len(runs) == 1 else None)
+
+
+def _words(saved: SavedRun, loaded: Loaded, change: Change, after: Observation) -> Iterator[str]:
+    from csperf.report.reproduce import argument_words, option_words
+    from csperf.system.environment import without_secrets
+
+    improvement = [table.IMPROVEMENT.flag] * (not change.worse)
+    if saved.imported and not saved.run.plan.sources:
+        command = saved.imported.command
+        yield from (command.line if command else _UNKNOWN_VARIANT, table.SETUP.flag, _UNKNOWN_SETUP)
+        yield from improvement
+        return
+    plan = without_secrets(saved.run.plan)  # an older folder may hold some
+    plan = plan.converted(StoredPlan, schedule=Schedule(), metrics=_metric(plan, after))
+    if plan.sources:
+        yield (
+            shlex.join(map(path_word, plan.sources))
+            if len(plan.sources) > 1
+            else path_word(plan.sources[0])
+        )
+    yield from option_words("bisect", [table.SEED], plan=plan)
+    if after.case:
+        yield from table.BENCHMARK.words([after.case])
+    yield from improvement
+    yield from argument_words(plan)
+
+
+def _metric(plan: StoredPlan, after: Observation) -> tuple[MetricChoice, ...]:
+    """Nothing where it is the one that `bisect` would take anyway."""
+    name = after.quantity.metric if after.quantity else ""
+    if declared := tuple(choice for choice in plan.metrics if choice.name == name):
+        return declared
+    usual = "device_time" if after.setting.hardware.device else "host_time"
+    return (MetricChoice(name),) if name != usual and name in NAMED else ()

@@ -1,0 +1,146 @@
+"""`csperf history`: its change points on recorded noise, and its speed on 10,000 folders."""
+
+import functools
+import itertools
+import math
+import os
+import random
+import shutil
+from statistics import fmean, median
+from unittest import mock
+
+from csperf.analysis.samples import median_interval
+from csperf.model.comparison import Criteria
+from csperf.workflows.history.observing import ratio_error
+
+from benchmarks.harness import CSPERF, Figure, seconds_and_peak_mib
+from support.histories import Archive, night, one_series, raced
+from support.replay import NOISE, Replayed, compare
+
+TRIES = 500
+SPEED_TRIES = 3
+NIGHTS, TRIALS, FOLDERS = 100, 15, 10_000
+# As in examples/ci/nightly.yml.
+ROUNDS = 100
+# How many comparisons are replayed; each series draws its nights from them.
+RACES = 600
+DRIFT = 0.2
+FIXED_THRESHOLD = 0.05
+
+
+def window(noise, generator, length):
+    """A night is a stretch of the recording, so it has the drift of its own moment."""
+    start = generator.randrange(len(NOISE[noise]) - length)
+    return NOISE[noise][start : start + length]
+
+
+@functools.cache
+def races(noise):
+    """The ratio and its error for identical code, from the engine's own shuffled rounds."""
+    generator, found = random.Random(noise), []
+    for seed in range(RACES):
+        times = iter(window(noise, generator, 2 * ROUNDS))
+        targets = [Replayed(times, 1), Replayed(times, 1)]
+        (pair,) = compare(targets, Criteria(max_rounds=None), seed, fixed_rounds=ROUNDS)
+        found.append((pair.ratio, ratio_error(pair.ratio_ci, 0.05)))
+    return found
+
+
+def one_try(basis, noise, step, seed):
+    """How far from the step each change is, by csperf and by the night before's time.
+
+    Under ratios, the machine's speed also drifts by up to 20% from night to night.
+    """
+    generator = random.Random(f"{basis} {noise} {step} {seed}")
+    place = generator.randrange(NIGHTS // 5, NIGHTS - NIGHTS // 5)
+    nights, medians, level = [], [], 1
+    for at in range(NIGHTS):
+        jump = 1 + step * (at == place)
+        level *= jump
+        times = [time * level for time in window(noise, generator, TRIALS)]
+        if basis == "absolute":
+            medians.append(median(times))
+            nights.append(night(at, medians[-1], interval=median_interval(times)))
+            continue
+        medians.append(median(times) * generator.uniform(1, 1 + DRIFT))
+        ratio, error = generator.choice(races(noise))
+        base, factor = (at - 1, jump) if basis == "parent" else (-10, level)
+        nights.append(raced(at, base, ratio * factor, error))
+    steps = enumerate((math.log(b / a) for a, b in itertools.pairwise(medians)), 1)
+    limit = math.log1p(min(FIXED_THRESHOLD, step / 2) if step else FIXED_THRESHOLD)
+    return (
+        [change.index - place for change in one_series(nights).changes],
+        [at - place for at, size in steps if abs(size) > limit],
+    )
+
+
+def false_changes(basis, noise):
+    tries = [one_try(basis, noise, 0, seed) for seed in range(TRIES)]
+    ours, fixed = (500 * fmean(map(len, side)) / NIGHTS for side in zip(*tries, strict=True))
+    name = f"{noise}, {basis}: false changes in 500 points"
+    return Figure(name, ours, 1, beside=f"5% on the night before: {fixed:.0f}")
+
+
+def placed(basis, noise, step):
+    tries = [one_try(basis, noise, step, seed) for seed in range(TRIES)]
+    ours, fixed = zip(*tries, strict=True)
+
+    def rate(side):
+        return fmean(any(abs(offset) <= 1 for offset in found) for found in side)
+
+    others = fmean(sum(abs(offset) > 1 for offset in found) for found in fixed)
+    beside = (
+        f"found anywhere {fmean(map(bool, ours)):.3f}; half the step on the night before: "
+        f"{rate(fixed):.3f}, among {others:.0f} false"
+    )
+    name = f"{noise}, {basis}: a {step:.0%} step placed within one point"
+    return Figure(name, rate(ours), at_least=0.9, beside=beside)
+
+
+def change_figures(directory):
+    for basis, noise in itertools.product(("absolute", "fixed base", "parent"), NOISE):
+        yield false_changes(basis, noise)
+    yield placed("absolute", "quiet", 0.1)
+    for basis, noise in itertools.product(("fixed base", "parent"), NOISE):
+        yield placed(basis, noise, 0.03)
+
+
+def archive_of(directory, count, kind):
+    """Ten benchmarks a night: runs of 15 trials, or comparisons of 30 rounds."""
+    archive, generator = Archive(directory), random.Random(0)
+    for number, name in itertools.product(range(count // 10), "abcdefghij"):
+        if kind == "runs":
+            archive.add_run(number, window("quiet", generator, TRIALS), name)
+        else:
+            ratio = generator.gauss(1, 0.005)
+            archive.add_race(number, -10, ratio, window("quiet", generator, 30), name)
+    return archive
+
+
+def one_speed_try(archive, directory):
+    """Seconds and peak MiB with no index, and then with it."""
+    shutil.rmtree(directory / "cache", ignore_errors=True)
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(directory / "cache")):
+        command = CSPERF, "history", archive.directory
+        return [seconds_and_peak_mib(*command, cwd=directory) for _ in range(2)]
+
+
+def speed_figures(directory):
+    for kind in ("runs", "comparisons"):
+        small = archive_of(directory / "small", FOLDERS // 10, kind)
+        large = archive_of(directory / "large", FOLDERS, kind)
+        firsts, laters = zip(
+            *(one_speed_try(large, directory) for _ in range(SPEED_TRIES)), strict=True
+        )
+        yield Figure(f"10,000 {kind}: seconds the first time", median(s for s, _ in firsts), 10)
+        yield Figure(f"10,000 {kind}: seconds after", median(s for s, _ in laters), 2)
+        peak, least = max(mib for _, mib in firsts), one_speed_try(small, directory)[0][1]
+        beside = f"{peak:.0f} MiB against {least:.0f} MiB"
+        yield Figure(
+            f"10,000 {kind}: peak memory over that for 1,000", peak / least, 1.5, beside=beside
+        )
+        for archive in (small, large):
+            shutil.rmtree(archive.directory)
+
+
+GROUPS = {"history-changes": change_figures, "history-speed": speed_figures}
