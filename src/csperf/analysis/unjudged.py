@@ -18,6 +18,8 @@ def without_verdicts(comparison: Comparison, because: str) -> Comparison:
             flaw="failed",
             gate=None,
             caveats=(),
+            functions=(),
+            explanation=None,
             statement=f"{because}, so there is no speed claim.",
         )
 

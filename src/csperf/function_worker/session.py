@@ -102,6 +102,23 @@ class Session:
         reply["gpu_runtimes"] = self._devices.gpu_runtimes()
         return reply
 
+    def profile(self, request: dict[str, Any], _: list[bytearray]) -> dict[str, Any]:
+        """Samples calls for `seconds`. With `sees_returns` null, it only finds that out."""
+        from .profiling import StackSampler, can_see_returns
+
+        seeds = itertools.count(request["seed"], request["batch"])
+
+        def call_ns() -> int:
+            timed = self._time(self._make(next(seeds), request["batch"]))
+            return timed.end_ns - timed.start_ns
+
+        sampler, sees_returns = StackSampler(self._subject.function), request["sees_returns"]
+        if sees_returns is None:
+            sees_returns = can_see_returns(call_ns)
+        else:
+            sampler.run(call_ns, request["seconds"], sees_returns)
+        return {"entry": sampler.entry[0], "sees_returns": sees_returns, "stacks": sampler.stacks()}
+
     def describe(self, *_: Any) -> dict[str, Any]:
         self._loader.require_checkout(self._reference)
         return {**describe(self._subject.function), "own_files": self._loader.own_files()}

@@ -53,6 +53,13 @@ def duration(milliseconds: float) -> str:
     return f"{four_digits(milliseconds / length)} {unit}"
 
 
+def signed_duration(milliseconds: float) -> str:
+    """A change, which is seldom known to more than three digits."""
+    unit, length = time_unit(abs(milliseconds) or 1)
+    value = milliseconds / length
+    return f"{value:+.{2 if abs(value) < 10 else 1 if abs(value) < 100 else 0}f} {unit}"
+
+
 def size(byte_count: float) -> str:
     for unit, length in _SIZE_UNITS:
         if byte_count >= length:

@@ -24,6 +24,8 @@ from csperf.targets.worker_process import (
 )
 
 Check = tuple[dict[str, Any], Sequence[Any]]
+# The most that a worker calls beyond the time that it was asked to sample.
+_PROFILED_BATCHES = 6
 
 
 def derived_seed(*parts: object) -> int:
@@ -42,6 +44,20 @@ class Sample(Record, frozen=True):
     @property
     def call_ns(self) -> float:
         return self.reply.total_ns / self.calls
+
+
+class SampledStack(Record, frozen=True):
+    """Each frame is a function's name, its file's, and whether it is a library's."""
+
+    frames: tuple[tuple[str, str, bool], ...]
+    elapsed_ms: float
+    cpu_ms: float
+
+
+class Profiled(Record, frozen=True):
+    entry: str
+    sees_returns: bool
+    stacks: tuple[SampledStack, ...]
 
 
 class Caller:
@@ -108,6 +124,14 @@ class Caller:
             )
         self.calls_to_warm = reply.calls_to_warm
         return Sample(reply, blobs, pace.calls, seed)
+
+    def profile(self, seed: int, pace: Pace, seconds: float, sees_returns: bool | None) -> Profiled:
+        request = {"do": "profile", "seed": seed, "batch": pace.batch, "seconds": seconds}
+        request["sees_returns"] = sees_returns
+        timeout_s = (
+            self._job.plan.timeout_s and _PROFILED_BATCHES * self._job.plan.timeout_s + seconds
+        )
+        return self._process.ask(request, Profiled, "a sampled call", timeout_s)[0]
 
     def launch(self, role: Role, replicate: int, sample: Sample) -> Launch:
         """Its times are per call. It takes all that was printed since the last one."""

@@ -83,6 +83,17 @@ class FunctionTarget:
             self._workers.close()
             raise
 
+    def untimed_worker(self) -> tuple[Caller, Pace]:
+        """A fresh and warm one, in place of any other. Nothing that it does is recorded."""
+        self._workers.close()
+        self._preparation.run()
+        worker = self._workers.timed()
+        worker.sample("a first call", Pace())
+        self._warm_up(worker)
+        while worker.calls_to_warm and self._counts["warmup"] > 1:
+            worker.sample("a warm-up", Pace())
+        return worker, self._pace
+
     def _sample(self, role: Role) -> Iterator[Launch]:
         self._preparation.run()
         if not any(self._counts.values()):

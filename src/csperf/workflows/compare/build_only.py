@@ -11,7 +11,7 @@ from csperf.workflows.run.measurement import Measurement
 # Each asks for a check, which must not seem to have passed.
 _NEED_LAUNCHES = (
     *(table.FAIL_ABOVE, table.STRICT, table.CHECK_OUTPUT, table.CHECK_FILE),
-    *(table.EXPECT, table.REFERENCE),
+    *(table.EXPECT, table.REFERENCE, table.EXPLAIN),
 )
 
 

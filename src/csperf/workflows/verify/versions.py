@@ -17,7 +17,7 @@ from csperf.store.documents import LEADING_FILES
 from csperf.workflows.verify.faults import Fault
 
 # Wording, and which warnings are raised, may change between versions; the figures may not.
-_WORDING = re.compile(r"(^|\.)(statement|unmeasured|message|note|warnings)($|[.\[])")
+_WORDING = re.compile(r"(^|\.)(statement|unmeasured|message|notes?|warnings)($|[.\[])")
 _INDEX = re.compile(r"\[(\d+)\]")
 
 

@@ -1,0 +1,181 @@
+"""One pair's time, function by function."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from csperf.analysis.explain.changes import FEWEST_ROUNDS, function_changes
+from csperf.analysis.explain.inlining import Inlining, fold_inlined
+from csperf.analysis.explain.shares import Shares, kernel_shares, sampled_shares, traced_trials
+from csperf.analysis.explain.totals import Total, running_and_waiting, whole_of
+from csperf.model.comparison import Pair
+from csperf.model.explanation import FunctionChange, Sampler
+from csperf.model.function_samples import WAITING, Profile, Symbol
+from csperf.model.launch import Launch
+from csperf.model.metrics import CPU_TIME, DEVICE_TIME
+
+UNNAMED_PROGRAM = Symbol("[stripped program]", "unnamed")
+# A caller is given only if more than this share of a change lies under it.
+_MOST = 0.5
+
+
+class VariantEvidence(NamedTuple):
+    launches: Sequence[Launch]
+    profiles: Sequence[Profile] = ()
+
+    def profile(self, benchmark: str | None) -> Profile | None:
+        return next((it for it in self.profiles if it.benchmark == benchmark), None)
+
+
+class Levels(NamedTuple):
+    """The chances of a miss: for a total's interval, and for any of a pair's functions."""
+
+    total: float
+    functions: float
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """`changes` are of all that was tested, largest first. The `shares` are of `running`.
+
+    Each tuple of two has the baseline's and the candidate's. `inlinings` are listed under the
+    variant that inlines.
+    """
+
+    sampler: Sampler
+    whole: Total
+    running: Total
+    shares: tuple[Shares, Shares]
+    changes: Sequence[FunctionChange]
+    inlinings: tuple[Sequence[Inlining], Sequence[Inlining]] = ((), ())
+    profiles: Sequence[Profile] = ()
+
+    @property
+    def rounds(self) -> int:
+        return len(self.shares[0].labels)
+
+
+def why_not_sampled(pair: Pair) -> str | None:
+    if pair.verdict == "invalid":
+        return "the verdict is invalid"
+    if pair.identical_builds:
+        return "both variants are the same program"
+    return None if whole_of(pair) else "there were too few rounds for a verdict"
+
+
+def breakdown_of(
+    pair: Pair, evidence: Mapping[str, VariantEvidence], levels: Levels
+) -> Breakdown | str:
+    """Or why there is none."""
+    if (reason := why_not_sampled(pair)) or not (whole := whole_of(pair)):
+        return reason or ""
+    both = evidence[pair.baseline], evidence[pair.candidate]
+    if pair.metric == DEVICE_TIME.name:
+        return _by_kernel([traced_trials(it.launches) for it in both], whole, levels)
+    profiles = []
+    for name, variant in zip((pair.baseline, pair.candidate), both, strict=True):
+        profile = variant.profile(pair.benchmark)
+        if profile and profile.failure:
+            return f"{name} could not be sampled: {profile.failure}"
+        profiles += [profile] if profile else []
+    if len(profiles) < len(both) and pair.benchmark:
+        return "only the benchmarks that changed most are sampled; pick it with --benchmark_filter"
+    if len(profiles) < len(both) or min(len(it.launches) for it in profiles) < FEWEST_ROUNDS:
+        return "the sampling did not finish"
+    if (profiles[0].sampler == "python") != (profiles[1].sampler == "python"):
+        return "a Python function and a program have no functions in common"
+    return _by_function(pair, [it.launches for it in both], profiles, whole, levels)
+
+
+def _by_kernel(trials: Sequence[Sequence[Launch]], whole: Total, levels: Levels) -> Breakdown | str:
+    if (rounds := min(map(len, trials))) < FEWEST_ROUNDS:
+        return f"it takes {FEWEST_ROUNDS} traced rounds to tell kernels apart"
+    first, second = (kernel_shares(launches[:rounds]) for launches in trials)
+    changes = function_changes(first, second, whole, levels.functions)
+    return Breakdown("trace", whole, whole, (first, second), _largest_first([*changes.values()]))
+
+
+def _by_function(
+    pair: Pair,
+    launches: Sequence[Sequence[Launch]],
+    profiles: Sequence[Profile],
+    whole: Total,
+    levels: Levels,
+) -> Breakdown:
+    sampler, is_cpu_time = profiles[0].sampler or "perf_event", pair.metric == CPU_TIME.name
+    rounds = min(len(profile.launches) for profile in profiles)
+    first, second = (sampled_shares(profile, rounds, is_cpu_time) for profile in profiles)
+    first, second = _matched(first, second, profiles)
+    running, rows = whole, []
+    # Python's samples are taken while it waits too.
+    has_waiting = not is_cpu_time and sampler != "python"
+    if has_waiting and (parts := running_and_waiting(pair, launches, profiles, levels.total)):
+        running = parts[0]
+        rows.append(_waiting(parts[1]))
+    changes = function_changes(first, second, running, levels.functions)
+    in_first: list[Inlining] = []
+    in_second: list[Inlining] = []
+    if sampler != "python":
+        gains = {name: it.change_ms for name, it in changes.items() if it.change_ci_ms[0] > 0}
+        losses = {name: -it.change_ms for name, it in changes.items() if it.change_ci_ms[1] < 0}
+        (first, in_second), (second, in_first) = (
+            fold_inlined(first, second, running.baseline_ms, gains, profiles[1].inlined),
+            fold_inlined(second, first, running.candidate_ms, losses, profiles[0].inlined),
+        )
+        changes = function_changes(first, second, running, levels.functions)
+    for change in changes.values():
+        inlinings = (it for it in (*in_first, *in_second) if it.caller == change.name)
+        inlined = tuple(callee for it in inlinings for callee in it.callees)
+        rows.append(replace(change, inlined=inlined, caller=_caller(change, first, second)))
+    shares, ordered = (first, second), _largest_first(rows)
+    return Breakdown(sampler, whole, running, shares, ordered, (in_first, in_second), profiles)
+
+
+def _matched(first: Shares, second: Shares, profiles: Sequence[Profile]) -> tuple[Shares, Shares]:
+    """Gives one name to what differs only in its name: two stripped programs, or two entries."""
+    before, after = (profile.entry for profile in profiles)
+    if before and after and before not in second.symbols and after not in first.symbols:
+        return first.renamed({before: second.symbols.get(after, Symbol(after))}), second
+    own = [
+        {
+            name: UNNAMED_PROGRAM
+            for name, symbol in ours.symbols.items()
+            if symbol.kind == "unnamed" and symbol.module and ".so" not in symbol.module
+            if name not in theirs.symbols
+        }
+        for ours, theirs in ((first, second), (second, first))
+    ]
+    return (first.renamed(own[0]), second.renamed(own[1])) if all(own) else (first, second)
+
+
+def _waiting(total: Total) -> FunctionChange:
+    low, high = (end - total.baseline_ms for end in total.candidate_ci_ms)
+    return FunctionChange(
+        name=WAITING.name,
+        baseline_ms=total.baseline_ms,
+        candidate_ms=total.candidate_ms,
+        change_ci_ms=(low, high),
+        kind=WAITING.kind,
+    )
+
+
+def _caller(change: FunctionChange, first: Shares, second: Shares) -> str | None:
+    symbol = second.symbols.get(change.name) or first.symbols[change.name]
+    if not (symbol.is_library or symbol.kind == "unnamed") or not change.change_ms:
+        return None
+    under: defaultdict[str | None, float] = defaultdict(float)
+    for shares, time_ms in ((first, -change.baseline_ms), (second, change.candidate_ms)):
+        stacks = {it: weight for it, weight in shares.stacks.items() if it[-1] == change.name}
+        total = sum(stacks.values())
+        for frames, weight in stacks.items():
+            symbols = (shares.symbols[name] for name in reversed(frames))
+            own = (it.name for it in symbols if it.kind == "function" and not it.is_library)
+            under[next(own, None)] += time_ms * weight / total / change.change_ms
+    return max((it for it in under if under[it] > _MOST), key=under.__getitem__, default=None)
+
+
+def _largest_first(changes: Sequence[FunctionChange]) -> list[FunctionChange]:
+    return sorted(changes, key=lambda change: (-abs(change.change_ms), change.name))

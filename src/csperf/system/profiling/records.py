@@ -1,0 +1,45 @@
+"""Reads what native/sampler.c wrote."""
+
+import enum
+import struct
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_HEADER = struct.Struct("4I4Q")
+
+
+class Kind(enum.IntEnum):
+    """`enum kind` of native/sampler.h, which says what the values of each are."""
+
+    SAMPLE = 0
+    STACK = 1
+    MAP = 2
+    FORK = 3
+    UNMAP = 4
+    LOST = 5
+    END = 6
+    DENIED = 7
+
+
+class Event(NamedTuple):
+    kind: int
+    process: int
+    thread: int
+    time_ns: int
+    values: list[int]
+    data: memoryview
+
+
+def read_events(content: bytes) -> list[Event]:
+    """In the order of time, since each CPU has a buffer of its own. END and DENIED come first."""
+    events, view, at = [], memoryview(content), 0
+    while at + _HEADER.size <= len(content):
+        kind, size, process, thread, time_ns, *values = _HEADER.unpack_from(content, at)
+        at += _HEADER.size + size
+        events.append(Event(kind, process, thread, time_ns, values, view[at - size : at]))
+    return sorted(events, key=lambda event: event.time_ns)
+
+
+def sampled_ms(events: Iterable[Event]) -> float:
+    """The CPU time that they show outside the kernel."""
+    return sum(event.values[1] for event in events if event.kind in (Kind.SAMPLE, Kind.LOST)) / 1e6
