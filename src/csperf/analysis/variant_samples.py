@@ -29,6 +29,7 @@ def samples_of(name: str, run: Run) -> VariantSamples:
     return VariantSamples(
         *(name, run.launches, reason, program, run.function, run.layouts),
         harness=run.harness,
+        project=run.project,
         fills_fixed_time=fills_fixed_time(run.plan, run.warnings),
     )
 

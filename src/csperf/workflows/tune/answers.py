@@ -121,7 +121,10 @@ class AnswerChecker:
             [
                 path
                 for one in (default, job)
-                for path in own_paths(one.plan, one.findings.executable, None)
+                for path in (
+                    *own_paths(one.plan, one.findings.executable, None),
+                    *([one.work_dirs.project.top] if one.work_dirs.project else ()),
+                )
             ],
             OutputSpool().join,
         )
