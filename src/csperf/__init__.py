@@ -9,11 +9,11 @@ from csperf.model.version import VERSION
 # annotation, editors that use Jedi take the imports for dead code, and complete nothing.
 TYPE_CHECKING: bool = False
 if TYPE_CHECKING:
-    from csperf.api import Result, bisect, compare, load, run, tune
+    from csperf.api import Result, bisect, compare, history, load, run, tune
     from csperf.model.errors import CsperfError
 
 __version__ = VERSION
-__all__ = ["CsperfError", "Result", "bisect", "compare", "load", "run", "tune"]
+__all__ = ["CsperfError", "Result", "bisect", "compare", "history", "load", "run", "tune"]
 
 
 def __getattr__(name: str) -> object:

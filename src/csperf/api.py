@@ -12,6 +12,7 @@ import msgspec
 from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.errors import ExitCode, Interrupted
+from csperf.model.history import History
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary
 from csperf.model.tuning import Tuning
@@ -50,6 +51,7 @@ class Result:
     exclusions: tuple[Exclusion | None, ...] = ()
     tuning: Tuning | None = None
     bisection: Bisection | None = None
+    history: History | None = None
 
     @property
     def summary(self) -> TimingSummary:
@@ -63,6 +65,10 @@ class Result:
         from csperf.report.html.bisection_view import bisection_html
         from csperf.report.html.notebook import notebook_html, tuning_html  # they load Jinja
 
+        if self.history:
+            from csperf.report.html.history_view import history_html
+
+            return history_html(self.history)
         if self.bisection:
             return bisection_html(self.bisection)
         if self.tuning:
@@ -129,6 +135,7 @@ def run(
     arch: str | None = None,
     compiler: str | Path | None = None,
     compiler_flags: Sequence[str] | None = None,
+    train: Sequence[str] | None = None,
     stdin_file: str | Path | None = None,
     timeout: float | str | None = None,
     cpu_affinity: int | str | Sequence[int] | None = None,
@@ -189,6 +196,9 @@ def compare(
     args: Sequence[str | Path] | None = None,
     vary: Mapping[str, Iterable[object]] | None = None,
     where: Sequence[str] | None = None,
+    baseline: Sequence[str] | None = None,
+    by: str | None = None,
+    label: Sequence[str] | None = None,
     against: str | None = None,
     setup: str | None = None,
     backend: str | Sequence[str] | None = None,
@@ -205,6 +215,7 @@ def compare(
     arch: str | None = None,
     compiler: str | Path | None = None,
     compiler_flags: Sequence[str] | None = None,
+    train: Sequence[str] | None = None,
     stdin_file: str | Path | None = None,
     timeout: float | str | None = None,
     cpu_affinity: int | str | Sequence[int] | None = None,
@@ -218,6 +229,7 @@ def compare(
     confidence: str = "95%",
     fail_above: str | None = None,
     strict: bool = False,
+    explain: bool = False,
     placement: Literal["auto", "free", "same-core", "shared-core"] = "auto",
     layouts: int | Literal["auto"] = "auto",
     check_output: bool | None = None,
@@ -281,6 +293,7 @@ def tune(
     arch: str | None = None,
     compiler: str | Path | None = None,
     compiler_flags: Sequence[str] | None = None,
+    train: Sequence[str] | None = None,
     stdin_file: str | Path | None = None,
     timeout: float | str | None = None,
     cpu_affinity: int | str | Sequence[int] | None = None,
@@ -338,7 +351,65 @@ def tune(
 @_command
 def bisect(
     *operands: str | Path | Callable[..., object],
-    args: Sequence[str] | None = None,
+    args: Sequence[str | Path] | None = None,
+    setup: str | None = None,
+    benchmark: str | None = None,
+    improvement: bool = False,
+    backend: str | None = None,
+    backend_options: Mapping[str, object] | None = None,
+    warmup: int | Literal["auto"] | None = None,
+    repeat: int | None = None,
+    max_rounds: int | None = None,
+    max_time: float | str | None = None,
+    metrics: Sequence[str] | None = None,
+    higher_is_better: bool = False,
+    no_perf: bool = False,
+    no_energy: bool = False,
+    device: int | str | None = None,
+    arch: str | None = None,
+    compiler: str | Path | None = None,
+    compiler_flags: Sequence[str] | None = None,
+    train: Sequence[str] | None = None,
+    stdin_file: str | Path | None = None,
+    timeout: float | str | None = None,
+    cpu_affinity: int | str | Sequence[int] | None = None,
+    env: Mapping[str, object] | None = None,
+    cwd: str | Path | None = None,
+    shell: bool = False,
+    harness: Literal["auto", "none", "google-benchmark"] = "auto",
+    seed: int | None = None,
+    prepare: str | None = None,
+    threshold: str = "1%",
+    confidence: str = "95%",
+    strict: bool = False,
+    explain: bool = False,
+    no_explain: bool = False,
+    placement: Literal["auto", "free", "same-core", "shared-core"] = "auto",
+    layouts: int | Literal["auto"] = "auto",
+    check_output: bool | None = None,
+    expect: str | Path | None = None,
+    reference: str | Path | Callable[..., object] | None = None,
+    ignore_output: Sequence[str] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    check_files: Sequence[str | Path] | None = None,
+    kernel_name: str | None = None,
+    global_size: int | str | Sequence[int | str] | None = None,
+    local_size: int | str | Sequence[int | str] | None = None,
+    kernel_args: Sequence[str] | None = None,
+    readback_args: Sequence[int] | None = None,
+    reset_buffers: bool = False,
+    flops: float | str | None = None,
+    bytes: float | str | None = None,
+    device_profile: str | Path | None = None,
+    make_args: str | Callable[..., Sequence[object]] | None = None,
+    params: Mapping[str, object] | None = None,
+    python: str | Path | None = None,
+    cache: Literal["warm", "cold"] | None = None,
+    no_extra_inputs: bool = False,
+    resume: str | Path | None = None,
+    name: str | None = None,
+    artifacts_dir: str | Path = "artifacts",
 ) -> Result:
     """Takes "GOOD..BAD" and a variant, or neither with `resume`. The result has the `bisection`."""
     values = _values("bisect", keywords := dict(locals()))
@@ -348,6 +419,28 @@ def bisect(
         done = search(values, _named("bisect", keywords), list(map(path_word, operands)))
     runs = () if done.failure else loading.load(Path(done.bisection.folder or "")).runs
     return _result(runs, done.bisection, done.bisection.exit_code, [*filter(None, [done.failure])])
+
+
+@_command
+def history(
+    *results: str | Path,
+    filter: Sequence[str] | None = None,
+    branch: str | None = None,
+    join_machines: bool = False,
+    metrics: Sequence[str] | None = None,
+    threshold: str = "1%",
+    fail_above: str | None = None,
+    recent: int | None = None,
+    strict: bool = False,
+    output: str | Path | None = None,
+    markdown: str | Path | None = None,
+) -> Result:
+    """Takes folders, directories of them, and other tools' files. The result has the `history`."""
+    values = _values("history", locals())
+    from csperf.workflows.history.writing import track_and_write  # only this loads the search
+
+    found = track_and_write(list(map(Path, results)), values)
+    return Result(None, (), None, found.exit_code, history=found)
 
 
 def load(path: str | Path) -> Result:

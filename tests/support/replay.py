@@ -39,13 +39,18 @@ class Replayed:
 
 def compare(targets, criteria, seed, **options):
     """Each candidate's Pair against the first target."""
+    return pairs_and_level(targets, criteria, seed, **options)[0]
+
+
+def pairs_and_level(targets, criteria, seed, fixed_rounds=30, **options):
+    """The level is the chance of a miss that was left to each interval."""
 
     def paired_tests():
         first, *others = (VariantSamples(str(at), launches) for at, launches in enumerate(taken))
         return [PairedTest(first, other, HOST_TIME) for other in others]
 
     taken = [[] for _ in targets]
-    rule = VerdictRule(paired_tests, criteria, fixed_rounds=30)
+    rule = VerdictRule(paired_tests, criteria, fixed_rounds=fixed_rounds)
     fewest = rule.fewest_rounds
     engine = Engine(targets, FixedWarmup(0), rule, seed=seed, fewest_rounds=fewest, **options)
     taken = [samples.launches for samples in engine.samples]
@@ -54,7 +59,7 @@ def compare(targets, criteria, seed, **options):
     return [
         paired_test.judge(criteria, level, Parity(outcome="unchecked"))
         for paired_test in paired_tests()
-    ]
+    ], level
 
 
 def replays(noise, factors, count, **criteria):

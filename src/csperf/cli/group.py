@@ -14,6 +14,7 @@ _COMMANDS = {
     "bisect": "Find the commit that made it slower, and confirm it.",
     "suite": "Run a file of benchmarks, here or on a Slurm cluster.",
     "diff": "Judge two saved results, allowing for drift.",
+    "history": "Show trends and change points over saved results.",
     "profile": "Print the summary of a saved result.",
     "visualize": "Write saved results as one HTML page or PDF.",
     "export": "Write saved results in another tool's format.",

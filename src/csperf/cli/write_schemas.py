@@ -9,6 +9,7 @@ from csperf.model.advice import Advice
 from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison
 from csperf.model.device import GpuInfo
+from csperf.model.history import History
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
 from csperf.model.run_record import Run
@@ -32,6 +33,7 @@ RECORDS = (
     Suite,
     Tuning,
     Bisection,
+    History,
 )
 # A user's schema may refer to a definition, so a renamed record keeps its released name.
 _RELEASED_NAMES = {"StoredPlan": "Plan"}

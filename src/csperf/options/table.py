@@ -16,6 +16,7 @@ DEFAULT_BUDGET, MOST_SEARCH_JOBS = 200, 4
 DEFAULT_SEARCH_WARMUP, DEFAULT_SEARCH_TRIALS = 1, 7
 DEFAULT_RACE_ROUNDS, DEFAULT_RACE_TIME_S = 50, 10.0
 DEFAULT_STEP_WARMUP = 1
+DEFAULT_RECENT = 10
 
 _MEASURING = ("run", "compare", "tune", "bisect", "offload")
 _VARYING = ("compare", "tune")
@@ -100,7 +101,19 @@ FILTER = Repeated(
     "filter",
     types.text("REGEX"),
     help="Only benchmarks whose names match; repeatable.",
-    commands=("suite",),
+    help_in={"history": "Only series whose names match; repeatable."},
+    commands=("suite", "history"),
+)
+BRANCH = Single(
+    "branch",
+    types.text("NAME"),
+    help="Leave out the results of other branches.",
+    commands=("history",),
+)
+JOIN_MACHINES = Flag(
+    "join_machines",
+    help="Put unlike machines in one series, with a mark at each switch.",
+    commands=("history",),
 )
 AGAINST = Single(
     "against",
@@ -240,10 +253,12 @@ METRIC = Repeated(
         "[default: device_time on a device, else host_time]",
         "diff": "As for compare, or the name of one that the runs declare; repeatable.  "
         "[default: those that each benchmark declares]",
+        "history": "The name of a metric to follow; repeatable.  "
+        "[default: those that each result was judged by]",
         "tune": "What to tune for: one of compare's metrics.  "
         "[default: device_time on a device, else host_time]",
     },
-    commands=("run", "tune", *_JUDGING, "bisect"),
+    commands=("run", "tune", *_JUDGING, "bisect", "history"),
     plural="metrics",
     read_back=lambda saved: metric_texts(saved.metrics),
 )
@@ -405,8 +420,11 @@ THRESHOLD = Defaulted(
     types.MARGIN,
     types.MARGIN.format(comparison.DEFAULT_THRESHOLD),
     help="A change within this gets the verdict `same`.",
-    help_in={"bisect": "Ends that are within this do not differ."},
-    commands=(*_JUDGING, "tune", "bisect"),
+    help_in={
+        "bisect": "Ends that are within this do not differ.",
+        "history": "A change within this is not reported.",
+    },
+    commands=(*_JUDGING, "tune", "bisect", "history"),
     group="verdict",
     stored=("criteria.threshold",),
 )
@@ -424,19 +442,29 @@ FAIL_ABOVE = Single(
     "fail_above",
     types.MARGIN,
     help="Exit 3 if a candidate is this much worse.",
-    help_in={"suite": "Exit 3 if any candidate is this much worse."},
-    commands=(*_JUDGING, "suite"),
+    help_in={
+        "history": "Exit 3 if a confirmed recent change made a series this much worse.",
+        "suite": "Exit 3 if any candidate is this much worse.",
+    },
+    commands=(*_JUDGING, "suite", "history"),
     group="verdict",
     stored=("criteria.fail_above",),
+)
+RECENT = Single(
+    "recent",
+    types.count(1),
+    help=f"A change is recent if it lies in a series' last N values.  [default: {DEFAULT_RECENT}]",
+    commands=("history",),
 )
 STRICT = Flag(
     "strict",
     help="Exit 6 if a verdict or the --fail-above gate stays undecided.",
     help_in={
         "bisect": "Exit 6 unless one commit is confirmed.",
+        "history": "Exit 6 if the --fail-above gate stays undecided.",
         "tune": "Exit 6 if the winner cannot be told from the default.",
     },
-    commands=(*_JUDGING, "tune", "suite", "bisect"),
+    commands=(*_JUDGING, "tune", "suite", "bisect", "history"),
     group="verdict",
     stored=("criteria.strict",),
 )
@@ -790,8 +818,9 @@ OUTPUT = Single(
         "calibrate": "Also write the profile here.",
         "advise": "Also write a page, if it ends in .html; else the JSON, which `visualize` draws.",
         "export": "The file to write.  [default: standard output]",
+        "history": "Also write one HTML page, which links to the results by relative paths.",
     },
-    commands=("run", "diff", "calibrate", "advise", "export"),
+    commands=("run", "diff", "calibrate", "advise", "export", "history"),
     front_ends=("cli", "api"),
 )
 OUTPUT_DIR = Defaulted(
@@ -812,7 +841,7 @@ MARKDOWN = Single(
     "markdown",
     types.path("FILE"),
     help="Append a summary to this file.",
-    commands=(*_JUDGING, "suite"),
+    commands=(*_JUDGING, "suite", "history"),
     front_ends=("cli", "api"),
 )
 NAME = Single(
@@ -836,6 +865,7 @@ JSON = Flag(
     commands=(
         *(*_WITH_ANSWERS, "suite", "rerun", "calibrate", "advise", "profile", "verify", "doctor"),
         *("quickstart", "list-backends", "list-devices", "gpuinfo", "cpuinfo", "deviceinfo"),
+        "history",
     ),
     front_ends=("cli",),
 )

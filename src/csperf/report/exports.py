@@ -31,6 +31,7 @@ _CSV_COLUMNS = (
     *("name", "backend", "status", "proof", "metric", "unit", "clock", "trials", "median"),
     *("ci_low", "ci_high", "mean", "stdev", "min", "max"),
     *("baseline", "ratio", "ratio_low", "ratio_high", "verdict", "output_parity", "note"),
+    *("date", "commit", "dirty"),
 )
 _MARKDOWN_COLUMNS = (
     *("Name", "Backend", "Status", "Proof", "Metric"),
@@ -81,6 +82,9 @@ def _csv(results: Sequence[Loaded]) -> str:
             "status": status_of(saved),
             "proof": saved.run.proof.outcome,
             "note": status_note(saved),
+            "date": saved.run.started_utc or None,
+            "commit": saved.run.git and saved.run.git.commit,
+            "dirty": saved.run.git and saved.run.git.dirty,
         }
         key = id(saved.run.plan), only_benchmark(saved)
         own = [
@@ -88,8 +92,9 @@ def _csv(results: Sequence[Loaded]) -> str:
             for found in figures_of(saved)
         ]
         rows += own or [start]
-    for member in (m for result in results for m in result.without_runs()):
-        rows.append({"name": member.name, "status": member.status})
+    for result in results:
+        date = result.suite.started_utc if result.suite else None
+        rows += ({"name": m.name, "status": m.status, "date": date} for m in result.without_runs())
     rows += (row for result in results if result.tuning for row in _search_rows(result.tuning))
     return csv_text([_CSV_COLUMNS, *([row.get(column) for column in _CSV_COLUMNS] for row in rows)])
 
@@ -100,6 +105,7 @@ def _search_rows(tuning: Tuning) -> Iterator[dict[str, Cell]]:
         yield {
             "name": f"{tuning.name}: {configuration_name(one.axes)}",
             "status": one.status,
+            "date": tuning.started_utc,
             "metric": objective.name,
             "unit": objective.unit,
             "clock": objective.clock,

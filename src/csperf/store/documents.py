@@ -32,6 +32,7 @@ SCHEMA_NAMES = {
     "Offload": "offload",
     "Suite": "suite",
     "Tuning": "tuning",
+    "History": "history",
     "Bisection": "bisect",
 }
 # Each kind of artifact folder has one of these at its top.
