@@ -172,7 +172,9 @@ class PairedTest:
         if ratio and (rounds := self.layout_rounds()):
             return rounds.record(ratio, criteria), rounds.words(ratio, criteria)
         if self.metric.of_build:
-            return PairLayouts(count=1, as_linked_ratio=ratio and ratio.estimate, spread=None), ""
+            return PairLayouts(
+                count=1, as_linked_ratio=ratio.estimate if ratio else None, spread=None
+            ), ""
         count = min(len(layouts_tried(variant.launches)) for variant in self._variants())
         return PairLayouts(count=count, as_linked_ratio=None, spread=None), ""
 
@@ -184,6 +186,10 @@ class PairedTest:
         label, gave = self.metric.label, f"{variant.name} gave"
         if conflict := self.metric.unit_conflict(variant.launches):
             return "no_ratio", f"{gave} {conflict}"
+        if not values and trials and self.metric.clock == "device":
+            is_traced = any(launch.trace and launch.trace.kernels for launch in variant.launches)
+            cause = "no kernel has that name" if is_traced else "it ran no kernel on a device"
+            return "no_ratio", f"{gave} no {label}, since {cause}; check --metric and --backend"
         if not values:
             return "no_ratio", f"{gave} no {label if trials else 'trial'}"
         # An interruption may cost the last traced launch, and a saved run may have just one. Any

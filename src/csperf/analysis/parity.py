@@ -11,6 +11,7 @@ from csperf.analysis.outputs.masks import MASKED, NO_LINE, OWN_PATH, Masks
 from csperf.analysis.outputs.text import compare_texts
 from csperf.analysis.outputs.totals import OutputTotals
 from csperf.model.answers import (
+    EXIT_CODE,
     NOT_WRITTEN,
     STDERR,
     STDOUT,
@@ -43,6 +44,14 @@ def output_parity(
 
     `join` holds the outputs that have to be rewritten, as for --ignore-output.
     """
+    first, second = map(_exit_codes, (baseline, candidate))
+    if first != second:
+        codes = f"{EXIT_CODE}: {first} against {second}"
+        return Parity(outcome="mismatch", source=EXIT_CODE, detail=codes)
+    baseline, candidate = (
+        {name: it for name, it in answers.items() if name != EXIT_CODE}
+        for answers in (baseline, candidate)
+    )
     comparer = _Comparer(rules, measurements, Masks(own_paths), join)
     if (STDERR in baseline) != (STDERR in candidate):
         baseline, candidate = map(_without_kernel_silence, (baseline, candidate))
@@ -92,6 +101,11 @@ def enforced(parity: Parity, rules: OutputRules, is_same_work: bool) -> Parity:
         enforced=bool(rules.check) or (is_same_work and not is_logged),
         required=bool(rules.check),
     )
+
+
+def _exit_codes(answers: Answers) -> str:
+    """No mask or tolerance applies to them."""
+    return " or ".join(sorted(answers[EXIT_CODE].versions)) if EXIT_CODE in answers else "0"
 
 
 def _without_kernel_silence(answers: Answers) -> Answers:

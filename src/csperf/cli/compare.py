@@ -4,6 +4,7 @@ import click
 
 from csperf.cli import console, options
 from csperf.cli.comparison_output import present
+from csperf.cli.hyperfine_exports import HyperfineExports
 from csperf.options import table
 from csperf.report.progress import progress_display
 from csperf.store import documents
@@ -29,9 +30,12 @@ def command(variants: tuple[str, ...], **given: Any) -> int:
     """
     values = options.values_of("compare", given)
     request, markdown = request_from(values, variants), MarkdownFile(values[table.MARKDOWN])
+    exports = HyperfineExports(values, variants)
     with progress_display() as display:
         compared = compare(request, values[table.ARTIFACTS_DIR], display)
-    return present_compared(compared, values[table.JSON], markdown)
+    exit_code = present_compared(compared, values[table.JSON], markdown)
+    exports.write(compared.runs, compared.comparison)
+    return exit_code
 
 
 def present_compared(compared: Compared, as_json: bool, markdown: MarkdownFile | None) -> int:

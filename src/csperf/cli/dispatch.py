@@ -1,5 +1,7 @@
 """Finds the command that a command line names. Only an unknown word loads csperf 0.2.0's."""
 
+import itertools
+import re
 from collections.abc import Sequence
 
 import click
@@ -12,6 +14,11 @@ def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, lis
     """The group that has the command, and the arguments with each option spelt in full."""
     name, *words = (arguments[1:] if arguments[:1] == ["--"] else arguments) or [""]
     command = group.get_command(click.Context(group), name)
+    if command and "--warmup" in option_names(command) and _may_be_hyperfines(command, words):
+        from csperf.cli.hyperfine_words import in_our_words
+
+        name, words = in_our_words(name, words, option_names(command), _valued(name, command))
+        command = group.get_command(click.Context(group), name)
     if command is None or _has_other_options(command, words):
         from csperf.cli.old.commands import old_command, spelt_in_full
 
@@ -28,3 +35,17 @@ def _has_other_options(command: click.Command, words: Sequence[str]) -> bool:
     # `run --help` lists --input, but it brings 0.2.0's default files with it.
     known = (option_names(command) | {"--help"}) - {"--input"}
     return any(flag not in known for flag, _ in options_in(command, words))
+
+
+def _may_be_hyperfines(command: click.Command, words: Sequence[str]) -> bool:
+    own = itertools.takewhile(lambda word: word != "--", words)
+    return _has_other_options(command, words) or any(
+        re.match(r"-[wrpscnLPDmMSCuNi]|--shell|--output", word) for word in own
+    )
+
+
+def _valued(name: str, command: click.Command) -> set[str]:
+    """With 0.2.0's options, and the starts of names that it took: a value may look like a flag."""
+    from csperf.cli.old.commands import old_command, valued_spellings
+
+    return valued_spellings(name, old_command(name, command) or command)

@@ -45,6 +45,9 @@ def parse(words: Sequence[str]) -> tuple[Values, tuple[str, ...]] | None:
         if text is None:
             return None
         texts[option.name] = (*texts.get(option.name, ()), text)
+    is_hyperfines = (table.SHELL.name in texts and sources) or any("export" in it for it in texts)
+    if is_hyperfines:
+        return None
     try:
         return Values.read("run", texts).changed(table.ARGS, tuple(rest)), sources
     except UsageError:

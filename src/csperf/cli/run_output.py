@@ -11,6 +11,7 @@ from csperf.system import interrupts
 from csperf.workflows.run.running import Outcome, run_plan
 
 if TYPE_CHECKING:
+    from csperf.cli.hyperfine_exports import HyperfineExports
     from csperf.compat.result import Destination
 
 
@@ -21,12 +22,18 @@ def destination_of(output: Path | None) -> "Destination":
 
 
 def measure(
-    plan: Plan, artifacts_dir: Path, as_json: bool, destination: "Destination | None"
+    plan: Plan,
+    artifacts_dir: Path,
+    as_json: bool,
+    destination: "Destination | None",
+    exports: "HyperfineExports | None" = None,
 ) -> int:
     with interrupts.deferred():
         with progress_display() as display:
             outcome = run_plan(plan, artifacts_dir, display)
         present(outcome, as_json, destination)
+        if exports:
+            exports.write([outcome.saved])
     return outcome.exit_code
 
 

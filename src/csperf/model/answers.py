@@ -6,6 +6,8 @@ from typing import Protocol
 import msgspec
 
 STDOUT, STDERR = "standard output", "standard error"
+# Only under --ok-exit. Its versions have no content, and each code stands for its own hash.
+EXIT_CODE = "exit code"
 # Stands for the hash of a file that a launch did not write.
 NOT_WRITTEN = "not written"
 

@@ -90,6 +90,9 @@ class Settings(Record, frozen=True, kw_only=True):
     cwd: str | None = None
     shell: bool = False
     prepare: str | None = None
+    cleanup: str | None = None
+    # Exit codes that are no failure, beside 0.
+    ok_exit: tuple[int, ...] | None = None
     trace: TraceMode = "each"
     allow_unverified: bool = False
     kernel: KernelOptions | None = None

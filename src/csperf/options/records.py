@@ -61,7 +61,10 @@ def _reference(values: Values) -> Reference | None:
     if not reference.is_function:
         return reference
     if not all(reference.source.rpartition(":")):
-        raise OptionError("write {reference} as FILE.py:NAME, or name a .npy or .npz file")
+        raise OptionError(
+            "write {reference} as FILE.py:NAME, or name a .npy or .npz file. The command that "
+            "others are set against comes first, or is named by `compare --baseline`"
+        )
     return msgspec.structs.replace(reference, python=values[table.PYTHON])
 
 

@@ -389,6 +389,22 @@ PREPARE = Single(
     per_variant=True,
     stored=("plan.prepare",),
 )
+CLEANUP = Single(
+    "cleanup",
+    types.text("CMD"),
+    help="Run in sh after the last launch of each variant, untimed.",
+    commands=_MEASURING,
+    stored=("plan.cleanup",),
+)
+OK_EXIT = Single(
+    "ok_exit",
+    types.EXIT_CODES,
+    help="Exit codes that are no failure, beside 0, such as 1 for grep with no match. Variants "
+    "that exit differently have different answers.",
+    commands=_MEASURING,
+    group="process",
+    stored=("plan.ok_exit",),
+)
 TRACE = Single(
     "trace",
     types.choice(get_args(plan.TraceMode)),
@@ -843,6 +859,16 @@ MARKDOWN = Single(
     help="Append a summary to this file.",
     commands=(*_JUDGING, "suite", "history"),
     front_ends=("cli", "api"),
+)
+EXPORT_JSON, EXPORT_CSV, EXPORT_MARKDOWN = (
+    Single(
+        f"export_{name.lower()}",
+        types.path("FILE"),
+        help=f"Write the host times as hyperfine's {name}.",
+        commands=("run", "compare"),
+        front_ends=("cli",),
+    )
+    for name in ("JSON", "CSV", "Markdown")
 )
 NAME = Single(
     "name",

@@ -150,6 +150,16 @@ def _source_line(given: str) -> tuple[str, int]:
     return file, int(line)
 
 
+def _exit_codes(given: str) -> tuple[int, ...]:
+    found: set[int] = set()
+    for part in given.split(","):
+        ends = [int(end) if end.strip().isdecimal() else -1 for end in part.split("-")]
+        if len(ends) > 2 or not 0 <= ends[0] <= ends[-1] <= 255:
+            raise ValueError("give exit codes from 0 to 255, such as 1 or 1,3-5")
+        found.update(range(ends[0], ends[-1] + 1))
+    return tuple(sorted(found))
+
+
 def _with_commas(data: object) -> str:
     return ",".join(map(str, data)) if isinstance(data, list | tuple) else str(data)
 
@@ -197,6 +207,14 @@ WORDS = ValueType(
 CPUS = ValueType(
     "CPUS",
     quantities.parse_cpu_list,
+    _with_commas,
+    in_suites=int | str | tuple[Count, ...],
+    in_python="int | str | Sequence[int]",
+    texts=lambda data: [_with_commas(data)],
+)
+EXIT_CODES = ValueType(
+    "CODES",
+    _exit_codes,
     _with_commas,
     in_suites=int | str | tuple[Count, ...],
     in_python="int | str | Sequence[int]",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from csperf.analysis.tuning_search import search_values
 from csperf.model.comparison import Pair
 from csperf.model.errors import StorageError, UsageError
-from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY, mean_of_all
+from csperf.model.metrics import DEVICE_TIME, HOST_TIME
 from csperf.model.record import Notice
 from csperf.model.text import shown_value
 from csperf.model.tuning import Tuning
@@ -15,6 +15,7 @@ from csperf.report.benchmark_runs import only_benchmark, per_benchmark
 from csperf.report.bisection_summary import bisection_markdown
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.export_figures import MetricFigures, figures_of, status_note, status_of
+from csperf.report.hyperfine_files import NamedRun, hyperfine_json
 from csperf.report.layout_words import layout_note
 from csperf.report.markdown import comparison_markdown, escaped, markdown_table
 from csperf.report.suite_summary import suite_markdown
@@ -57,7 +58,9 @@ def named_runs(results: Sequence[Loaded], only_ok: bool = False) -> Iterator[tup
             yield (name if seen[name] == 1 else f"{name} #{seen[name]}"), saved
 
 
-def _exported(results: Sequence[Loaded], only_ok: bool = False) -> Iterator[tuple[str, SavedRun]]:
+def exported_runs(
+    results: Sequence[Loaded], only_ok: bool = False
+) -> Iterator[tuple[str, SavedRun]]:
     """Each benchmark inside a program is given as a run of its own."""
     runs = (one for result in results for saved in result.runs for one in per_benchmark(saved))
     return named_runs([Loaded(tuple(runs))], only_ok)
@@ -75,7 +78,7 @@ def _csv(results: Sequence[Loaded]) -> str:
         for saved in (whole if whole.tuning else result).runs
         if saved.run.plan.name == pair.candidate
     }
-    for name, saved in _exported(results):
+    for name, saved in exported_runs(results):
         start: dict[str, Cell] = {
             "name": name,
             "backend": saved.run.plan.backend,
@@ -149,7 +152,7 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
 
 def _markdown(results: Sequence[Loaded]) -> str:
     rows, notes = [], []
-    for name, saved in _exported(
+    for name, saved in exported_runs(
         [r for r in results if not (r.comparison or r.suite or r.tuning or r.bisection)]
     ):
         status = saved.exclusion.code.replace("_", " ") if saved.exclusion else saved.run.status
@@ -184,42 +187,12 @@ def _markdown_cells(found: MetricFigures) -> list[str]:
 
 
 def _hyperfine(results: Sequence[Loaded]) -> str:
-    """The layout of 1.x, which is the one that other tools read."""
-    entries = [_hyperfine_entry(*named) for named in _exported(results, only_ok=True)]
-    return to_json({"results": entries}).decode()
-
-
-def _hyperfine_entry(name: str, saved: SavedRun) -> dict[str, object]:
-    """A figure that is not known is null, and such a list is left out."""
-    imported, host = saved.imported, next(figures_of(saved))
-    trials = [x for x in saved.run.launches if x.role == "trial" and x.timed]
-    trials = [] if imported and imported.aggregates else trials
-    if imported:
-        user, system = imported.mean_user_ms, imported.mean_system_ms
-    else:
-        user = mean_of_all([trial.user_time_ms for trial in trials])
-        system = mean_of_all([trial.system_time_ms for trial in trials])
-    figures_ms = {
-        "mean": host.mean,
-        "stddev": host.stdev,
-        "median": host.median,
-        "user": user,
-        "system": system,
-        "min": host.least,
-        "max": host.most,
-    }
-    has_codes = not imported or all(trial.exit_code is not None for trial in trials)
-    lists = {
-        "times": [trial.wall_time_ms / 1e3 for trial in trials],
-        "memory_usage_byte": PEAK_MEMORY.series(trials),
-        "exit_codes": [0] * len(trials) * has_codes,
-        "parameters": imported and imported.parameters,
-    }
-    return {
-        "command": imported.bare_name if imported and imported.parameters else name,
-        **{key: None if value is None else value / 1e3 for key, value in figures_ms.items()},
-        **{key: values for key, values in lists.items() if values},
-    }
+    named = []
+    for name, saved in exported_runs(results, only_ok=True):
+        parameters = saved.imported.parameters if saved.imported else {}
+        bare_name = saved.imported.bare_name if saved.imported and parameters else None
+        named.append(NamedRun(bare_name or name, saved, parameters))
+    return hyperfine_json(named)
 
 
 def _tracked(saved: SavedRun) -> Iterator[MetricFigures]:
@@ -229,7 +202,7 @@ def _tracked(saved: SavedRun) -> Iterator[MetricFigures]:
 
 def _bencher(results: Sequence[Loaded]) -> str:
     benchmarks = {}
-    for name, saved in _exported(results, only_ok=True):
+    for name, saved in exported_runs(results, only_ok=True):
         measures = {}
         for found in _tracked(saved):
             metric = found.metric
@@ -248,7 +221,7 @@ def _bencher(results: Sequence[Loaded]) -> str:
 def _github_action_benchmark(results: Sequence[Loaded]) -> str:
     """For `customSmallerIsBetter`, so rates are left out."""
     entries = []
-    for name, saved in _exported(results, only_ok=True):
+    for name, saved in exported_runs(results, only_ok=True):
         for found in _tracked(saved):
             metric, middle = found.metric, found.typical
             reaches = [abs(end - middle) for end in found.interval or ()]

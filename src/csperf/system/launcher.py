@@ -48,6 +48,7 @@ class Invocation:
     timeout_s: float | None = None
     keep_leftovers: bool = False
     keep_all_output: bool = False
+    ok_exit: Sequence[int] = ()
 
     @cached_property
     def encoded(self) -> bytes:
@@ -86,6 +87,7 @@ class Finished(Record, frozen=True, gc=False):
     stdout: Captured
     stderr: Captured
     readings: Sequence[Reading] = ()
+    ok_exit: Sequence[int] = ()
 
     @property
     def returncode(self) -> int:
@@ -96,7 +98,7 @@ class Finished(Record, frozen=True, gc=False):
     def outcome(self) -> LaunchOutcome:
         if self.usage.timed_out:
             return "timeout"
-        if self.usage.wait_status == 0:
+        if self.usage.wait_status == 0 or self.returncode in self.ok_exit:
             return "ok"
         return "signal" if self.returncode < 0 else "exit"
 
@@ -171,7 +173,7 @@ class Launcher:
             raise LaunchError(_explain(invocation, usage))
         readings = [Reading(*fields) for fields in _READING.iter_unpack(answer[reply.size :])]
         stdout, stderr = self._helper.take_output()
-        return Finished(usage, stdout, stderr, readings)
+        return Finished(usage, stdout, stderr, readings, invocation.ok_exit)
 
     def launch_cost_ms(self, events: Sequence[Event] = ()) -> float | None:
         """The time that a program which does nothing is reported to take."""

@@ -26,4 +26,6 @@ def launch_failure(plan: Plan, launch: Launch, number: int, said: bytes) -> Cspe
     ending = f"exited with code {launch.exit_code}"
     if launch.signal is not None:
         ending = f"was killed by {signal_name(launch.signal)}"
+    elif launch.timed and not said and plan.kernel is None and plan.function is None:
+        fix = f"{fix}, or add --ok-exit {launch.exit_code} if that is expected"
     return LaunchError(f"{subject} {ending}; {fix}{excerpt(said)}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from csperf.model.errors import MissingError
 from csperf.model.health import Check
-from csperf.model.metrics import USUAL_COUNTERS
+from csperf.model.metrics import CPU_ENERGY, PEAK_MEMORY, USUAL_COUNTERS
 from csperf.model.placement import Activity, Core
 from csperf.model.record import Record, Unmeasured
 from csperf.model.text import duration
@@ -50,6 +50,7 @@ class Meters:
             self._rapl = job.own(rapl.Rapl())
         except MissingError as error:
             self._explain("cpu_energy_j", str(error))
+        self._require_a_metric(asked)
 
     def run(
         self, invocation: Invocation, padding: int, core: Core | None, watched: bool
@@ -94,6 +95,28 @@ class Meters:
                 "program used. On a CPU with several kinds, keep to one with --cpu-affinity.",
             )
         return counts or None
+
+    def _require_a_metric(self, asked: list[str]) -> None:
+        """With none that can be measured, there is no point in launching."""
+        reasons = {name: reason for name in asked if (reason := self._why_missing(name))}
+        messages = [f"--metric {name} cannot be measured. {why}" for name, why in reasons.items()]
+        if reasons and len(reasons) == len(asked):
+            raise MissingError(f"{messages[0].rstrip('.')}. Or choose another, such as cpu_time")
+        for message in messages:
+            self._job.warn("metric_unavailable", message)
+
+    def _why_missing(self, metric: str) -> str | None:
+        reasons = {gap.field: gap.reason for gap in self._job.findings.unmeasured}
+        if metric == CPU_ENERGY.name:
+            return reasons.get("cpu_energy_j")
+        if metric == PEAK_MEMORY.name and self._launcher.limitation:
+            return f"It needs the C launcher, but {self._launcher.limitation}."
+        events = (
+            {"cpu_cycles", "instruction_count"} if metric == "ipc" else {metric} & EVENTS.keys()
+        )
+        if events - set(self._counters.names):
+            return reasons.get("counters", "This CPU has no such counter.")
+        return None
 
     def _start_counters(self, names: list[str]) -> None:
         if not self._job.plan.counters:

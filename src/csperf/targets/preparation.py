@@ -1,4 +1,4 @@
-"""Runs --prepare before a launch, off the clock."""
+"""Runs --prepare before a launch, and --cleanup after the last, off the clock."""
 
 from csperf.model.errors import LaunchError, TimeLimitError
 from csperf.model.text import excerpt, signal_name
@@ -34,3 +34,19 @@ class Preparation:
             code = finished.returncode
             ending = f"exited with code {code}" if code > 0 else f"got {signal_name(-code)}"
             raise LaunchError(f"--prepare {ending}; fix it, or end it with `|| true`{said}")
+
+
+def clean_up(job: Job, command: str) -> None:
+    """The times are taken by now, so a failure only warns."""
+    environment, directory = job.environment, job.run_directory
+    invocation = Invocation(
+        SHELL, [SHELL, "-c", command], environment, directory, timeout_s=job.plan.timeout_s
+    )
+    try:
+        finished = job.resources.launchers.get("cleanup").run(invocation)
+        said = excerpt(finished.stderr.kept or finished.stdout.kept)
+        failure = None if finished.outcome == "ok" else f"Fix it, or end it with `|| true`{said}"
+    except LaunchError as error:
+        failure = f"Check its directory: {error}."
+    if failure:
+        job.warn("cleanup_failed", f"--cleanup failed. {failure}")

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import msgspec
 
-from csperf.model.answers import STDERR, STDOUT
+from csperf.model.answers import EXIT_CODE, STDERR, STDOUT
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch, Role
 from csperf.model.metrics import metric_for
@@ -162,6 +162,8 @@ class ProcessTarget:
             if invocation.program == self._invocation.program:
                 answers.add_stream(STDERR, finished.stderr)
             answers.add_files()
+            if invocation.ok_exit:
+                answers.answers[EXIT_CODE].add(str(finished.returncode), None)
 
     def _launch(
         self, invocation: Invocation, role: Role, core: Core | None = None, watched: bool = False

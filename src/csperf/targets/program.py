@@ -64,6 +64,7 @@ def launching(job: Job, program: str, words: Sequence[str]) -> Invocation:
     return Invocation(
         *(program, words, job.environment, job.run_directory, job.stdin_path, job.plan.timeout_s),
         keep_all_output=job.output.answers is not None,
+        ok_exit=job.plan.ok_exit or (),
     )
 
 

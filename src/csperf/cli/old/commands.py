@@ -27,3 +27,10 @@ def old_command(name: str, current: click.Command | None) -> click.Command | Non
 def spelt_in_full(name: str, command: click.Command, words: Sequence[str]) -> list[str]:
     valued, known = option_names(command, valued=True), option_names(command)
     return list(prefixes.expanded(name, words, valued, known))
+
+
+def valued_spellings(name: str, command: click.Command) -> set[str]:
+    """Every word that stands for an option which takes a value."""
+    valued, known = option_names(command, valued=True), option_names(command)
+    starts = {option[:length] for option in valued for length in range(3, len(option) + 1)}
+    return {it for it in starts if next(prefixes.expanded(name, [it], valued, known)) in valued}

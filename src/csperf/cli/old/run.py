@@ -10,6 +10,7 @@ from csperf.cli.old.options import hidden, vendor_options
 from csperf.cli.run_output import measure
 from csperf.compat.result import MEASURES, Destination
 from csperf.compat.run_options import Given, apply_old_options, input_files, output_of
+from csperf.model.errors import UsageError
 from csperf.model.limits import MAX_TRIALS
 from csperf.model.quantities import parse_count, parse_seconds
 from csperf.workflows.run.planning import complete_plan
@@ -55,8 +56,11 @@ def _old_run(**given_values: Any) -> int:
         )
         # 0.2.0 passed each --program-arg as it was, and a shell never came into it.
         plan = complete_plan(draft, values["name"], verbatim=not values["arguments"])
+    exports = run.exports_of(values)
+    if values["diff_optimize"] and exports:
+        raise UsageError("--diff-optimize writes its own files; leave out hyperfine's exports")
     if values["diff_optimize"]:
         from csperf.cli.old.diff_optimize import run_diff_optimize  # loads numpy
 
         return run_diff_optimize(plan, destination, values)
-    return measure(plan, values["artifacts_dir"], values["as_json"], destination)
+    return measure(plan, values["artifacts_dir"], values["as_json"], destination, exports)

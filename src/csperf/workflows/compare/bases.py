@@ -36,6 +36,8 @@ _OVERRIDES = (
     "cpu_affinity",
     "cwd",
     "prepare",
+    "cleanup",
+    "ok_exit",
     "setup",
     "from_working_tree",
     "expect",
@@ -127,6 +129,7 @@ def _from_folder(text: str, shared: Draft, request: Request, scratch: Path, dire
         stored,
         arguments=() if stored.sources and shared.arguments else stored.arguments,
         prepare=None if shared.prepare or request.preparations else stored.prepare,
+        cleanup=None if shared.cleanup else stored.cleanup,
         env={name: value for name, value in stored.env.items() if f"env.{name}" not in varied},
         backend_options=stored.backend_options | shared.backend_options,
     )

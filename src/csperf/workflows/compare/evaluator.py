@@ -161,7 +161,7 @@ def _samples_of(measurement: Measurement) -> VariantSamples:
         job.findings.function,
         job.findings.layouts,
         harness=job.findings.harness,
-        project=job.work_dirs.project and job.work_dirs.project.record,
+        project=job.work_dirs.project.record if job.work_dirs.project else None,
         fills_fixed_time=fills_fixed_time(job.plan, job.findings.warnings),
     )
     is_wrong = isinstance(measurement.failure, WrongAnswerError)

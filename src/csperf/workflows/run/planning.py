@@ -11,8 +11,11 @@ from csperf.model.errors import MissingError, UsageError
 from csperf.model.plan import DEFAULT_PRECISION_TIME_S, Draft, Plan, Schedule
 from csperf.options.errors import OptionError
 from csperf.system.environment import secrets_of
+from csperf.system.paths import which
 from csperf.targets.kinds import kind_of
+from csperf.targets.program_kinds import ReadyCommand
 from csperf.targets.shell import command_words
+from csperf.targets.workload import variant_words
 from csperf.workflows.run.suitability import check_options
 
 
@@ -29,7 +32,7 @@ def complete_plan(
             "`csperf run -- sleep 0.1`"
         )
     if isinstance(draft, Draft):  # a saved plan keeps the kind that it had
-        draft = examined(draft, directory)
+        draft = examined(_with_quoted_command(draft, directory), directory)
     choice, kind = registry.choose_backend(draft, directory), kind_of(draft)
     arguments = draft.arguments
     if not (draft.shell or verbatim):
@@ -59,6 +62,27 @@ def complete_plan(
         with contextlib.suppress(MissingError), third_party.working_directory(backend, directory):
             backend.check_plan(plan)
     return plan
+
+
+def _with_quoted_command(draft: Draft, directory: str) -> Draft:
+    """`csperf run 'gzip -c file'` has a command where a source would be."""
+    if not draft.sources or not all(_is_command(text, directory) for text in draft.sources):
+        return draft
+    if len(draft.sources) > 1 and all(" " in text for text in draft.sources):
+        raise UsageError("`run` measures one command; race several with `csperf compare`")
+    (text, *others), requested = draft.sources, draft.requested_backend
+    if others or registry.are_declared_sources([text], requested, directory):
+        return draft
+    return ReadyCommand().from_variant(text, draft.converted(Draft, sources=()), directory)
+
+
+def _is_command(text: str, directory: str) -> bool:
+    """It starts with a program, or has several words and is not like a source's path."""
+    first, *rest = variant_words(text, directory) or text.split() or [""]
+    is_like_a_source = bool(source_type(text)) or ".py" in text
+    if which(first, directory):
+        return bool(rest) or not is_like_a_source
+    return bool(rest) and not is_like_a_source
 
 
 def examined(draft: Draft, directory: str) -> Draft:
