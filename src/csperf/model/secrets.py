@@ -40,6 +40,9 @@ def with_texts(plan: Form, change: Callable[[str], str]) -> Form:
         compiler_flags=tuple(map(change, plan.compiler_flags)),
         train=tuple(map(change, plan.train)),
         prepare=plan.prepare and change(plan.prepare),
+        setup=plan.setup and change(plan.setup),
+        tree=plan.tree
+        and msgspec.structs.replace(plan.tree, flags=tuple(map(change, plan.tree.flags))),
         env={name: value and change(value) for name, value in plan.env.items()},
         backend_options={name: change(value) for name, value in plan.backend_options.items()},
         function=plan.function

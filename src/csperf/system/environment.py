@@ -43,6 +43,7 @@ def secrets_of(
     """With those of this process's environment, which a program can print as well."""
     given = ((name, value) for plan in plans for name, value in plan.env.items() if value)
     own = (w for plan in plans for w in (plan.arguments, plan.compiler_flags, [plan.prepare or ""]))
+    setups = ([plan.setup] for plan in plans if plan.setup)
     tables = (
         table
         for plan in plans
@@ -50,7 +51,8 @@ def secrets_of(
     )
     options = ([f"--{key}={text}"] for table in tables for key, text in table.items())
     training = ([text] for plan in plans for text in plan.train)
-    return Secrets((*variables, *given), (*own, *training, *options, *commands), os.environ)
+    lines = (*own, *training, *options, *commands, *setups)
+    return Secrets((*variables, *given), lines, os.environ)
 
 
 def without_secrets(plan: AnyPlan) -> StoredPlan:

@@ -21,6 +21,7 @@ from csperf.options.errors import OptionError
 from csperf.targets.kinds import kind_of
 from csperf.targets.layouts import ProgramLayouts, code_identity, link_layouts
 from csperf.targets.process_target import ProcessTarget
+from csperf.workflows.project.layouts import layouts_of
 from csperf.workflows.run.measurement import Measurement
 
 _FIRST_ROUNDS_AS_LINKED = 3
@@ -49,7 +50,7 @@ def check_layouts(plans: Sequence[Plan], criteria: Criteria) -> None:
     if sum(map(_is_built_for_the_cpu, plans)) < 2:
         raise OptionError(
             "{layouts} relinks the CPU programs that csperf builds, and there are no two of those; "
-            "give their sources, or leave it out"
+            "give their sources or {setup}, or leave it out"
         )
     if (rounds := criteria.max_rounds or plans[0].schedule.repeat) < criteria.layouts:
         raise OptionError(
@@ -104,10 +105,12 @@ class LayoutSchedule:
             job.findings.layouts = RunLayouts()
             if measurement.needs_proof or not isinstance(target, ProcessTarget):
                 continue
-            code, build, obstacle = code_identity(job), job.findings.separate_build, None
-            if code and build:
-                program = by_code.setdefault(code, ProgramLayouts(job, build, self._seed))
+            code, obstacle = code_identity(job), None
+            if code and (own := layouts_of(job, self._seed, on_request=self.fewest_rounds > 1)):
+                program = by_code.setdefault(code, own)
                 self._variants[job.plan.name] = _Variant(measurement, target, program)
+            elif job.plan.setup and not job.plan.sources:
+                obstacle = "a --setup build needs --layouts N for that"
             else:
                 usual = "its backend links it" if job.plan.sources else "a ready command"
                 obstacle = job.findings.why_not_relinked or usual

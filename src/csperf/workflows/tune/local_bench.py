@@ -33,12 +33,11 @@ from csperf.store.folder import Folder
 from csperf.system import interrupts
 from csperf.system.launcher import Launchers
 from csperf.system.threads import in_parallel
-from csperf.targets.job import WorkDirs
 from csperf.targets.kinds import kind_of
 from csperf.targets.resources import WorkerSlot
-from csperf.workflows.compare.checkouts import Checkouts
 from csperf.workflows.compare.comparing import compare_planned
 from csperf.workflows.compare.matrix import PlannedVariant, VariantMatrix, VariantPair
+from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.tune.answers import AnswerChecker
 from csperf.workflows.tune.evaluation import Evaluation, failed
 from csperf.workflows.tune.invocation import fingerprint
@@ -51,6 +50,8 @@ _TIMES_THE_LAUNCH, _TIMES_THE_PREPARATION = 20, 3
 _TIMEOUT_WITHOUT_A_DEFAULT_S = 60.0
 # Drivers keep some memory for every build.
 _MOST_USES_OF_A_WORKER = 100
+# Of --setup, kept for the configurations that differ only in what no build sees.
+_MOST_IDLE_BUILDS = 16
 
 
 class DefaultResult(NamedTuple):
@@ -92,6 +93,7 @@ class LocalBench:
         self._lanes = [_Lane(Launchers(), WorkerSlot()) for _ in range(self.batch_size)]
         self._threads = ThreadPoolExecutor(self.batch_size)
         self._open: list[Evaluation] = []
+        self._checkouts = Checkouts(request.directory, sets_up_in_place=False)
 
     def __enter__(self) -> Self:
         return self
@@ -101,6 +103,7 @@ class LocalBench:
             try:
                 self._end_search()
             finally:
+                self._checkouts.close()
                 shutil.rmtree(self._scratch, ignore_errors=True)
 
     def evaluate_default(self, unit: str | None = None) -> DefaultResult:
@@ -176,7 +179,7 @@ class LocalBench:
             self._folder,
             self._scratch,
             self._display,
-            Checkouts(request.directory),
+            self._checkouts,
             self._answers.share_read_backs,
         )
         for failure in compared.failures:
@@ -234,11 +237,13 @@ class LocalBench:
             plan = self._for_the_search(job.plan(axes))
         except UsageError as refusal:
             return failed(axes, refusal, job.secrets)
+        plan, work_dirs = self._checkouts.place(plan, job.base.build_in, self._scratch)
+        self._checkouts.trim(self.batch_size + _MOST_IDLE_BUILDS)
         evaluation = Evaluation(
             axes,
             plan,
             Folder(self._scratch, str(next(self._numbers))),
-            WorkDirs(job.base.build_in, base=job.request.directory),
+            work_dirs,
             lane.launchers,
             job.secrets,
             # A program's registers are read from its listing.
