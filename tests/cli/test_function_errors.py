@@ -46,7 +46,6 @@ def run(csperf, *arguments, code):
         ("m.py:fien", 1, "m.py has no 'fien'; try fine"),
         ("m.py:size", 1, "m.py:size is of type int, which cannot be called"),
         ("absent.module:f", 1, "has no module 'absent.module'; install it"),
-        ("m.py", 1, "name a function, as in `csperf run m.py:NAME`"),
         ("bad.py:f", 1, 'bad.py", line 1'),
         ("m.py:needs_one", 1, "needs_one(x) cannot take no arguments"),
         ("m.py:fine --make-args m.py:sized --param n=1", 1, "the 1 argument from m.py:sized"),

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from csperf.build.openmp_pragmas import ignored_pragmas
 from csperf.build.profile_faults import SILENCER, USE_FLAG, profile_fault
@@ -11,11 +12,12 @@ from csperf.model.errors import BuildError
 from csperf.model.record import Notice
 
 _TRAIN_IN_SETUP = (
-    "in --setup, build with -fprofile-generate, run the program, and then build the same objects "
+    "have --setup build with -fprofile-generate, run the program, and then build the same objects "
     "with -fprofile-use"
 )
 _STEERS_BUILDS = re.compile(r"\w*FLAGS|CC|CXX|FC")
 _WORD = re.compile(r"""[^\s'";&|()]+""")
+_WRITES_A_PROFILE = ((b".gcda\0", b"GCOV_PREFIX\0"), (b"__llvm_prf_cnts\0",))
 _MOST_SOURCES = 1000
 
 
@@ -24,7 +26,7 @@ def check_setup(
 ) -> list[Notice]:
     """Raises if it asked for a profile and may not have got one. `said` is all of its output."""
     if fault := profile_fault(said, _TRAIN_IN_SETUP):
-        raise BuildError(f"in --setup, {fault.replace('; in --setup,', ';')}")
+        raise BuildError(fault)
     variables = [value for name, value in environment.items() if _STEERS_BUILDS.fullmatch(name)]
     given, lines = " ".join((command, *variables)), os.fsdecode(said).splitlines()
     # Only a line that compiles counts, and not one of `configure` that asks about a flag.
@@ -38,6 +40,19 @@ def check_setup(
     words = [word for text in (given, *compiling) for word in _WORD.findall(text)]
     ignored = ignored_pragmas(_sources(words, directory), words, directory)
     return [ignored] if ignored else []
+
+
+def require_uninstrumented(asked: Iterable[str], programs: Iterable[Path]) -> None:
+    """`asked` are the command and its variables. make does not rebuild for new flags alone."""
+    if not any(map(USE_FLAG.search, asked)):
+        return
+    for program in programs:
+        data = program.read_bytes()
+        if any(all(mark in data for mark in marks) for marks in _WRITES_A_PROFILE):
+            raise BuildError(
+                f"--setup asks for a profile, but left {program.name} instrumented; remove the "
+                "objects and the program after the training run, or build again with `make -B`"
+            )
 
 
 def _require_evidence(flag: re.Match[str], text: str, directory: str) -> None:
