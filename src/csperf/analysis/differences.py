@@ -26,7 +26,7 @@ def differences(
 
     Only in runs that were measured `together` does one placeholder stand for one value.
     """
-    before, after = _facts(baseline) | more[0], _facts(candidate) | more[1]
+    before, after = facts_of(baseline) | more[0], facts_of(candidate) | more[1]
     if baseline.function and candidate.function:
         for name, one, other in differing_settings(baseline.function, candidate.function):
             before["toolchain", name], after["toolchain", name] = one, other
@@ -53,7 +53,7 @@ def differences_of_all(found: Sequence[tuple[str, Sequence[Difference]]]) -> lis
     ]
 
 
-def _facts(run: Run) -> Facts:
+def facts_of(run: Run) -> Facts:
     machine, plan, kernel = run.machine, run.plan, run.kernel
     device = run.used_device
     compilers = run.build.compilers if run.build else ()
