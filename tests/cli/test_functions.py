@@ -238,6 +238,10 @@ def test_against_imports_the_package_of_each_commit(csperf):
     with (csperf.directory / "bench/b.py").open("a") as file:
         file.write("\nfrom work import pause as step")
     csperf.git("commit", "-qm", "a fixed path", "bench")
+    assert csperf(*against).pair["ratio"] > 3
+    bench = csperf.directory / "bench/b.py"
+    bench.write_text(bench.read_text().replace("'/", "'/' + '"))
+    csperf.git("commit", "-qm", "a computed path", "bench")
     assert "not from the checkout of that commit" in csperf(*against, code=1).stderr
 
 

@@ -1,0 +1,260 @@
+"""What a plan runs in its tree. Each program prints which version of it that is."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from csperf.model.errors import CsperfError
+from csperf.model.plan import Draft, Plan, Schedule
+from csperf.model.project import Tree
+from csperf.workflows.project.checkouts import at_commit
+from csperf.workflows.run.planning import complete_plan
+from csperf.workflows.run.restoring import restore
+from csperf.workflows.run.running import run_plan
+
+from support.cli import Csperf
+from support.projects import commit, library, with_a_library
+
+pytestmark = pytest.mark.needs("git", "gcc", "make")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    return Csperf(tmp_path / "project")
+
+
+def measured(*arguments, at=None, **fields):
+    schedule = Schedule(warmup=0, repeat=1)
+    plan = complete_plan(Draft(arguments=tuple(map(str, arguments)), schedule=schedule, **fields))
+    return launched(at_commit(plan, at) if at else plan)
+
+
+def launched(plan):
+    return run_plan(plan, Path.cwd() / "artifacts")
+
+
+def said(outcome):
+    """What it printed, or else why it failed."""
+    if outcome.failures:
+        return str(outcome.failures[0])
+    return (outcome.saved.folder / "logs/stdout.log").read_text().strip()
+
+
+def printed(*arguments, **fields):
+    return said(measured(*arguments, **fields))
+
+
+def script(project, text, name="bin/tool"):
+    return project.write(name, f"#!/bin/sh\n{text}\n", executable=True)
+
+
+@pytest.fixture
+def old(project):
+    """bin/tool prints "old" at this commit, and "new" in the working tree."""
+    script(project, "echo old")
+    script(project, f"{project.directory}/bin/tool", "fixed")
+    (project.directory / "link").symlink_to(project.directory / "bin/tool")
+    found = commit(project, "*.dat\nbuilt")
+    script(project, "echo new")
+    return found
+
+
+def test_no_path_leads_from_an_old_commit_to_the_working_tree(project, old, monkeypatch):
+    top, outside = project.directory, project.directory.parent
+    (outside / "alias").symlink_to(top)
+    (outside / "links").mkdir()
+    (outside / "links/linked").symlink_to(top / "bin/tool")
+    monkeypatch.setenv("PATH", f"{top}/bin:{outside}/links:{os.environ['PATH']}")
+    found = [
+        printed("./tool", cwd=str(top / "bin"), at=old),
+        printed("bin/tool", cwd=str(top), at=old),
+        printed("tool", at=old),
+        printed("linked", at=old),
+        printed(outside / "alias/bin/tool", at=old),
+        printed("../project/bin/tool", at=old),
+        printed("./link", at=old),
+        printed("./fixed", at=old),
+        printed("$TOOL", shell=True, env={"TOOL": f"{top}/bin/tool"}, at=old),
+        printed(f"cd {top} && bin/tool", shell=True, at=old),
+    ]
+    assert found == ["old"] * len(found)
+    assert project.git("status", "--porcelain") == "M bin/tool"
+
+
+def test_a_record_names_the_commit_and_no_temporary_path(project, old):
+    saved = measured(project.directory / "fixed", at=old).saved
+    assert (saved.run.git.commit, saved.run.git.dirty, saved.run.plan.tree.commit) == (
+        old,
+        False,
+        old,
+    )
+    assert "csperf-trees" not in (saved.folder / "run.json").read_text()
+
+
+def test_what_cannot_be_mapped_is_refused(project, old, monkeypatch):
+    script(project, "echo new", "built/true")
+    monkeypatch.setenv("PATH", f"{project.directory}/built:{os.environ['PATH']}")
+    assert "built/true does not exist at" in printed("true", at=old)
+    assert "--from-working-tree built/true" in printed("built/true", at=old)
+    script(project, f"exec {project.directory}/bin/tool", "../wrapper")
+    assert "names the working tree" in printed(project.directory.parent / "wrapper", at=old)
+
+
+def test_ignored_data_comes_along_and_is_never_written(project, old):
+    project.write("in/a.dat", "data")
+    assert printed("cat in/a.dat; echo lost > in/a.dat", shell=True, at=old) == "data"
+    assert printed("cat", "made", setup="cp in/a.dat made", at=old) == "data"
+    assert printed("cat", "in/a.dat", setup="mkdir in; echo own > in/a.dat", at=old) == "own"
+    assert (project.directory / "in/a.dat").read_text() == "data"
+
+
+def test_todays_benchmark_runs_the_old_code(project, old):
+    script(project, "echo today; bin/tool", "bench/run")
+    assert printed("bench/run", from_working_tree=("bench",), at=old) == "today\nold"
+    assert "takes a part of" in printed("bench/run", from_working_tree=(".",), at=old)
+    with pytest.raises(CsperfError, match="there is none"):
+        printed("bench/run", from_working_tree=("bench",))
+
+
+def test_submodules_are_at_their_old_commits_even_once_removed(project):
+    (project.directory.parent / "library").mkdir()
+    inner = Csperf(project.directory.parent / "library")
+    inner.write("version", "old")
+    commit(inner)
+    commit(project)
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", "../library", "sub")
+    old = commit(project)
+    shutil.rmtree(inner.directory)
+    project.write("sub/version", "new")
+    commit(Csperf(project.directory / "sub"))
+    project.write("sub/extra", "!")
+    assert printed("cat", "sub/version", at=old) == "old"
+    assert printed("cat", "made", setup="cat sub/version sub/extra > made", tree=Tree()) == "new!"
+    project.git("rm", "-qf", "sub")
+    assert printed("cat", "sub/version", at=old) == "old"
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},sub")
+    project.git("checkout", "HEAD", ".gitmodules")
+    project.git("commit", "-qm", "never fetched")
+    assert "git fetch" in printed("true", at=project.git("rev-parse", "HEAD"))
+
+
+def test_libraries_come_from_the_old_commit_or_it_is_refused(project):
+    with_a_library(project)
+    old = commit(project, "app\n*.so")
+    project.write("cost.c", library(2))
+    subprocess.run(["make", "-s"], check=True)
+    top = project.directory
+    assert printed("./app", setup="make", env={"LD_LIBRARY_PATH": str(top)}, at=old) == "cost 1"
+    for name, tags in (("runpath", "--enable-new-dtags"), ("rpath", "--disable-new-dtags")):
+        link = ["gcc", "main.c", "-L.", "-lcost", f"-Wl,-rpath,{top},{tags}", "-o", f"../{name}"]
+        subprocess.run(link, check=True)
+    assert printed(top.parent / "runpath", setup="make", at=old) == "cost 1"
+    assert "libcost.so of the working tree" in printed(top.parent / "rpath", setup="make", at=old)
+
+
+def test_sources_take_the_headers_of_their_commit(project, monkeypatch):
+    project.write("inc/n.h", "#define N 1")
+    project.write("a.c", '#include <stdio.h>\n#include <n.h>\nint main() { printf("%d", N); }')
+    old = commit(project)
+    project.write("inc/n.h", "#define N 2")
+    monkeypatch.setenv("CPATH", str(project.directory / "inc"))
+    assert printed(sources=("a.c",), compiler="gcc", at=old) == "1"
+
+
+FINDER = """
+import importlib.util, sys
+class Finder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        file = {{"pkg": "__init__.py", "pkg.added": "added.py"}}.get(name)
+        return file and importlib.util.spec_from_file_location(name, "{src}/pkg/" + file)
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.mark.parametrize("kind", ["path", "finder", "copy"])
+def test_an_install_of_the_working_tree_is_not_imported(project, kind):
+    project.write("src/pkg/__init__.py", "print('old')")
+    old = commit(project, ".venv")
+    project.write("src/pkg/__init__.py", "print('new')")
+    project.write("src/pkg/added.py", "")
+    venv.create(".venv", symlinks=True)
+    site, top = f".venv/lib/python3.{sys.version_info.minor}/site-packages", project.directory
+    if kind == "path":
+        project.write(f"{site}/pkg.pth", f"{top}/src\n")
+    elif kind == "finder":
+        project.write(f"{site}/__editable___pkg.py", FINDER.format(src=top / "src"))
+        project.write(f"{site}/pkg.pth", "import __editable___pkg\n")
+    else:
+        shutil.copytree("src/pkg", f"{site}/pkg")
+        project.write(f"{site}/pkg-1.dist-info/direct_url.json", f'{{"url": "file://{top}"}}')
+        project.write(f"{site}/pkg-1.dist-info/RECORD", "pkg/__init__.py,,\n")
+    python = top / ".venv/bin/python"
+    found = printed(python, "-c", "import pkg", at=old)
+    assert "is an installed copy" in found if kind == "copy" else found == "old"
+    assert "leave that flag out" in printed(python, "-I", "-c", "import pkg", at=old)
+    if kind != "copy":
+        assert "No module named" in printed(python, "-c", "import pkg.added", at=old)
+
+
+@pytest.mark.parametrize("state", ["no repository", "untracked", "committed"])
+def test_stale_products_never_let_a_build_be_skipped(project, state):
+    with_a_library(project)
+    project.write("cost.c", '#include "n.h"\n' + library("N"))
+    with open("Makefile", "a") as makefile:
+        makefile.write("libcost.so: n.h\nn.h: Makefile\n\techo '#define N $(N)' > n.h\n")
+    if state == "untracked":
+        commit(project)
+    subprocess.run(["make", "-s", "N=1"], check=True)
+    project.write("build/CMakeCache.txt", "")
+    project.write("target/CACHEDIR.TAG", "")
+    if state == "committed":
+        shutil.rmtree("target")
+        commit(project)
+    assert printed("./app", setup="mkdir build target && make", env={"N": "2"}) == "cost 2"
+    assert subprocess.check_output("./app") == b"cost 1\n"
+
+
+def test_builds_that_would_overwrite_each_other_are_refused(project):
+    script(project, "echo", "tool")
+    outside = project.directory.parent / "installed"
+    found = printed(outside, setup=f"cp tool {outside}", env={"CFLAGS": "-O2"})
+    assert "would overwrite each other" in found
+
+
+def again(saved, scratch):
+    scratch.mkdir()
+    return said(launched(restore(saved, scratch).plan.converted(Plan)))
+
+
+def test_a_build_is_repeated_from_what_it_was_built_from(project, old, tmp_path):
+    dirty = measured("sh", "made", setup="cp bin/tool made").saved
+    assert again(dirty, tmp_path / "1") == "new"
+    commit(project)
+    clean = measured("sh", "made", setup="cp bin/tool made").saved
+    script(project, "echo newer")
+    assert again(clean, tmp_path / "2") == "new"
+    with pytest.raises(CsperfError, match="were not committed"):
+        again(dirty, tmp_path / "3")
+
+
+def test_a_folder_of_an_earlier_version_is_checked_out_again(project, old, tmp_path):
+    saved = measured("sh", "made", setup="cp bin/tool made", at=old).saved
+    arguments = ("sh", "/tmp/csperf-compare-abcdefgh/old/made")
+    plan = replace(saved.run.plan, tree=None, setup=None, arguments=arguments)
+    saved = replace(saved, run=replace(saved.run, plan=plan, project=None))
+    project.write("artifacts/comparison.json", "")
+    logged = "$ cp bin/tool made  # at HEAD\n$ cp bin/tool made  # for the working tree\n"
+    project.write("artifacts/setup.log", logged)
+    assert again(saved, tmp_path / "1") == "old"
+    shutil.rmtree(".git")
+    with pytest.raises(CsperfError, match="is gone"):
+        again(saved, tmp_path / "2")
