@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,10 +12,13 @@ import sys
 from csperf.backends.gpu.kernels.nvrtc import Nvrtc
 from csperf.backends.opencl.probe import probe
 from csperf.model.errors import MissingError
+from csperf.system.compilers import find_compiler
 from csperf.system.counters import Event
 from csperf.system.cuda_toolkit import find_toolkit
 from csperf.system.launcher import Launcher
+from csperf.system.llvm_profdata import find_llvm_profdata
 from csperf.system.openmp_toolchain import find_offload_compiler
+from csperf.system.tools import tool_output
 
 from support import VENDOR_HEADERS
 from support.slurm import DAEMONS, daemon_path
@@ -60,7 +64,16 @@ def offload_compiler():
         return find_offload_compiler()
 
 
+def _has_rust_profdata():
+    """One that is as new as rustc's own LLVM."""
+    with contextlib.suppress(MissingError):
+        tool = find_llvm_profdata(find_compiler("rust"), ".")
+        said = (tool_output("rustc", "-vV"), tool_output(tool, "merge", "--version"))
+        return len({re.search(r"LLVM version:? (\d+)|$", text or "")[1] for text in said}) == 1
+
+
 _SPECIAL = {
+    "rust-profdata": (_has_rust_profdata, "no llvm-profdata of rustc's LLVM is installed"),
     "slurm": (lambda: all(map(daemon_path, (*DAEMONS, "sbatch"))), "Slurm is not installed"),
     "openmp": (offload_compiler, "no clang 19 with its offload runtime is installed"),
     "perf-events": (_has_perf_events, "perf_event_open is not allowed here"),

@@ -25,7 +25,7 @@ from csperf.model.errors import (
     WrongAnswerError,
     worst_exit_code,
 )
-from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
+from csperf.model.metrics import CODE_SIZE, DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
 from csperf.model.record import Notice
@@ -315,6 +315,8 @@ def variant_of(
         if m.clock != "device" or run.proof.outcome in PROVEN
     )
     series = {metric.name: metric.series(run.launches) for metric in shown}
+    if run.status == "built" and run.executable and run.executable.code_size:
+        series[CODE_SIZE.name] = [run.executable.code_size.total_bytes]
     return Variant(
         name=run.plan.name,
         folder=folder,

@@ -6,7 +6,7 @@ from typing import Any
 from csperf.backends import registry, third_party
 from csperf.backends.backend import Backend
 from csperf.model.errors import UsageError
-from csperf.model.metrics import metric_for
+from csperf.model.metrics import COMPILE_TIME, metric_for
 from csperf.model.plan import Draft, Plan, Settings
 from csperf.options.errors import OptionError
 from csperf.options.option import Group, Option
@@ -87,6 +87,10 @@ def _check_build_metrics(plan: Plan) -> None:
                 "{metric} {name} is of compiled code, and cannot apply to {noun}; leave it out",
                 name=metric.name,
                 noun=kind.noun,
+            )
+        if metric is COMPILE_TIME and plan.mode == "build":
+            raise OptionError(
+                "{metric} compile_time builds again in every round; leave out {build_only}"
             )
 
 
