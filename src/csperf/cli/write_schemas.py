@@ -9,6 +9,7 @@ from csperf.model.advice import Advice
 from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison
 from csperf.model.device import GpuInfo
+from csperf.model.function_samples import FunctionSamples
 from csperf.model.history import History
 from csperf.model.offload import Offload
 from csperf.model.profile import DeviceProfile
@@ -32,6 +33,7 @@ RECORDS = (
     Offload,
     Suite,
     Tuning,
+    FunctionSamples,
     Bisection,
     History,
 )

@@ -144,6 +144,8 @@ NAMED = {
         *COUNTERS,
     )
 }
+# Those that --explain can divide among functions or kernels.
+EXPLAINED_METRICS = (HOST_TIME.name, CPU_TIME.name, DEVICE_TIME.name)
 PART_PREFIXES = ("kernel:", "phase:")
 
 

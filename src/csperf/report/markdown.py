@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from csperf.model.comparison import Comparison
+from csperf.model.comparison import Comparison, Pair
 from csperf.model.text import printable, shown_value
 from csperf.report.build_words import build_notes, resource_rows
 from csperf.report.comparison_words import (
@@ -23,6 +23,13 @@ from csperf.report.comparison_words import (
     statement_text,
     throughput_texts,
     verdict_text,
+)
+from csperf.report.explanation_summary import (
+    explained_pairs,
+    function_notes,
+    function_rows,
+    source_text,
+    title_of,
 )
 from csperf.report.layout_words import layout_notes
 from csperf.report.placement_words import placement_text, settle_text
@@ -54,8 +61,16 @@ def comparison_markdown(comparison: Comparison) -> str:
             *_scaling_table(comparison),
             *(f"- {escaped(note)}" for note in comparison_notes(comparison)),
             "",
+            *(line for pair in explained_pairs(comparison) for line in function_markdown(pair)),
         ]
     )
+
+
+def function_markdown(pair: Pair) -> list[str]:
+    rows, notes = function_rows(pair), filter(None, (*function_notes(pair), source_text(pair)))
+    table = [*markdown_table([it.capitalize() for it in rows[0]], rows[1:], 1), ""] if rows else []
+    title = f"#### Functions: {escaped(title_of(pair))}"
+    return [title, "", *table, *(f"- {escaped(note)}" for note in notes), ""]
 
 
 def _scaling_table(comparison: Comparison) -> list[str]:

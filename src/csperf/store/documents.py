@@ -33,6 +33,7 @@ SCHEMA_NAMES = {
     "Suite": "suite",
     "Tuning": "tuning",
     "History": "history",
+    "FunctionSamples": "function_samples",
     "Bisection": "bisect",
 }
 # Each kind of artifact folder has one of these at its top.

@@ -53,6 +53,7 @@ class ProcessTarget:
         self._invocation = phases.instrument(invocation) if phases else invocation
         self._as_built = self._invocation
         self._layout: int | None = None
+        self._in_layout = {0: self._invocation}
         self._sharing: list[Launcher] = []
         self._finish_shared: Callable[[], tuple[Launch, bytes]]
         self._phases = phases
@@ -96,7 +97,22 @@ class ProcessTarget:
         else:  # a shell starts it
             words = [path if word in built else word for word in original.arguments]
             self._invocation = replace(original, arguments=words)
-        self._layout = layout
+        self._layout, self._in_layout[layout] = layout, self._invocation
+
+    def return_to_layout(self, layout: int) -> tuple[int, Invocation]:
+        """To one that it has run in, or else to the program as linked."""
+        layout = layout if layout in self._in_layout else 0
+        self._invocation = self._in_layout[layout]
+        return layout, self._invocation
+
+    def run_untimed(self, invocation: Invocation, core: Core | None) -> Finished:
+        """After the last trial, and prepared like one. Nothing of it is recorded."""
+        self._prepare()
+        self._launcher.start(invocation, self._random.randrange(PADDING_RANGE), (), core)
+        finished = self._launcher.finish(invocation)
+        if self._phases:
+            self._phases.discard()
+        return finished
 
     def sample(self, role: Role) -> Iterator[Launch]:
         return self.sample_on(role, None, watched=False)

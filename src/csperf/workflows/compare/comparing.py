@@ -17,7 +17,7 @@ from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.placement import with_placement
 from csperf.analysis.unjudged import SAMPLES_NOT_STORED, without_verdicts
 from csperf.engine.verdict_rule import VerdictRule
-from csperf.model.comparison import Comparison, Variant
+from csperf.model.comparison import Comparison, Pair, Variant
 from csperf.model.errors import (
     CsperfError,
     Interrupted,
@@ -29,7 +29,7 @@ from csperf.model.metrics import CODE_SIZE, DEVICE_TIME, HOST_TIME, Metric
 from csperf.model.plan import Plan
 from csperf.model.progress import Display
 from csperf.model.record import Notice
-from csperf.model.run_record import Run
+from csperf.model.run_record import Run, StopReason
 from csperf.model.trace import PROVEN
 from csperf.model.version import VERSION
 from csperf.store import documents, journal
@@ -121,6 +121,11 @@ class _ComparisonRun:
         self._launchers = Launchers()
         self._measurements: list[Measurement] = []
         self._failure: Failure | None = None
+        self._explainer = None
+        if request.criteria.explain:
+            from csperf.workflows.compare.explaining import Explainer  # slow to load
+
+            self._explainer = Explainer(self._pairs_so_far)
 
     def measure(self, scratch: Path, checkouts: Checkouts, adjust: Callable[[Job], None]) -> None:
         request, variants = self._request, self._matrix.variants
@@ -156,6 +161,7 @@ class _ComparisonRun:
                     functions,
                     placement,
                     layouts,
+                    self._explainer.sample if self._explainer else None,
                 )
         except Interrupted as interruption:
             self._failure = interruption
@@ -198,6 +204,23 @@ class _ComparisonRun:
             )
         return Compared(shown, tuple(writer.saved() for writer in writers), tuple(failures))
 
+    def _pairs_so_far(self) -> list[Pair]:
+        criteria, rules = self._request.criteria, self._request.output_rules
+        pairs, sweep, _ = self._evaluator.judge(criteria, rules, self._ending()[2])
+        return [
+            *pairs,
+            *(pair for it in (sweep.points if sweep else ()) for pair in it.comparisons),
+        ]
+
+    def _ending(self) -> tuple[int, StopReason | None, float]:
+        """The rounds, why they ended, and the level that this leaves to each interval."""
+        rounds = max(len(measurement.samples.trials) for measurement in self._measurements)
+        finished = [
+            m.method for m in self._measurements if m.method and len(m.samples.trials) == rounds
+        ]
+        stop_reason = finished[0].stop_reason if finished else None
+        return rounds, stop_reason, self._rule.level(rounds, stop_reason)
+
     def _start_journal(self) -> None:
         for measurement in self._measurements:
             measurement.note_run()
@@ -235,12 +258,7 @@ class _ComparisonRun:
 
     def _comparison(self, runs: Sequence[SavedRun], failures: Sequence[Failure]) -> Comparison:
         request = self._request
-        rounds = max(len(measurement.samples.trials) for measurement in self._measurements)
-        finished = [
-            m.method for m in self._measurements if m.method and len(m.samples.trials) == rounds
-        ]
-        stop_reason = finished[0].stop_reason if finished else None
-        level = self._rule.level(rounds, stop_reason)
+        rounds, stop_reason, level = self._ending()
         pairs, sweep, scaled = self._evaluator.judge(request.criteria, request.output_rules, level)
         comparison = Comparison(
             schema_version=1,
@@ -272,6 +290,8 @@ class _ComparisonRun:
         )
         comparison = with_matrix_totals(comparison, [saved.run for saved in runs])
         comparison = with_benchmarks(comparison, {saved.name: saved.run for saved in runs})
+        if self._explainer:
+            comparison = self._explainer.explained(comparison, self._measurements)
         every = comparison.all_pairs()
         of_verdicts = () if self._is_build_only else (exit_code(every, request.criteria),)
         return msgspec.structs.replace(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import msgspec
 
 from csperf.model.comparison import DEFAULT_MAX_ROUNDS, DEFAULT_MAX_TIME_S
-from csperf.model.metrics import CPU_TIME
+from csperf.model.metrics import CPU_TIME, EXPLAINED_METRICS
+from csperf.model.plan import Draft
 from csperf.model.project import Tree
 from csperf.options import table
 from csperf.options.errors import OptionError
@@ -34,6 +35,8 @@ def request_from(values: Values, variants: Sequence[str]) -> Request:
     if values[table.BUILD_ONLY]:
         refuse_checks(values)
         shared = msgspec.structs.replace(shared, mode="build")
+    if values[table.EXPLAIN]:
+        _require_a_clock(shared)
     if len(set(preparations)) == 1:
         shared, preparations = msgspec.structs.replace(shared, prepare=preparations[0]), ()
     if shared.setup and values[table.LAYOUTS] not in ("auto", 1):  # all are then built alike
@@ -55,3 +58,13 @@ def request_from(values: Values, variants: Sequence[str]) -> Request:
         criteria=criteria_from(values, max_rounds),
         name=values[table.NAME],
     )
+
+
+def _require_a_clock(shared: Draft) -> None:
+    names = [choice.name for choice in shared.metrics]
+    if names and not set(names) & set(EXPLAINED_METRICS):
+        raise OptionError(
+            "{explain} divides host_time, cpu_time or device_time among functions, and cannot "
+            "divide {name}; add {metric} host_time",
+            name=names[0],
+        )

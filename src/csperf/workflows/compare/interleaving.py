@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from csperf.engine.target import Target
 from csperf.engine.verdict_rule import VerdictRule
@@ -19,6 +19,9 @@ from csperf.workflows.run.expecting import wrong_answer
 from csperf.workflows.run.measurement import Measurement
 from csperf.workflows.run.measuring import measure
 
+# It gets the variants after the last round, while they can still be launched.
+AfterRounds = Callable[[Sequence[tuple[Measurement, Target]]], None]
+
 
 def measure_variants(
     measurements: Sequence[Measurement],
@@ -27,6 +30,7 @@ def measure_variants(
     functions: FunctionAnswers,
     placement: PlacementChoice,
     layouts: LayoutSchedule,
+    after_rounds: AfterRounds | None = None,
 ) -> None:
     """A variant that fails drops out, and the rest go on while any pair is left to decide."""
     files = CheckedFiles()
@@ -34,7 +38,7 @@ def measure_variants(
         if measurement.job.output.answers:
             measurement.job.output.answers.share_files(files)
     try:
-        _prepare_and_measure(measurements, pairs, rule, functions, placement, layouts)
+        _prepare_and_measure(measurements, pairs, rule, functions, placement, layouts, after_rounds)
     finally:
         with interrupts.held():
             layouts.note_failures()
@@ -58,6 +62,7 @@ def _prepare_and_measure(
     functions: FunctionAnswers,
     placement: PlacementChoice,
     layouts: LayoutSchedule,
+    after_rounds: AfterRounds | None,
 ) -> None:
     def has_pair_left() -> bool:
         both = ((measurements[pair.baseline], measurements[pair.candidate]) for pair in pairs)
@@ -95,6 +100,8 @@ def _prepare_and_measure(
     functions.begin()
     measure(running, targets, rule, fewest_rounds, drop_out, placer, layouts.before_round)
     functions.finish()
+    if after_rounds:
+        after_rounds(prepared)
 
 
 def _share_identical_programs(measurements: Sequence[Measurement]) -> None:

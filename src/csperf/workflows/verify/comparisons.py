@@ -5,6 +5,7 @@ from pathlib import Path
 
 from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.benchmarks import of_one_benchmark, unjudged_warnings
+from csperf.analysis.explain.explaining import unexplained
 from csperf.analysis.matrix_totals import with_matrix_totals
 from csperf.analysis.outcome import exit_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, judge_together
@@ -19,6 +20,7 @@ from csperf.model.run_record import Run
 from csperf.model.version import VERSION
 from csperf.workflows.compare.comparing import variant_warnings
 from csperf.workflows.verify.benchmarks import comparison_benchmark_faults
+from csperf.workflows.verify.explanations import explanation_faults
 from csperf.workflows.verify.faults import Fault, in_folder, mismatches, read_noting_faults
 from csperf.workflows.verify.runs import check_run
 
@@ -45,6 +47,7 @@ def comparison_faults(folder: Path) -> Iterator[Fault]:
         yield from _verdict_faults(comparison, runs)
         yield from _summary_faults(comparison, runs)
         yield from comparison_benchmark_faults(COMPARISON, comparison, runs)
+        yield from explanation_faults(folder, COMPARISON, comparison, runs)
 
 
 def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
@@ -79,7 +82,7 @@ def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fa
     for (place, pair), again in zip(stored.items(), derived, strict=True):
         # Another version may name another of a pair's flaws.
         if is_ours or again.verdict != "invalid" or pair.verdict != "invalid":
-            yield from mismatches(COMPARISON, place, pair, again)
+            yield from mismatches(COMPARISON, place, unexplained(pair), again)
 
 
 def _paired_test(pair: Pair, runs: dict[str, Run]) -> PairedTest:
