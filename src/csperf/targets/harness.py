@@ -53,7 +53,12 @@ def uses_harness(job: Job, invocation: Invocation, is_on_device: bool) -> bool:
         )
     if choice != "auto" or obstacle:
         return choice == "google-benchmark"
-    return any(map(is_linked_with_library, _programs(job.plan, invocation)))
+    return bool(benchmark_programs(job.plan, invocation))
+
+
+def benchmark_programs(plan: Plan, invocation: Invocation) -> list[str]:
+    """The files that the command starts and that are linked with Google Benchmark."""
+    return list(filter(_is_linked_with_library, _programs(plan, invocation)))
 
 
 def _obstacle(plan: Plan, is_on_device: bool) -> str | None:
@@ -63,7 +68,7 @@ def _obstacle(plan: Plan, is_on_device: bool) -> str | None:
     return next((f"the metric {name}" for name in others), None)
 
 
-def is_linked_with_library(path: str) -> bool:
+def _is_linked_with_library(path: str) -> bool:
     try:
         with open(path, "rb") as file:
             data, overlap = file.read(4), max(map(len, _MARKS))

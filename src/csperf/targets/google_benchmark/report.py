@@ -63,12 +63,14 @@ def _result(rows: Sequence[Row]) -> Result:
         return Untimed("skipped", skip.removeprefix("it was skipped: "))
     repetitions = [row for row in rows if row.aggregate is None]
     timed = repetitions or [row for row in rows if row.aggregate == "median"]
-    real_ms = median([row.real_ms or 0.0 for row in timed] or [0.0])
-    if real_ms <= 0:
+    if not timed or not all(row.real_ms and row.real_ms > 0 for row in timed):
         return Untimed("error", "it reported no time")
+    # Each repetition does the same work, and a disturbance only adds to its time. That is not so
+    # of threads, which are fastest when they happen not to contend.
+    typical = median if timed[0].threads > 1 else min
     sample = BenchmarkSample(
-        real_ms=real_ms,
-        cpu_ms=median(row.cpu_ms or 0.0 for row in timed),
+        real_ms=typical(row.real_ms or 0.0 for row in timed),
+        cpu_ms=typical(row.cpu_ms or 0.0 for row in timed),
         iterations=repetitions[0].iterations if repetitions else None,
         label=timed[0].label,
     )

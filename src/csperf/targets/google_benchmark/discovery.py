@@ -1,0 +1,131 @@
+"""Lists a program's benchmarks, and launches each to learn whether it runs and how fast."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from csperf.model.errors import LaunchError
+from csperf.model.run_record import Benchmark
+from csperf.model.secrets import Secrets
+from csperf.system.launcher import Finished
+from csperf.targets.google_benchmark.pacing import LONG_S, SHORT_S, Pace
+from csperf.targets.google_benchmark.program import OR_WHOLE, Program, matched_nothing
+from csperf.targets.google_benchmark.report import Result, Timed, Untimed
+
+# By so much a long run's iterations must cost more than a short one's, so many times in a row.
+_COSTLIER, _CONFIRMATIONS = 1.25, 3
+
+
+@dataclass
+class Selection:
+    """What the filter for one listed name selects: one benchmark, or several that share the name.
+
+    Their own names are made distinct. It has no `pace` if none of them gave a time.
+    """
+
+    listed: str
+    benchmarks: list[Benchmark]
+    pace: Pace | None
+    is_parallel: bool
+
+
+def discover(program: Program, secrets: Secrets) -> list[Selection]:
+    lines = Counter(program.listing(program.flags.filter or "."))
+    found: list[Selection] = []
+    names: set[str] = set()
+    unmatched: list[str] = []
+    for listed, count in lines.items():
+        finished = program.time(listed, program.seconds(SHORT_S), 1, warms_up=True)
+        if matched_nothing(finished):
+            unmatched += [listed] * count
+            continue
+        results = _results(program, listed, finished)
+        free = _free_names(storable(listed, secrets), names, lines.keys() - {listed})
+        benchmarks = [_benchmark(next(free), listed, result, secrets) for result in results]
+        names.update(benchmark.name for benchmark in benchmarks)
+        timed = [result for result in results if isinstance(result, Timed)]
+        pace = _pace(program, listed, timed, finished) if timed else None
+        found.append(Selection(listed, benchmarks, pace, _is_parallel(timed, finished)))
+    # What the program prints of its own is no benchmark, and it prints as much when it lists none.
+    if unmatched and len(unmatched) > len(program.listing("^$")):
+        raise LaunchError(
+            f"it lists {unmatched[-1]!r}, but no filter selects that; rename it, {OR_WHOLE}"
+        )
+    if not found:
+        fix = "check --benchmark_filter" if program.flags.filter else "register one"
+        raise LaunchError(f"the program lists no benchmark; {fix}, {OR_WHOLE}")
+    return found
+
+
+def storable(text: str, secrets: Secrets) -> str:
+    return secrets.in_message(os.fsencode(text).decode(errors="replace"))
+
+
+def _results(program: Program, listed: str, finished: Finished) -> Sequence[Result]:
+    """One that crashes costs the others nothing."""
+    if finished.outcome != "ok":
+        return [Untimed("error", f"it {program.ending(finished)}")]
+    return program.results(listed, finished)
+
+
+def _free_names(name: str, *taken: set[str]) -> Iterator[str]:
+    number = 0
+    while number := number + 1:
+        free = name if number == 1 else f"{name} #{number}"
+        if not any(free in names for names in taken):
+            yield free
+
+
+def _benchmark(name: str, listed: str, result: Result, secrets: Secrets) -> Benchmark:
+    benchmark = Benchmark(name=name, manual_time="/manual_time" in listed)
+    if isinstance(result, Timed):
+        return benchmark
+    return replace(benchmark, outcome=result.outcome, message=storable(result.message, secrets))
+
+
+def _is_parallel(timed: Sequence[Timed], finished: Finished) -> bool:
+    has_threads = any(result.threads > 1 for result in timed)
+    return has_threads or _cpu_s(finished) > 1.1 * finished.usage.wall_ns / 1e9
+
+
+def _pace(program: Program, listed: str, timed: Sequence[Timed], finished: Finished) -> Pace:
+    """Benchmarks of one name run together, so the slowest decides."""
+    first = _slowest(timed)
+    launch_s = min(_cpu_s(finished), finished.usage.wall_ns / 1e9)
+    pace = Pace.usual(first.iteration_s, launch_s, program.flags)
+    if pace.is_short and (long := _costlier_when_long(program, listed, first)):
+        repetitions = program.flags.repetitions or 1
+        return Pace.of(long.iteration_s, LONG_S / long.iteration_s, repetitions, needs_length=True)
+    return pace
+
+
+def _costlier_when_long(program: Program, listed: str, first: Timed) -> Timed | None:
+    """The long run, if it shows a cost that comes now and then, such as a flush."""
+    short: Timed | None = first
+    for attempt in range(_CONFIRMATIONS):
+        if attempt:
+            short, _ = _probe(program, listed, SHORT_S)
+        long, was_preempted = _probe(program, listed, LONG_S)
+        if not (short and long):
+            return None
+        waits = not was_preempted and long.sample.real_ms > _COSTLIER * short.sample.real_ms
+        if not (waits or long.sample.cpu_ms > _COSTLIER * short.sample.cpu_ms):
+            return None
+    return long
+
+
+def _probe(program: Program, listed: str, seconds: float) -> tuple[Timed | None, bool]:
+    finished = program.time(listed, program.seconds(seconds), 1, warms_up=True)
+    timed = [it for it in _results(program, listed, finished) if isinstance(it, Timed)]
+    return _slowest(timed) if timed else None, finished.usage.involuntary_switches > 1
+
+
+def _slowest(timed: Sequence[Timed]) -> Timed:
+    return max(timed, key=lambda result: result.iteration_s)
+
+
+def _cpu_s(finished: Finished) -> float:
+    return (finished.usage.user_us + finished.usage.system_us) / 1e6
