@@ -42,9 +42,10 @@ class Readback(Record, frozen=True):
 
 
 class BenchmarkSample(Record, frozen=True, kw_only=True, gc=False):
-    """The time of one iteration, as a harness reported it: the median of a process's repetitions.
+    """The time of one iteration, as a harness reported it: the least of a process's repetitions.
 
-    `iterations` is of one repetition, over all threads. It is null if only aggregates were given.
+    With threads it is their median. `iterations` is of one repetition, over all threads. It is null
+    if only aggregates were given.
     """
 
     real_ms: Milliseconds
