@@ -105,7 +105,8 @@ def require_sources(plan: Plan, accepted: Sequence[SourceType | str], directory:
         if found is None and (os.path.isfile(path) or not os.path.exists(path)):
             raise BuildError(
                 f"{source} is not a source file that csperf knows; to time a ready program, put "
-                f"it after --, as in `csperf run -- {source}`"
+                f"it after --, as in `csperf run -- {source}`. A program's input is given "
+                "with --stdin-file"
             )
         if require_file(source, "source", directory) > MAX_SOURCE_BYTES:
             raise BuildError(f"{source} is over the limit of {size(MAX_SOURCE_BYTES)} for a source")

@@ -40,6 +40,7 @@ def with_texts(plan: Form, change: Callable[[str], str]) -> Form:
         compiler_flags=tuple(map(change, plan.compiler_flags)),
         train=tuple(map(change, plan.train)),
         prepare=plan.prepare and change(plan.prepare),
+        cleanup=plan.cleanup and change(plan.cleanup),
         setup=plan.setup and change(plan.setup),
         tree=plan.tree
         and msgspec.structs.replace(plan.tree, flags=tuple(map(change, plan.tree.flags))),

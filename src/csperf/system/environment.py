@@ -43,7 +43,7 @@ def secrets_of(
     """With those of this process's environment, which a program can print as well."""
     given = ((name, value) for plan in plans for name, value in plan.env.items() if value)
     own = (w for plan in plans for w in (plan.arguments, plan.compiler_flags, [plan.prepare or ""]))
-    setups = ([plan.setup] for plan in plans if plan.setup)
+    setups = ([line] for plan in plans for line in (plan.setup, plan.cleanup) if line)
     tables = (
         table
         for plan in plans
