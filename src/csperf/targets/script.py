@@ -41,8 +41,7 @@ def script_invocation(job: Job) -> Invocation | None:
 
     def command(path: str) -> list[str]:
         if plan.shell:
-            line = f'script=$1; shift; "$0" "$script" {shell_line(plan.arguments)}'
-            return [SHELL, "-c", line, python, path]
+            return [SHELL, "-c", f'"$0" "$1" {shell_line(plan.arguments)}', python, path]
         return [python, path, *plan.arguments]
 
     job.findings.command = tuple(command(as_operand(script)))

@@ -4,6 +4,7 @@ import os
 import shlex
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
 
 from csperf.build.builder import build_timeout_s
 from csperf.build.recipe import LOG
@@ -13,6 +14,7 @@ from csperf.model.text import excerpt, signal_name
 from csperf.system.launcher import Invocation
 from csperf.targets.job import Job
 from csperf.targets.preparation import Preparation
+from csperf.targets.program import launching
 from csperf.targets.shell import SHELL, shell_line, split_command
 
 # Builds run in parallel, but programs may write to the same files.
@@ -32,9 +34,11 @@ def train(job: Job, program: str, variables: Mapping[str, str]) -> Training:
             words = [program, *arguments]
             if plan.shell:
                 words = [SHELL, "-c", f'"$0" {shell_line(arguments)}', program]
-            invocation = Invocation(
-                *(words[0], words, {**environment, **variables}, job.run_directory),
-                *(job.stdin_path, build_timeout_s(plan)),
+            invocation = replace(
+                launching(job, words[0], words),
+                environment={**environment, **variables},
+                timeout_s=build_timeout_s(plan),
+                keep_all_output=False,
             )
             shown = shlex.join((os.path.basename(program), *arguments))
             job.folder.append(LOG, os.fsencode(f"$ {shown}  # training\n"))
