@@ -25,6 +25,7 @@ from csperf.report.comparison_words import (
     throughput_texts,
     verdict_text,
 )
+from csperf.report.explanation_summary import explanation_lines
 from csperf.report.layout import (
     columns,
     dim,
@@ -67,6 +68,7 @@ def comparison_summary(comparison: Comparison) -> list[str]:
         *benchmark_tables(shown, comparison, coloured),
         scaling_lines(comparison.scaling, comparison.criteria.confidence),
         list(_statements(comparison, sweep)),
+        explanation_lines(comparison),
         difference_table(comparison.differences) if comparison.criteria.drift is not None else [],
         list(_facts(comparison)),
     ]
