@@ -90,10 +90,10 @@ def _words(saved: SavedRun, with_seed: bool) -> Iterator[str]:
     yield from option_words("run", [] if with_seed else [table.SEED], plan=plan)
     if plan.reference:
         yield from table.PYTHON.words(table.PYTHON.texts_of(plan.reference.python))
-    yield from _arguments(plan)
+    yield from argument_words(plan)
 
 
-def _arguments(plan: AnyPlan) -> list[str]:
+def argument_words(plan: AnyPlan) -> list[str]:
     words = plan.arguments
     is_one_line = len(words) == 1 and not plan.sources and len(words[0].split()) > 1
     if plan.shell or not (is_one_line or any(map(_LIKE_AN_OPERATOR.fullmatch, words))):
