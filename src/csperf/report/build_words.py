@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from csperf.model.build import KernelFigures
 from csperf.model.comparison import Comparison
 from csperf.model.kernel_names import short_names
+from csperf.model.metrics import CODE_SIZE
 from csperf.model.text import counted
 from csperf.report.kernel_tables import RESOURCE_HEADING, resource_cells
 
@@ -28,6 +29,9 @@ def build_notes(comparison: Comparison) -> Iterator[str]:
     variants = comparison.variants
     built = sum(variant.status == "built" for variant in variants)
     yield f"Built {built} of {counted(len(variants), 'variant')}, and measured none."
+    for variant in variants:
+        if code_size := variant.medians.get(CODE_SIZE.name):
+            yield f"The code size of {variant.name} is {code_size:,.0f} bytes."
     yield from unknown_reasons(kernel for variant in variants for kernel in variant.kernels)
     if any(len(variant.kernels) > _MOST_KERNELS for variant in variants):
         yield "comparison.json lists the other kernels."
