@@ -181,6 +181,7 @@ def _filled(plan: Draft, values: dict[str, str]) -> Draft:
         backend_options={name: fill(value) for name, value in plan.backend_options.items()},
         stdin_file=plan.stdin_file and fill(plan.stdin_file),
         prepare=plan.prepare and filled(plan.prepare, parameters, shlex.quote),
+        cleanup=plan.cleanup and filled(plan.cleanup, parameters, shlex.quote),
         kernel=kernel,
         work=work,
         expect=plan.expect and replace(plan.expect, file=fill(plan.expect.file)),
