@@ -73,6 +73,7 @@ def test_a_newer_pyperf_is_refused():
 
 def test_a_gzipped_file_keeps_its_date_commit_and_machine(tmp_path):
     content = pyperf([1], date="2025-03-01 10:00:00", commit_id="abc", cpu_model_name="X")
+    content["metadata"] |= {"jit": False, "tags": ["a"]}
     packed, path = gzip.compress(json.dumps(content).encode()), tmp_path / "r.json.gz"
     path.write_bytes(packed)
     run = load(path).runs[0].run

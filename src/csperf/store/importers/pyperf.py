@@ -20,7 +20,7 @@ from csperf.store.importers.common import (
     scaled,
 )
 
-Metadata = dict[str, str | int | float | list[str]]
+Metadata = dict[str, Any]
 
 _COVERS = "is that of one call, as the mean over a loop"
 _COVERS_A_WORKER = "is that of a whole worker process"
@@ -105,7 +105,7 @@ def _benchmark(found: _Benchmark, of_file: Metadata) -> Imported:
     metrics = {"second": (), "byte": (MetricChoice(PEAK_MEMORY.name),)}.get(unit, (_COUNT,))
     launches = [x for at, worker in enumerate(workers) for x in _launches(worker, at, unit)]
     is_unreadable = bool(workers) and not launches and unit != "second"
-    cpus, commit = scaled(first.text("cpu_count"), 1), first.text("commit_id")
+    cpus = scaled(first.text("cpu_count"), 1)
     run = imported_run(
         StoredPlan(name=first.text("name") or "", backend="cpu", metrics=metrics),
         launches,
@@ -117,14 +117,23 @@ def _benchmark(found: _Benchmark, of_file: Metadata) -> Imported:
             int(cpus) if cpus else None,
         ),
         f"its values are of the unit {unit}, with no duration" if is_unreadable else None,
-        git=GitState(commit, first.text("commit_branch"), False) if commit else None,
+        git=_git_state(first),
     )
     return Imported(
         run,
         "pyperf",
         _COVERS if unit == "second" else _COVERS_A_WORKER,
         facts={fact: first.text(key) for key, fact in _FACTS.items()},
-        commit_time=iso_time(first.text("commit_date") or ""),
+    )
+
+
+def _git_state(worker: _Described) -> GitState | None:
+    """pyperformance adds these."""
+    commit, time = worker.text("commit_id"), iso_time(worker.text("commit_date") or "") or None
+    return (
+        GitState(commit, worker.text("commit_branch"), False, committed_utc=time)
+        if commit
+        else None
     )
 
 

@@ -53,6 +53,12 @@ class _Commit(msgspec.Struct):
     branch: str | None = None
     dirty: bool = False
 
+    def state(self) -> GitState | None:
+        if self.id in _NO_COMMIT:
+            return None
+        time = iso_time(self.time or "") or None
+        return GitState(self.id, self.branch, self.dirty, committed_utc=time)
+
 
 class _Stats(msgspec.Struct):
     """In seconds. --benchmark-save leaves `data` out."""
@@ -92,7 +98,7 @@ def read_pytest_benchmark(content: Any) -> list[Imported]:
 
 
 def _benchmark(found: _Benchmark, file: _File) -> Imported:
-    host, commit, timer = file.machine_info, file.commit_info, found.options.timer
+    host, timer = file.machine_info, found.options.timer
     launches = [Launch(role="trial", wall_time_ms=s * 1e3) for s in found.stats.data or ()]
     warnings, errors = [], {}
     if aggregates := None if launches else _aggregates(found.stats):
@@ -117,7 +123,7 @@ def _benchmark(found: _Benchmark, file: _File) -> Imported:
             host.cpu.count,
         ),
         warnings=warnings,
-        git=None if commit.id in _NO_COMMIT else GitState(commit.id, commit.branch, commit.dirty),
+        git=file.commit_info.state(),
     )
     return Imported(
         run,
@@ -132,7 +138,6 @@ def _benchmark(found: _Benchmark, file: _File) -> Imported:
         },
         aggregates=aggregates,
         standard_errors=errors,
-        commit_time=iso_time(commit.time or ""),
     )
 
 
