@@ -110,6 +110,19 @@ def test_by_gives_a_mean_over_the_listed_programs(csperf):
     assert "geomeans[0].ratio" in faults.stdout + faults.stderr
 
 
+def test_a_printed_thread_count_marks_the_speedup_and_fails_no_check(csperf):
+    done = csperf(
+        *("compare", "--vary", "env.A=x,y", "--vary", "env.JOBS=1,2", "--by", "A", *QUICK),
+        *("--check-output", "--", "sh", "-c", "echo on $JOBS threads"),
+    )
+    curves = done.comparison["scaling"]["curves"]
+    assert ["different_answer" in curve["points"][1]["caveats"] for curve in curves] == [True] * 2
+    assert "no speed-up of the same work" in done.text
+    assert "no interval is no claim" in done.text
+    assert "outputs_differ" not in done.warnings
+    csperf("verify", done.folder)
+
+
 def test_a_killed_comparison_keeps_its_pairs(csperf):
     script = "echo >> log; [ $(wc -l < log) -lt 9 ] || kill -9 $(cat pid)"
     process = csperf.start(

@@ -23,7 +23,10 @@ def with_curves(comparison: Comparison, runs: Sequence[Run]) -> Comparison:
         for variant in comparison.variants
         if (count := thread_count(variant.axes.get(scaling.axis, "")))
     }
-    pairs = list(filter(_tells_speed, comparison.all_pairs()))
+    # Its own pairs had their answers compared, so they replace others of the same variants.
+    every = (*comparison.all_pairs(), *scaling.comparisons)
+    latest = {(it.baseline, it.candidate, it.metric, it.benchmark): it for it in every}
+    pairs = list(filter(_tells_speed, latest.values()))
     curves = (
         curve
         for name, variants in scaling.series.items()

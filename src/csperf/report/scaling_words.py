@@ -75,6 +75,9 @@ def scaling_notes(scaling: Scaling | None) -> Iterator[str]:
             "of the same work. If only a printed thread count differs, mask it with "
             "--ignore-output."
         )
+    later = (point for curve in scaling.curves for point in curve.points[1:])
+    if any(point.speedup and not point.speedup_ci for point in later):
+        yield "A speed-up with no interval is no claim; it needs more rounds."
     if any("unchecked_answer" in point.caveats for point in points):
         yield "The speed-ups are with the answer unchecked."
     if starts := sorted({curve.points[0].threads for curve in scaling.curves} - {1}):

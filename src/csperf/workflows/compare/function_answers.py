@@ -29,7 +29,7 @@ class FunctionAnswers:
                 from csperf.targets.function.answer_pair import PairCheck
 
                 self._checks[pair] = PairCheck(
-                    first, second, self._rules, self._get_same_arguments(pair)
+                    first, second, pair.rules_from(self._rules), self._get_same_arguments(pair)
                 )
 
     def finish(self) -> None:

@@ -7,7 +7,15 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.model.comparison import WORKING_TREE, Change, Comparison, Criteria, Pair, Scaling
+from csperf.model.comparison import (
+    WORKING_TREE,
+    Change,
+    Comparison,
+    Criteria,
+    OutputRules,
+    Pair,
+    Scaling,
+)
 from csperf.model.plan import KernelOptions, Plan
 from csperf.model.scaling import thread_count
 from csperf.model.secrets import Secrets
@@ -53,7 +61,7 @@ class PlannedVariant:
 class VariantPair:
     """Positions of two variants. A pair across the points of a sweep is not `like_for_like`.
 
-    One that `gives_a_speedup` over threads has its answers compared even then.
+    One that only `gives_a_speedup` over threads has its answers compared, and never fails.
     """
 
     baseline: int
@@ -64,6 +72,11 @@ class VariantPair:
     @property
     def compares_answers(self) -> bool:
         return self.like_for_like or self.gives_a_speedup
+
+    def rules_from(self, rules: OutputRules) -> OutputRules:
+        """--check-output is about the pairs that were asked for."""
+        is_spared = self.gives_a_speedup and rules.check
+        return msgspec.structs.replace(rules, check=None) if is_spared else rules
 
 
 @dataclass(frozen=True)
@@ -253,16 +266,10 @@ def _with_scaling(
     if layout is None:
         return matrix
     wanted = [(first, other) for first, *others in layout.series.values() for other in others]
-    pairs = [
-        replace(pair, gives_a_speedup=True)
-        if not pair.like_for_like and (pair.baseline, pair.candidate) in wanted
-        else pair
-        for pair in matrix.pairs
-    ]
-    known = {(pair.baseline, pair.candidate) for pair in matrix.all_pairs()}
+    known = {(it.baseline, it.candidate) for it in matrix.all_pairs() if it.like_for_like}
     is_ungated = criteria.fail_above is None
     lacking = [VariantPair(*two, is_ungated, True) for two in wanted if two not in known]
-    return replace(matrix, pairs=pairs, scaling=replace(layout, pairs=lacking))
+    return replace(matrix, scaling=replace(layout, pairs=lacking))
 
 
 def _paired_as(
