@@ -23,7 +23,7 @@ _SHELL_SYNTAX = re.compile(r"^\s*\w+=|[()\[\n$]|(?:^|\s)[~#!{]")
 _BUILT_IN = (":", ".", "cd", "command", "eval", "exec", "exit", "export", "read", "set", "ulimit")
 _SURROUNDINGS = (
     *(table.BACKEND, table.BACKEND_OPTION, table.DEVICE, table.ARCH, table.STDIN_FILE),
-    *(table.CWD, table.PREPARE, table.CPU_AFFINITY, table.ENV),
+    *(table.CWD, table.PREPARE, table.CLEANUP, table.OK_EXIT, table.CPU_AFFINITY, table.ENV),
 )
 _NO_COMMAND = Notice(
     "no_command",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.parity import enforced, output_parity
 from csperf.analysis.reference_parity import reference_parity
-from csperf.model.answers import STDERR, STDOUT, Answer, Answers, readback_name
+from csperf.model.answers import EXIT_CODE, STDERR, STDOUT, Answer, Answers, readback_name
 from csperf.model.comparison import OutputRules, Parity
 from csperf.model.errors import UsageError
 from csperf.store.saved import SavedRun
@@ -60,6 +60,8 @@ def _answers(saved: SavedRun) -> Answers:
         add_stream(STDOUT, launch.stdout)
         if launch.timed and run.kernel is None:
             add_stream(STDERR, launch.stderr)
+        if run.plan.ok_exit:
+            answers[EXIT_CODE].add(str(launch.exit_code), None)
         for order, readback in enumerate(launch.readbacks, 1):
             answer, content = answers[readback_name(order)], None
             # Only the first launch's is saved.
