@@ -262,8 +262,8 @@ class Sweep(Record, frozen=True, kw_only=True):
 class Scaling(Record, frozen=True, kw_only=True):
     """A sweep over threads. Each of `series` lists variants, from the fewest threads up.
 
-    `comparisons` are the pairs that only the speed-ups need. The variants could use `cpus`, which
-    are at most `cores` physical cores.
+    `comparisons` are the pairs that only the speed-ups need, and decide no exit code. The variants
+    could use `cpus`, which are at most `cores` physical cores.
     """
 
     axis: str
@@ -349,5 +349,4 @@ class Comparison(Record, frozen=True, kw_only=True):
     def all_pairs(self) -> list[Pair]:
         points = self.sweep.points if self.sweep else ()
         pointwise = (pair for point in points for pair in point.comparisons)
-        of_threads = self.scaling.comparisons if self.scaling else ()
-        return list(dict.fromkeys((*self.comparisons, *pointwise, *of_threads)))
+        return list(dict.fromkeys((*self.comparisons, *pointwise)))

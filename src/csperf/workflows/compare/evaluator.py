@@ -52,11 +52,14 @@ class ComparisonEvaluator:
         self, criteria: Criteria, rules: OutputRules, level: float
     ) -> tuple[tuple[Pair, ...], Sweep | None, tuple[Pair, ...]]:
         """The last are the pairs that only a sweep over threads needs."""
-        parities = {planned: self._parity(planned, rules) for planned in self._matrix.all_pairs()}
+        parities = {
+            planned: self._parity(planned, planned.rules_from(rules))
+            for planned in self._matrix.all_pairs()
+        }
         paired_tests = self._paired_tests()
         judged = judge_together(
             [
-                (test, benchmark_parity(test, rules) or parities[planned])
+                (test, benchmark_parity(test, planned.rules_from(rules)) or parities[planned])
                 for planned, test in paired_tests
             ],
             criteria,

@@ -53,15 +53,14 @@ def comparison_faults(folder: Path) -> Iterator[Fault]:
 def _verdict_faults(comparison: Comparison, runs: dict[str, Run]) -> Iterator[Fault]:
     """The outputs that were compared are not all kept, so their parity is taken as it stands."""
     criteria = comparison.criteria
-    spending = AlphaSpending(
-        (1 - criteria.confidence) / max(len(comparison.all_pairs()), 1), criteria.max_rounds
-    )
+    of_threads = comparison.scaling.comparisons if comparison.scaling else ()
+    count = len(comparison.all_pairs()) + len(of_threads)
+    spending = AlphaSpending((1 - criteria.confidence) / max(count, 1), criteria.max_rounds)
     level = spending.level(comparison.rounds, comparison.stop_reason == "verdict")
     yield from mismatches(COMPARISON, "level", comparison.level, level)
     points = enumerate(comparison.sweep.points if comparison.sweep else ())
     groups = {f"sweep.points[{at}].comparisons": point.comparisons for at, point in points}
-    if comparison.scaling:
-        groups["scaling.comparisons"] = comparison.scaling.comparisons
+    groups["scaling.comparisons"] = of_threads
     stored: dict[str, Pair] = {}
     for group, pairs in ({"comparisons": comparison.comparisons} | groups).items():
         for at, pair in enumerate(pairs):
