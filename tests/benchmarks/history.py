@@ -15,15 +15,15 @@ from csperf.workflows.history.observing import ratio_error
 
 from benchmarks.harness import CSPERF, Figure, seconds_and_peak_mib
 from support.histories import Archive, night, one_series, raced
-from support.replay import NOISE, Replayed, compare
+from support.replay import NOISE, Replayed, pairs_and_level
 
-TRIES = 500
+TRIES = 1000
 SPEED_TRIES = 3
 NIGHTS, TRIALS, FOLDERS = 100, 15, 10_000
-# As in examples/ci/nightly.yml.
-ROUNDS = 100
+# One race must show a step against the parent, so the guide asks for so many rounds there.
+PARENT_ROUNDS = 200
 # How many comparisons are replayed; each series draws its nights from them.
-RACES = 600
+RACES = 1000
 DRIFT = 0.2
 FIXED_THRESHOLD = 0.05
 
@@ -35,14 +35,15 @@ def window(noise, generator, length):
 
 
 @functools.cache
-def races(noise):
-    """The ratio and its error for identical code, from the engine's own shuffled rounds."""
-    generator, found = random.Random(noise), []
+def races(noise, factor, rounds):
+    """Ratios and their errors, from the engine's shuffled rounds. With no `rounds` it stops itself."""
+    generator, found = random.Random(f"{noise} {factor}"), []
+    criteria = Criteria(max_rounds=None) if rounds else Criteria()
     for seed in range(RACES):
-        times = iter(window(noise, generator, 2 * ROUNDS))
-        targets = [Replayed(times, 1), Replayed(times, 1)]
-        (pair,) = compare(targets, Criteria(max_rounds=None), seed, fixed_rounds=ROUNDS)
-        found.append((pair.ratio, ratio_error(pair.ratio_ci, 0.05)))
+        times = iter(window(noise, generator, 2 * (rounds or criteria.max_rounds)))
+        targets = [Replayed(times, 1), Replayed(times, factor)]
+        (pair,), level = pairs_and_level(targets, criteria, seed, rounds or 30)
+        found.append((pair.ratio, ratio_error(pair.ratio_ci, level)))
     return found
 
 
@@ -63,9 +64,9 @@ def one_try(basis, noise, step, seed):
             nights.append(night(at, medians[-1], interval=median_interval(times)))
             continue
         medians.append(median(times) * generator.uniform(1, 1 + DRIFT))
-        ratio, error = generator.choice(races(noise))
-        base, factor = (at - 1, jump) if basis == "parent" else (-10, level)
-        nights.append(raced(at, base, ratio * factor, error))
+        base, factor = (-10, level) if basis == "fixed base" else (at - 1, jump)
+        rounds = PARENT_ROUNDS if basis == "parent" else None
+        nights.append(raced(at, base, *generator.choice(races(noise, factor, rounds))))
     steps = enumerate((math.log(b / a) for a, b in itertools.pairwise(medians)), 1)
     limit = math.log1p(min(FIXED_THRESHOLD, step / 2) if step else FIXED_THRESHOLD)
     return (
@@ -93,6 +94,9 @@ def placed(basis, noise, step):
         f"found anywhere {fmean(map(bool, ours)):.3f}; half the step on the night before: "
         f"{rate(fixed):.3f}, among {others:.0f} false"
     )
+    if basis == "parent":
+        early = [one_try("parent, stopping early", noise, step, seed)[0] for seed in range(TRIES)]
+        beside = f"without --repeat {PARENT_ROUNDS} {rate(early):.3f}; {beside}"
     name = f"{noise}, {basis}: a {step:.0%} step placed within one point"
     return Figure(name, rate(ours), at_least=0.9, beside=beside)
 

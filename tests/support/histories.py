@@ -111,14 +111,20 @@ class Archive:
         middle = sorted(times)[len(times) // 2]
         pair = replace(
             self._comparison.comparisons[0],
-            baseline=names[0], candidate=names[1], ratio=ratio,
-            baseline_median=middle, candidate_median=middle * ratio,
+            baseline=names[0],
+            candidate=names[1],
+            ratio=ratio,
+            baseline_median=middle,
+            candidate_median=middle * ratio,
             ratio_ci=(ratio / (1 + margin), ratio * (1 + margin)),
         )
         comparison = replace(
             self._comparison,
-            name=name, started_utc=runs[0].started_utc, level=0.05,
-            variants=variants, comparisons=(pair,),
+            name=name,
+            started_utc=runs[0].started_utc,
+            level=0.05,
+            variants=variants,
+            comparisons=(pair,),
         )
         files = {"comparison.json": comparison}
         files |= _run_files("old/", runs[0]) | _run_files("new/", runs[1])

@@ -35,6 +35,8 @@ class Point(Record, frozen=True, omit_defaults=True, gc=False):
     base: str | None = None
     ratio: float | None = None
     median: float | None = None
+    # Only in a series that was measured out of its commits' order. Reports then give this date.
+    committed_utc: str | None = None
 
 
 class Mark(Record, frozen=True):

@@ -56,8 +56,8 @@ class Observation(_Compact, frozen=True):
     """One value, or with no `quantity` a failure, which `note` explains.
 
     `variant` is null for a failure of all variants, and `case` is a benchmark inside a program.
-    `time` is in seconds since 1970. `inner` is the folder of a suite's member, and `run_folder` that
-    of a comparison's variant.
+    `time` is in seconds since 1970. `inner` is the folder of a suite's member, and `run_folder`
+    that of a comparison's variant.
     """
 
     benchmark: str

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from csperf.analysis.history.wording import day, importance, percent, series_title, share
+from csperf.analysis.history.wording import importance, percent, series_title, share
 from csperf.model.history import Change, History, Series
 from csperf.model.text import counted, shown_value
 
@@ -80,7 +80,7 @@ def machine_words(series: Series) -> str:
 
 
 def period(history: History) -> str:
-    days = {day(point) for series in history.series for point in series.points}
+    days = {point.time_utc[:10] for series in history.series for point in series.points}
     return f"{counted(history.results, 'result')}, " + " to ".join(sorted({min(days), max(days)}))
 
 

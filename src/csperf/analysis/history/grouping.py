@@ -114,9 +114,10 @@ def _split(group: Group, field: str, values: Sequence[str]) -> Iterator[Group]:
         value = dict(it.setting.asked).get(field, "")
         for part in [value if value in parts else None] if it.setting.asked else parts:
             parts[part].append(it)
-    for chosen, members in parts.items():
-        if any(it.setting.asked for it in members):
-            words = f"other {field}" if chosen is None else f"{field} {chosen or 'none'}"
+    for members in parts.values():
+        own = {dict(it.setting.asked).get(field) for it in members if it.setting.asked}
+        if own:
+            words = f"other {field}" if len(own) > 1 else f"{field} {own.pop() or 'none'}"
             yield replace(group, name=f"{group.name} ({words})", members=members)
 
 

@@ -1,17 +1,28 @@
 """Where something other than the code changed along a series."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from csperf.model.history import Mark
 from csperf.model.observation import Observation
 
-# Hosts that each gave fewer results than this are throwaway runners, whose names mean nothing.
+# A path or a name that is new on most of at least so many nights means nothing.
+_FEWEST_TO_DISMISS = 6
+_NEVER_DISMISSED = ("machine", "answer", "flags", "compiler", "driver")
+# Hosts that each gave fewer results than this are throwaway runners.
 _FEWEST_PER_HOST = 3
 
 
-def marks_of(measured: Sequence[tuple[int, Observation]]) -> Iterator[Mark]:
+def marks_of(measured: Sequence[tuple[int, Observation]]) -> list[Mark]:
     """Each observation comes with its index among the points."""
+    marks = list(_differences(measured))
+    values = Counter(field for field, _ in {(mark.field, mark.after) for mark in marks})
+    most = max(len(measured) // 2, _FEWEST_TO_DISMISS - 1)
+    return [it for it in marks if values[it.field] <= most or it.field in _NEVER_DISMISSED]
+
+
+def _differences(measured: Sequence[tuple[int, Observation]]) -> Iterator[Mark]:
     hosts = {it.host for _, it in measured}
     are_lasting = len(hosts) * _FEWEST_PER_HOST <= len(measured)
     for (_, before), (index, after) in itertools.pairwise(measured):

@@ -1,6 +1,7 @@
 """From the observations of one series to its points, changes and gate."""
 
 import datetime
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from statistics import median
@@ -86,20 +87,27 @@ class _SeriesBuilder:
 
     def _absolute_fit(self, threshold: float) -> Fit:
         logs = [math.log(it.value) for it in self._measured if it.value]
-        intervals = (it.interval for it in self._measured if it.interval and it.interval[0] > 0)
-        errors = [math.log(high / low) / (2 * Z_95) for low, high in intervals]
-        if is_exact(self._group.quantity.metric, self._group.quantity.unit):
-            return find_shifts(logs, 0, 1, threshold, self._criteria.recent)
+        quantity, recent = self._group.quantity, self._criteria.recent
+        if is_exact(quantity.metric, quantity.unit):
+            return find_shifts(logs, 0, 1, threshold, recent)
+        reaches = [
+            (math.log(it.interval[0] / it.value), math.log(it.interval[1] / it.value))
+            for it in self._measured
+            if it.value and it.interval and min(it.interval) > 0
+        ]
         # Nights cannot agree better than each one's own trials allow.
-        floor = median(errors) if errors else 0.0
-        return find_shifts(logs, floor, _FEWEST_TO_CONFIRM, threshold, self._criteria.recent)
+        floor = median(high - low for low, high in reaches) / (2 * Z_95) if reaches else 0.0
+        known = reaches if len(reaches) == len(logs) else ()
+        return find_shifts(logs, floor, _FEWEST_TO_CONFIRM, threshold, recent, known)
 
     def _all_points(self) -> tuple[Point, ...]:
         chain = self._chain
         levels = dict(
             zip(self._indices, zip(chain.levels, chain.errors, strict=True), strict=False)
         )
-        return tuple(_point(it, levels.get(at)) for at, it in enumerate(self._group.members))
+        members = self._group.members
+        is_backfilled = any(a.time > b.time for a, b in itertools.pairwise(members))
+        return tuple(_point(it, levels.get(at), is_backfilled) for at, it in enumerate(members))
 
     def _base_marks(self) -> list[Mark]:
         def base(position: int) -> str | None:
@@ -152,13 +160,23 @@ def _exp(logarithm: float) -> float:
     return math.exp(min(max(logarithm, -_LARGEST_LOG), _LARGEST_LOG))
 
 
-def _point(it: Observation, chained: tuple[float, float] | None) -> Point:
-    time = datetime.datetime.fromtimestamp(it.time, datetime.UTC).isoformat()
+def _point(it: Observation, chained: tuple[float, float] | None, is_backfilled: bool) -> Point:
+    point = Point(_utc(it.time), it.commit, it.value, it.source, it.interval, it.is_dirty, it.note)
+    if is_backfilled and it.revision and it.revision.time:
+        point = replace(point, committed_utc=_utc(it.revision.time))
     if it.link is None or chained is None:
-        return Point(time, it.commit, it.value, it.source, it.interval, it.is_dirty, it.note)
+        return point
     level, error = chained
     interval = _exp(level - Z_95 * error), _exp(level + Z_95 * error)
-    return Point(
-        *(time, it.commit, _exp(level), it.source, None if it.link.error is None else interval),
-        *(it.is_dirty, it.note, it.link.base.commit, it.link.ratio, it.value),
+    return replace(
+        point,
+        value=_exp(level),
+        value_ci=None if it.link.error is None else interval,
+        base=it.link.base.commit,
+        ratio=it.link.ratio,
+        median=it.value,
     )
+
+
+def _utc(seconds: float) -> str:
+    return datetime.datetime.fromtimestamp(seconds, datetime.UTC).isoformat()

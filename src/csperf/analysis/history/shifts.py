@@ -12,6 +12,7 @@ import changeforest
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from csperf.analysis.history.places import NoiseDensity, place_of_step
 from csperf.analysis.history.ramps import Floats, best_ramp, squares
 from csperf.analysis.replicates import student_quantile
 from csperf.model.history import ChangeKind
@@ -27,8 +28,6 @@ _MOST_CORRELATION = 0.9
 _CLIPPED_AT = 3
 # In variances: how much better than one step a ramp must fit, and what a further step costs.
 _RAMP_GAIN, _STEP_COST = 10, 16
-_FEWEST_FOR_DENSITY = 30
-_MOST_PLACES_TRIED = 100
 
 
 @dataclass(frozen=True)
@@ -90,9 +89,17 @@ class _Noise:
 
 
 def find_shifts(
-    logs: Sequence[float], least_noise: float, fewest: int, threshold: float, recent: int
+    logs: Sequence[float],
+    least_noise: float,
+    fewest: int,
+    threshold: float,
+    recent: int,
+    reaches: Sequence[tuple[float, float]] = (),
 ) -> Fit:
-    """A new level needs `fewest` values. Shifts below `threshold` count only as part of a creep."""
+    """A new level needs `fewest` values. Shifts below `threshold` count only as part of a creep.
+
+    `reaches` are how far each value's own interval goes down and up, if all have one.
+    """
     raw, floor = np.array(logs), max(least_noise, _LEAST_NOISE)
     count = len(raw)
     if count <= fewest:
@@ -102,9 +109,9 @@ def find_shifts(
     values = _without_outliers(raw, rough, fewest)
     edges = [0, *proposed_splits(values / rough, 2 * math.log(count) + 4, fewest), count]
     edges, noise = _confirmed(values, edges, floor, fewest)
-    residuals = _residuals(values, edges)
+    density = NoiseDensity(_residuals(values, edges), noise.deviation, reaches)
     shifts = [
-        _step(values, group, noise, residuals) if len(group) == 3 else _creep(values, group, noise)
+        _step(values, group, noise, density) if len(group) == 3 else _creep(values, group, noise)
         for group in _groups(values, edges, noise, threshold)
     ]
     plateaus = [
@@ -241,32 +248,12 @@ def _creep(values: Floats, edges: Sequence[int], noise: _Noise) -> Shift:
     return Shift("creep", first, last, earliest, latest, ramp.size, margin)
 
 
-def _step(values: Floats, edges: Sequence[int], noise: _Noise, residuals: Floats) -> Shift:
+def _step(values: Floats, edges: Sequence[int], noise: _Noise, density: NoiseDensity) -> Shift:
     start, edge, stop = edges
     before, after = float(values[start:edge].mean()), float(values[edge:stop].mean())
-    low, high = max(start + 1, edge - _MOST_PLACES_TRIED), min(stop - 1, edge + _MOST_PLACES_TRIED)
-    near = values[low:high]
-    fits = [_log_density(near - level, residuals, noise.deviation) for level in (before, after)]
-    likelihoods = np.concatenate([[0], np.cumsum(fits[0] - fits[1])])
-    chances = np.exp(likelihoods - likelihoods.max())
-    chances /= chances.sum()
-    # The place that is most likely right, or else next to right.
-    place = low + int(np.convolve(chances, [1, 1.1, 1])[1:-1].argmax())
-    earliest, latest = low + np.searchsorted(np.cumsum(chances), [0.02, 0.98])
+    place, earliest, latest = place_of_step(values, edges, (before, after), density)
     margin = noise.margin(noise.between(edge - start, stop - edge))
-    reach = min(int(earliest), place), max(int(latest), place)
-    return Shift("step", place, place, *reach, after - before, margin)
-
-
-def _log_density(distances: Floats, residuals: Floats, deviation: float) -> Floats:
-    """Up to a constant. Timing noise is lopsided, so a long series supplies its own density."""
-    if len(residuals) < _FEWEST_FOR_DENSITY:
-        return -0.5 * (distances / deviation) ** 2
-    sample = residuals[:: len(residuals) // 500 + 1]
-    width = deviation * 0.9 * len(sample) ** -0.2
-    exponents = -0.5 * ((distances[:, None] - sample) / width) ** 2
-    density: Floats = np.logaddexp.reduce(exponents, axis=1)
-    return density
+    return Shift("step", place, place, earliest, latest, after - before, margin)
 
 
 def _unconfirmed(

@@ -11,7 +11,7 @@ _LONGEST_WHOLE = 80
 
 
 def day(point: Point) -> str:
-    return point.time_utc[:10]
+    return (point.committed_utc or point.time_utc)[:10]
 
 
 def percent(ratio: float) -> str:

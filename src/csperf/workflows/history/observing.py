@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist, median
@@ -50,7 +51,7 @@ class Observer:
             *(context.name or run.plan.name, "", "", started or 0.0),
             self._settings.of(run, facts, {"suite": context.suite}),
             run.machine.hostname,
-            revision_of(run, facts, saved.imported.commit_time if saved.imported else ""),
+            revision_of(run, facts),
             inner=context.inner,
             is_dated=started is not None,
         )
@@ -100,10 +101,11 @@ class Observer:
         if comparison.build_only and not any(pair.ratio for pair in comparison.comparisons):
             return
         pairs, time = comparison.all_pairs(), seconds_of(comparison.started_utc) or 0.0
-        references = {p.candidate: (p.baseline, ref) for p in pairs if (ref := _reference(p))}
-        olds = {name for name, _ in references.values()}
         variants = {variant.name: variant for variant in comparison.variants}
         runs = {name: run_of(variant) for name, variant in variants.items()}
+        given = ((pair, _reference(pair, runs.get(pair.baseline))) for pair in pairs)
+        references = {pair.candidate: (pair.baseline, text) for pair, text in given if text}
+        olds = {name for name, _ in references.values()}
         excluded = exclusions(comparison)
         by_variant: dict[str, list[Pair]] = {name: [] for name in variants}
         for pair in pairs:
@@ -188,12 +190,25 @@ def lost_member(member: Member, suite_time: str, commit_of: Observation | None) 
     return Observation(member.name, None, "", time, Setting(), "", revision, note=note)
 
 
-def _reference(pair: Pair) -> str | None:
-    """What was given to --against, if the pair is of one variant at two commits."""
+def _reference(pair: Pair, baseline: Run | None) -> str | None:
+    """What was given to --against, if the pair is of one variant at two commits.
+
+    An older folder tells that only by its names, which --label can imitate in a newer one.
+    """
+    tree = baseline and baseline.plan.tree
+    if baseline and not tree and not _is_older(baseline):
+        return None
+    if tree and not (tree.against and tree.commit):
+        return None
     if pair.candidate == WORKING_TREE:
         return pair.baseline
     lead = f"{pair.candidate} at "
-    return pair.baseline[len(lead) :] if pair.baseline.startswith(lead) else None
+    return pair.baseline[len(lead) :] if pair.baseline.startswith(lead) else tree and tree.commit
+
+
+def _is_older(run: Run) -> bool:
+    """Than csperf 0.7.0, the first to record its trees."""
+    return re.match(r"0\.[0-6]\.", run.tool_version) is not None
 
 
 def _value_of(metric: Metric, run: Run) -> _Value | None:

@@ -71,6 +71,8 @@ def _setting(run: Run, more: Facts, choices: Mapping[str, str]) -> Setting:
         else:
             is_asked = area in ("flags", "workload") or field in _ASKED_TOOLCHAIN
         (asked if is_asked and field not in inputs else found)[field] = value
+    if found.get("Python"):  # a build of Python names its own commit, which is the code's
+        found["Python"] = (found["Python"] or "").partition(" revision ")[0]
     # A job may run under several releases of Python, but under one patch of each.
     asked["Python"] = ".".join((found.get("Python") or "").split(".")[:2])
     conceal = secrets_of(plan).in_message  # an older folder may hold some
@@ -97,7 +99,7 @@ def _hardware(run: Run, facts: Facts) -> Hardware:
     return Hardware(kind, device, label) if label else Hardware()
 
 
-def revision_of(run: Run, more: Facts, commit_time: str = "") -> Revision | None:
+def revision_of(run: Run, more: Facts) -> Revision | None:
     """What is no hash is no commit, since it would end up in a command."""
     git = run.git
     named = (more.get(("workload", field)) for field in _COMMIT_FIELDS)
@@ -106,8 +108,12 @@ def revision_of(run: Run, more: Facts, commit_time: str = "") -> Revision | None
         return None
     if git is None:
         return Revision(commit)
-    time = seconds_of(git.committed_utc or commit_time)
-    return Revision(commit, time, git.parents, git.dirty, git.branch)
+    # Some tools give a detached checkout's commit as its branch.
+    branch = (
+        None if _HASH.fullmatch(git.branch or "") or git.branch == "(detached head)" else git.branch
+    )
+    time = seconds_of(git.committed_utc)
+    return Revision(commit, time, git.parents, git.dirty, branch)
 
 
 def seconds_of(time: str | None) -> float | None:

@@ -25,7 +25,7 @@ def track_and_write(paths: Sequence[Path], values: Values) -> History:
         refuse_input(output, map(str, paths))
         if output.name.lower().endswith((".json", ".json.gz", ".csv", ".md", ".pdf")):
             raise UsageError(
-                f"--output writes a page, so name it like {output.stem}.html; --json prints the data"
+                "--output writes a page, so name it like history.html; --json prints the data"
             )
     markdown = MarkdownFile(values[table.MARKDOWN])
     history = track(paths, values)
