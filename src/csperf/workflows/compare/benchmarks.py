@@ -65,7 +65,7 @@ def _run_alike(programs: Sequence[BenchmarkTarget]) -> None:
 
 
 class _BenchmarkPlacer(Placer):
-    """The launches of one benchmark follow each other, in a new order each time, on one core."""
+    """The launches of one benchmark follow each other, in a new order, on the round's core."""
 
     def __init__(
         self, programs: Sequence[BenchmarkTarget], cores: Sequence[int], confines: bool, seed: int
@@ -77,9 +77,9 @@ class _BenchmarkPlacer(Placer):
 
     def steps(self, role: Role, remaining: Mapping[int, Samples]) -> Iterator[Step]:
         """A variant that fails in one step has left `remaining` by the next."""
-        cores = []
+        cores, number = [], self._random.choice(self._cores) if self._cores else None
         for name in self._random.sample(self._names, len(self._names)):
-            cores.append(core := self._core_for(name))
+            cores.append(core := self._core_for(name, number))
             for position in self._random.sample(sorted(remaining), len(remaining)):
                 if name in (program := self._programs[position]).paces:
                     yield position, functools.partial(program.launch, name, role, core)
@@ -87,8 +87,8 @@ class _BenchmarkPlacer(Placer):
         for position in list(remaining):
             yield position, functools.partial(self._programs[position].finish_round, role, first)
 
-    def _core_for(self, name: str) -> Core | None:
+    def _core_for(self, name: str, number: int | None) -> Core | None:
         is_parallel = any(program.is_parallel(name) for program in self._programs)
-        if not self._cores or (is_parallel and not self._confines):
+        if number is None or (is_parallel and not self._confines):
             return None
-        return Core(self._random.choice(self._cores), self._confines)
+        return Core(number, self._confines)
