@@ -26,15 +26,15 @@ def _break_even(advice: Advice) -> Rows | None:
         longest / length,
     )
     marks, start = [], 0.0
-    for _, ms, series in parts:
-        marks += (
-            [Mark("area", series, span(x, start / length, (start + ms) / length))] if ms else []
-        )
-        start += ms or 0
+    for name, ms, series in parts:
+        if ms:
+            path = span(x, start / length, (start + ms) / length)
+            marks.append(Mark("area", series, path, f"{name}: {duration(ms)}"))
+            start += ms
     label = " + ".join(
         f"{name} {'unknown' if ms is None else duration(ms)}" for name, ms, _ in parts
     )
-    cpu = Mark("area", MUTED, span(x, 0, balance.cpu_ms / length))
+    cpu = Mark("area", MUTED, span(x, 0, balance.cpu_ms / length), duration(balance.cpu_ms))
     return Rows(
         "Break-even", x, [(f"CPU: {duration(balance.cpu_ms)}", [cpu]), (f"Device: {label}", marks)]
     )

@@ -1,14 +1,12 @@
 """The charts of runs and of comparisons."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import median
 
-from csperf.analysis.exclusions import exclusions
-from csperf.model.comparison import Comparison, Geomean, Pair
+from csperf.model.comparison import Geomean, Pair
 from csperf.model.launch import Launch
 from csperf.model.metrics import Metric
-from csperf.model.text import time_unit
+from csperf.model.text import counted, shown_value, time_unit
 from csperf.report.comparison_words import interval_text, ratio_text, verdict_text
 from csperf.report.html.drawing import (
     HEIGHT,
@@ -21,11 +19,17 @@ from csperf.report.html.drawing import (
     Scale,
     dots,
     line,
+    row_dot,
+    row_line,
     span,
 )
+from csperf.report.html.parts import Tone
+from csperf.report.names import shorten
 
 _BINS = 40
-_VERDICT_SERIES = {"faster": 2, "slower": 1, "same": 0}
+_TONE_SERIES: dict[Tone | None, int] = {"good": 2, "bad": 1, "warn": 5}
+_LABEL_WIDTH = 100
+STRIP_NOTE = "Each tick is a trial, and the dot is their median."
 
 
 def in_units(label: str, unit: str, typical: float) -> tuple[str, float]:
@@ -43,10 +47,14 @@ def launches_in_order(launches: Sequence[Launch], metric: Metric) -> Plot:
     x = Scale("launch, in order", 0.5, len(points) + 0.5, whole=True)
     y = Scale.around(label, (value for _, value in points))
     middle = median(trials) / length
+
+    def tips(role: str, values: Sequence[float]) -> list[str]:
+        return [f"{role} {at:,}: {shown_value(v, metric.unit)}" for at, v in enumerate(values, 1)]
+
     marks = [
         line(x, y, [(x.low, middle), (x.high, middle)], 0, faint=True),
-        dots(x, y, points[len(warmups) :], 0),
-        dots(x, y, points[: len(warmups)], 1),
+        dots(x, y, points[len(warmups) :], 0, tips("trial", trials)),
+        dots(x, y, points[: len(warmups)], 1, tips("warm-up", warmups)),
     ]
     legend = [(1, "warm-ups")] * bool(warmups) + [(0, "trials, with their median")]
     return Plot(f"Launches by the {metric.label}", x, y, marks, legend)
@@ -56,102 +64,83 @@ def distribution(launches: Sequence[Launch], metric: Metric) -> Plot:
     trials = metric.series(launches)
     label, length = in_units(metric.label, metric.unit, median(trials))
     x = Scale.around(label, (value / length for value in trials))
-    counts = Counter(min(int(x.share(value / length) * _BINS), _BINS - 1) for value in trials)
-    y = Scale("trials", 0, max(counts.values()) * 1.08, whole=True)
+    binned: dict[int, list[float]] = {}
+    for value in trials:
+        binned.setdefault(min(int(x.share(value / length) * _BINS), _BINS - 1), []).append(value)
+    y = Scale("trials", 0, max(map(len, binned.values())) * 1.08, whole=True)
     bins = Scale("", 0, _BINS)
-    bars = (
-        span(bins, at + 0.08, at + 0.92, (1 - y.share(n)) * HEIGHT, HEIGHT)
-        for at, n in counts.items()
-    )
-    return Plot(f"Distribution by the {metric.label}", x, y, [Mark("area", 0, "".join(bars))])
-
-
-def side_by_side(series: Sequence[tuple[str, Sequence[float]]], metric: Metric) -> Rows:
-    every = [value for _, values in series for value in values]
-    label, length = in_units(metric.label, metric.unit, median(every))
-    x = Scale.around(label, (value / length for value in every))
-    rows = []
-    for name, values in series:
-        places = {round(x.share(value / length) * WIDTH): value / length for value in values}
-        ticks = "".join(span(x, value, value, 4, ROW_HEIGHT - 4) for value in places.values())
-        middle = f"M{x.share(median(values) / length) * WIDTH:.1f} 0V{ROW_HEIGHT}"
-        rows.append((name, [Mark("area", 0, ticks), Mark("line", 1, middle)]))
-    return Rows(
-        f"Trials side by side, by the {metric.label}",
-        x,
-        rows,
-        "Each tick is a trial; the tall line is the median.",
-    )
-
-
-def pair_label(pair: Pair) -> str:
-    what = f"{pair.candidate} over {pair.baseline}, {pair.metric.replace('_', ' ')}"
-    interval = interval_text(pair) or "no interval"
-    return f"{what}: {ratio_text(pair)} ({interval}), {verdict_text(pair)}"
-
-
-def ratios(
-    labelled: Sequence[tuple[str, Pair | Geomean]], threshold: float, confidence: float
-) -> Rows | None:
-    judged = [(label, found) for label, found in labelled if found.ratio is not None]
-    if not judged:
-        return None
-    threshold = min(threshold, 0.9)
-    ends = [end for _, found in judged for end in (found.ratio or 1, *(found.ratio_ci or ()))]
-    x = Scale.around(
-        "candidate over baseline", [*ends, 1 - threshold, 1 + threshold], logarithmic=True
-    )
-    guides = [
-        Mark("area", MUTED, span(x, 1 - threshold, 1 + threshold, 0, ROW_HEIGHT), faint=True),
-        Mark("line", MUTED, f"M{x.share(1) * WIDTH:.1f} 0V{ROW_HEIGHT}"),
+    bars = [
+        Mark(
+            "area",
+            0,
+            span(bins, at + 0.08, at + 0.92, (1 - y.share(len(values))) * HEIGHT, HEIGHT),
+            _trials_text(values, metric.unit),
+        )
+        for at, values in binned.items()
     ]
-    rows = []
-    for label, found in judged:
-        verdict = verdict_text(found) if isinstance(found, Pair) else found.verdict
-        series = _VERDICT_SERIES.get(verdict, MUTED)
-        marks = [
-            Mark("dots", series, f"M{x.share(found.ratio or 1) * WIDTH:.1f} {ROW_HEIGHT / 2}h.1")
-        ]
-        marks += [Mark("area", series, span(x, *found.ratio_ci, 7, 9))] if found.ratio_ci else []
-        rows.append((label, [*guides, *marks]))
-    note = f"Bars are {confidence * 100:g}% intervals. The band is the threshold for “same”."
-    return Rows("Ratios", x, rows, note)
+    return Plot(f"Distribution by the {metric.label}", x, y, bars)
 
 
-def sweep_curves(comparison: Comparison) -> Iterator[Plot]:
-    sweep = comparison.sweep
-    if sweep is None:
-        return
-    # Along a sweep the answers may well differ. At one point they may not.
-    excluded = {name for name, why in exclusions(comparison).items() if why.is_invalid}
-    excluded |= {
-        p.candidate for at in sweep.points for p in at.comparisons if p.has_different_answer
-    }
-    medians = {
-        variant.name: variant.medians
-        for variant in comparison.variants
-        if variant.status in ("ok", "interrupted") and variant.name not in excluded
-    }
-    for metric, pair in {pair.metric: pair for pair in comparison.comparisons}.items():
-        curves = [
-            [
-                (p.value, value)
-                for p in sweep.points
-                if (value := medians.get(p.variants[at], {}).get(metric))
-            ]
-            for at in range(len(sweep.contenders))
+def _trials_text(values: Sequence[float], unit: str) -> str:
+    ends = dict.fromkeys(shown_value(end(values), unit) for end in (min, max))
+    return f"{counted(len(values), 'trial')}: {' to '.join(ends)}"
+
+
+class TrialStrips:
+    """Draws the trials of several runs on one axis."""
+
+    def __init__(self, metric: Metric, every: Sequence[float]) -> None:
+        label, self._length = in_units(metric.label, metric.unit, median(every))
+        self._unit = metric.unit
+        self.scale = Scale.around(label, (value / self._length for value in every))
+
+    def marks(self, values: Sequence[float], stands: bool) -> list[Mark]:
+        """Times that do not stand are grey."""
+        x, scaled = self.scale, (value / self._length for value in values)
+        places = {round(x.share(value) * WIDTH / 2) * 2 for value in scaled}
+        ticks = "".join(f"M{place} 3V{ROW_HEIGHT - 3}" for place in sorted(places))
+        middle = median(values)
+        tip = f"median {shown_value(middle, self._unit)}; {_trials_text(values, self._unit)}"
+        return [
+            Mark("line", 0 if stands else MUTED, ticks, faint=True),
+            row_dot(x, middle / self._length, 0 if stands else MUTED, tip),
         ]
-        if not (values := [value for curve in curves for _, value in curve]):
-            continue
-        name = metric.replace("_", " ") + (f", {pair.clock} clock" if pair.clock else "")
-        label, length = in_units(name, pair.unit, median(values))
-        x = Scale.around(sweep.axis, (point.value for point in sweep.points))
-        y = Scale.around(label, (value / length for value in values))
-        marks = [
-            draw(x, y, [(at, value / length) for at, value in curve], series % MUTED)
-            for series, curve in enumerate(curves)
-            for draw in (line, dots)
-            if curve
-        ]
-        legend = [(series % MUTED, contender) for series, contender in enumerate(sweep.contenders)]
-        yield Plot(f"Medians along {sweep.axis}", x, y, marks, legend)
+
+
+def side_by_side(series: Sequence[tuple[str, str, Sequence[float]]], metric: Metric) -> Rows:
+    """Each of `series` is a run's name, its status and its trials."""
+    strips = TrialStrips(metric, [value for _, _, values in series for value in values])
+    names = shorten((name for name, _, _ in series), _LABEL_WIDTH)
+    rows = [
+        (names.of[name] + f" ({status})" * (status != "ok"), strips.marks(values, status == "ok"))
+        for name, status, values in series
+    ]
+    note = f"{STRIP_NOTE} {names.note}".strip()
+    return Rows(f"Trials by the {metric.label}", strips.scale, rows, note)
+
+
+def ratio_scale(judged: Sequence[Pair | Geomean], threshold: float) -> Scale | None:
+    if not (ends := [end for it in judged if it.ratio for end in (it.ratio, *(it.ratio_ci or ()))]):
+        return None
+    around = Scale.around("", [*ends, *_band(threshold)], logarithmic=True)
+    directions = {it.higher_is_better for it in judged if isinstance(it, Pair)}
+    label = "ratio"
+    if len(directions) == 1:
+        label += f" ({'higher' if directions.pop() else 'lower'} is better)"
+    return Scale(label, around.low, around.high, logarithmic=True, most_ticks=4)
+
+
+def _band(threshold: float) -> tuple[float, float]:
+    return 1 - min(threshold, 0.9), 1 + threshold
+
+
+def ratio_marks(x: Scale, found: Pair | Geomean, threshold: float, tone: Tone | None) -> list[Mark]:
+    series = _TONE_SERIES.get(tone, MUTED)
+    verdict = verdict_text(found) if isinstance(found, Pair) else found.verdict
+    tip = ratio_text(found) + f" ({interval_text(found)})" * bool(found.ratio_ci) + f", {verdict}"
+    return [
+        Mark("area", MUTED, span(x, *_band(threshold), 0, ROW_HEIGHT), faint=True),
+        row_line(x, 1),
+        *([Mark("area", series, span(x, *found.ratio_ci, 7, 9))] if found.ratio_ci else []),
+        row_dot(x, found.ratio or 1, series, tip),
+    ]

@@ -30,6 +30,7 @@ class Scale:
     whole: bool = False
     # Values and their texts, such as dates, in place of round numbers.
     named_ticks: Sequence[tuple[float, str]] = ()
+    most_ticks: int = 6
 
     @classmethod
     def around(
@@ -63,7 +64,7 @@ class Scale:
         return f"{self.label.removesuffix(', log scale')}: {shown}"
 
     def _steps(self) -> list[float]:
-        rough = max((self.high - self.low) / 5, self.whole)
+        rough = max((self.high - self.low) / (self.most_ticks - 1), self.whole)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         return [
@@ -79,7 +80,8 @@ class Scale:
             for f in factors
             if self.low <= f * 10.0**decade <= self.high
         ]
-        return values[:: math.ceil(len(values) / 6) or 1]
+        stride = math.ceil(len(values) / self.most_ticks) or 1
+        return values[(values.index(1) if 1 in values else 0) % stride :: stride]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from csperf.model.comparison import Pair
 from csperf.model.layouts import OFFSET_STEP, OFFSETS
-from csperf.report.html.drawing import MUTED, ROW_HEIGHT, WIDTH, Mark, Rows, Scale, span
+from csperf.report.html.drawing import Mark, Rows, Scale, row_dot, row_line, span
 from csperf.report.layout_words import layouts_text
 
 _MOST_CHARTS = 12
@@ -37,6 +37,4 @@ def layout_charts(pairs: Sequence[Pair]) -> Iterator[Rows]:
 
 
 def _marks(x: Scale, ratios: Sequence[float], series: int) -> list[Mark]:
-    dots = "".join(f"M{x.share(ratio) * WIDTH:.1f} {ROW_HEIGHT / 2}h.1" for ratio in ratios)
-    unchanged = Mark("line", MUTED, f"M{x.share(1) * WIDTH:.1f} 0V{ROW_HEIGHT}")
-    return [unchanged, Mark("dots", series, dots)]
+    return [row_line(x, 1), *(row_dot(x, ratio, series, f"{ratio:.3f}") for ratio in ratios)]

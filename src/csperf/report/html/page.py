@@ -1,195 +1,140 @@
-"""Gathers what the report shows, and fills the template."""
+"""Chooses the sections of the report on some results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import median
+from dataclasses import dataclass, replace
+from typing import Protocol
 
-from csperf.analysis.differences import differences
-from csperf.analysis.samples import metric_interval
-from csperf.model import text
-from csperf.model.comparison import Comparison, Difference
-from csperf.model.metrics import DEVICE_TIME, HOST_TIME, Metric
-from csperf.model.version import VERSION
-from csperf.report import build_words, comparison_words, placement_words
-from csperf.report.advice_summary import advice_facts, figure_text
-from csperf.report.exports import named_runs
-from csperf.report.html import charts, drawing
-from csperf.report.html.advice_charts import advice_charts
-from csperf.report.html.drawing import Plot, Rows
-from csperf.report.html.frame import template
-from csperf.report.html.layout_chart import layout_charts
+from csperf.model.text import counted
+from csperf.report.html import findings_view
+from csperf.report.html.comparison_view import comparison_view
+from csperf.report.html.frame import Section, render_page
+from csperf.report.html.labels import Origin, distinct_names, page_title, subtitle
+from csperf.report.html.parts import Headline, worst_tone
+from csperf.report.html.run_view import run_view
+from csperf.report.html.runs_view import runs_view
 from csperf.report.html.suite_view import suite_view
-from csperf.report.html.timeline_chart import timeline_charts
+from csperf.report.html.tables import Cell, Table
 from csperf.report.html.tuning_view import tuning_view
-from csperf.report.offload_summary import region_notes, region_rows
-from csperf.report.profile_summary import profile_facts
-from csperf.report.reproduce import comparing_command, reproducing_commands
-from csperf.report.run_facts import host_clock_covers, machine_facts, other_figures
 from csperf.store.saved import Loaded, SavedRun
 
-_MOST_RUNS_CHARTED = 24
+# Of the sections that stand within others.
+_STYLES: tuple[str, ...] = ()
+
+
+class _HasHeadline(Protocol):
+    @property
+    def headline(self) -> Headline: ...
 
 
 @dataclass(frozen=True)
-class _Clock:
-    label: str
-    cells: tuple[str, ...]
+class _Entry:
+    """One result, or all the plain runs together, each of which then has an origin."""
+
+    kind: str
+    origins: Sequence[Origin]
+    headline: Headline
+    section: Section
 
 
 @dataclass(frozen=True)
-class _RunView:
-    name: str
-    saved: SavedRun
-    clocks: Sequence[_Clock]
-    covers: str
-    charts: Sequence[Plot | Rows]
-    facts: Sequence[tuple[str, str]]
-    commands: Sequence[str]
+class _Overview:
+    headline: Headline
+    table: Table
 
 
-@dataclass(frozen=True)
-class _ComparisonView:
-    comparison: Comparison
-    charts: Sequence[Plot | Rows]
-    command: str | None
+def render(results: Sequence[Loaded], unfolded: bool = False) -> str:
+    """`unfolded` is for paper."""
+    found = [_entry(result, f"result-{at}") for at, result in enumerate(results, 1)]
+    plain = [result for result, entry in zip(results, found, strict=True) if entry is None]
+    entries = [entry for entry in found if entry]
+    if runs := [saved for result in plain for saved in result.runs]:
+        entries.append(_runs_entry(runs))
+    origins = [origin for entry in entries for origin in entry.origins]
+    kinds = {entry.kind for entry in entries}
+    noun = kinds.pop() if len(kinds) == 1 else "result"
+    sections = [entries[0].section] if len(entries) == 1 else _with_overview(entries)
+    sources = dict.fromkeys(f"from {saved.imported.origin}" for saved in runs if saved.imported)
+    kind = ", ".join([*[noun.capitalize()] * (len(origins) == 1), *sources])
+    title = page_title(origins, noun)
+    return render_page(title, sections, subtitle(origins, kind), _STYLES, unfolded)
 
 
-def render(results: Sequence[Loaded]) -> str:
-    tunings = [tuning_view(result.tuning, result.best_run) for result in results if result.tuning]
-    named = list(named_runs([result for result in results if not result.tuning]))
-    runs = [
-        _run_view(name, saved, at < _MOST_RUNS_CHARTED) for at, (name, saved) in enumerate(named)
-    ]
-    # A suite's tables speak for its runs, which are not meant to be set against each other.
-    in_suites = {id(saved) for result in results if result.suite for saved in result.runs}
-    apart = [view for view in runs if id(view.saved) not in in_suites]
-    named = [(view.name, view.saved) for view in apart]
-    suites = [suite_view(result.suite) for result in results if result.suite]
-    comparisons = [_comparison_view(r.comparison, r.runs) for r in results if r.comparison]
-    names = (
+def _entry(result: Loaded, anchor: str) -> _Entry | None:
+    """None for one that has only plain runs."""
+
+    def entry(kind: str, name: str, started: str, template: str, view: _HasHeadline) -> _Entry:
+        known = _origin(result.runs[-1]) if result.runs else Origin("")
+        origin = replace(known, name=name, started_utc=started)
+        section = Section(f"{template}.html.jinja", view, anchor=anchor)
+        return _Entry(kind, [origin], view.headline, section)
+
+    if tuning := result.tuning:
+        return entry("tuning", tuning.name, tuning.started_utc, "tuning", tuning_view(result))
+    if suite := result.suite:
+        view = suite_view(suite, result.members, anchor)
+        return entry("suite", suite.name, suite.started_utc, "suite", view)
+    if it := result.comparison:
+        compared = comparison_view(it, result.runs)
+        kind = "comparison" if it.criteria.drift is None else "diff"
+        return entry(kind, it.name, it.started_utc, "comparison", compared)
+    if advice := result.advice:
+        finding = findings_view.advice_view(advice)
+        return entry("assessment", "Is a GPU worth it?", "", "finding", finding)
+    if offload := result.offload:
+        files = ", ".join(dict.fromkeys(region.file for region in offload.regions))
+        finding = findings_view.offload_view(offload)
+        return entry("offload", files or offload.device.name, "", "finding", finding)
+    if profile := result.profile:
+        finding = findings_view.profile_view(profile)
+        return entry("calibration", profile.device.name, "", "finding", finding)
+    return None
+
+
+def _origin(saved: SavedRun) -> Origin:
+    run, git = saved.run, saved.run.git
+    commit = f"{git.commit[:7]}{' with changes' * git.dirty}" if git and git.commit else ""
+    return Origin(saved.name, run.started_utc, commit, run.machine.hostname)
+
+
+def _runs_entry(runs: Sequence[SavedRun]) -> _Entry:
+    origins = list(map(_origin, runs))
+    if len(runs) == 1:
+        one = run_view(runs[0])
+        return _Entry("run", origins, one.headline, Section("run.html.jinja", one, anchor="runs"))
+    named = list(zip(origins, distinct_names(origins), runs, strict=True))
+    if len({origin.name for origin in origins}) == 1:
+        named.sort(key=lambda it: it[0].moment)
+    view = runs_view([(name, saved) for _, name, saved in named], "run")
+    return _Entry("run", origins, view.headline, Section("runs.html.jinja", view, anchor="runs"))
+
+
+def _with_overview(entries: Sequence[_Entry]) -> list[Section]:
+    """Each result's headline in one table, and then each result, folded."""
+    names = distinct_names(
         [
-            *(view.tuning.name for view in tunings),
-            *(view.suite.name for view in suites),
-            *(view.comparison.name for view in comparisons),
+            it.origins[0] if len(it.origins) == 1 else Origin(page_title(it.origins, it.kind))
+            for it in entries
         ]
-        or [name for name, _ in named]
-        or ["Is a GPU worth it?"]
     )
-    return template("report.html.jinja").render(
-        title=", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else ""),
-        tunings=tunings,
-        is_shared=len(results) > 1,
-        comparisons=comparisons,
-        runs=runs,
-        advices=[
-            (r.advice, advice_charts(r.advice), list(advice_facts(r.advice)))
-            for r in results
-            if r.advice
-        ],
-        profiles=[(r.profile, list(profile_facts(r.profile))) for r in results if r.profile],
-        offloads=[
-            (r.offload, region_rows(r.offload), region_notes(r.offload))
-            for r in results
-            if r.offload
-        ],
-        figure_text=figure_text,
-        suites=suites,
-        is_unpaired=len(apart) > 1 and not comparisons,
-        outcomes=_by_outcome(apart),
-        overview=_overview(named),
-        differences=_differences(named),
-        version=VERSION,
-        drawing=drawing,
-        text=text,
-        build_words=build_words,
-        words=comparison_words,
-        placement=placement_words,
-    )
-
-
-def _by_outcome(views: Sequence[_RunView]) -> dict[tuple[str, str], list[_RunView]]:
-    groups: dict[tuple[str, str], list[_RunView]] = {}
-    for view in views:
-        run = view.saved.run
-        statement = run.error.message.partition("\n")[0] if run.error else run.proof.statement
-        if exclusion := view.saved.exclusion:
-            statement = f"Its time does not stand: {exclusion.message}."
-        groups.setdefault((_status(view.saved), statement), []).append(view)
-    return groups
-
-
-def _status(saved: SavedRun) -> str:
-    return saved.exclusion.code if saved.exclusion else saved.run.status
-
-
-def _clocks(saved: SavedRun) -> list[Metric]:
-    has = (saved.summary.trial_wall_time_ms, saved.summary.device)
-    return [
-        metric for metric, is_there in zip((HOST_TIME, DEVICE_TIME), has, strict=True) if is_there
+    has_kinds = len({entry.kind for entry in entries}) > 1
+    rows = [
+        [
+            Cell(name, note=it.kind * has_kinds, href=f"#{it.section.anchor}"),
+            Cell(it.headline.text, it.headline.tone, " ".join(it.headline.notes)),
+        ]
+        for name, it in zip(names, entries, strict=True)
     ]
-
-
-def _run_view(name: str, saved: SavedRun, with_charts: bool) -> _RunView:
-    launches, clocks = saved.run.launches, []
-    drawn: list[Plot | Rows] = []
-    for metric in _clocks(saved):
-        times = metric.series(launches)
-        bounds = metric_interval(metric, launches) or ()
-        interval = " to ".join(map(text.duration, bounds)) or "too few trials"
-        first, *others = map(
-            text.duration, (median(times), metric.series(launches, None)[0], min(times), max(times))
-        )
-        clocks.append(_Clock(metric.label, (first, interval, *others, f"{len(times):,}")))
-        if with_charts:
-            drawn += (
-                charts.launches_in_order(launches, metric),
-                charts.distribution(launches, metric),
-            )
-    drawn += timeline_charts(saved) if with_charts else []
-    return _RunView(
-        name,
-        saved,
-        clocks,
-        host_clock_covers(saved),
-        drawn,
-        [*other_figures(saved.summary), *machine_facts(saved.run)],
-        reproducing_commands(saved),
+    tones = [entry.headline.tone for entry in entries]
+    troubles = (("bad", "with a loss or a failure"), ("warn", "open or with a caveat"))
+    counts = [f"{tones.count(tone):,} {words}" for tone, words in troubles if tone in tones]
+    is_series = len({entry.origins[0].name for entry in entries}) < len(entries)
+    headline = Headline(
+        worst_tone([*tones, "neutral"]),
+        f"{counted(len(entries), 'separate result')}{': ' * bool(counts)}{', '.join(counts)}.",
+        ["Each was judged on its own." + " `csperf history` finds trends." * is_series],
     )
-
-
-def _comparison_view(comparison: Comparison, runs: Sequence[SavedRun]) -> _ComparisonView:
-    command = comparing_command(comparison, runs) or comparison.settle_with
-    return _ComparisonView(comparison, comparison_charts(comparison), command)
-
-
-def comparison_charts(comparison: Comparison) -> list[Plot | Rows]:
-    pairs, criteria = comparison_words.leading_pairs(comparison), comparison.criteria
-    labelled = [(charts.pair_label(pair), pair) for pair in pairs]
-    ratios = charts.ratios(labelled, criteria.threshold, criteria.confidence)
-    return [*filter(None, [ratios]), *layout_charts(pairs), *charts.sweep_curves(comparison)]
-
-
-def _overview(named: Sequence[tuple[str, SavedRun]]) -> list[Rows]:
-    drawn = []
-    for metric in (HOST_TIME, DEVICE_TIME):
-        series = [
-            (
-                name if _status(saved) == "ok" else f"{name} ({_status(saved).replace('_', ' ')})",
-                metric.series(saved.run.launches),
-            )
-            for name, saved in named
-            if metric in _clocks(saved)
-        ]
-        drawn += [charts.side_by_side(series, metric)] if len(series) > 1 else []
-    return drawn
-
-
-def _differences(named: Sequence[tuple[str, SavedRun]]) -> list[tuple[str, str, list[Difference]]]:
-    def between(first: SavedRun, second: SavedRun) -> list[Difference]:
-        before, after = (it.imported.facts if it.imported else {} for it in (first, second))
-        return differences(first.run, second.run, (before, after))
-
+    table = Table.of([["result", "finding"], *rows], left=2, kind="prose findings")
     return [
-        (named[0][0], name, between(named[0][1], saved))
-        for name, saved in named[1:_MOST_RUNS_CHARTED]
+        Section("overview.html.jinja", _Overview(headline, table)),
+        *(replace(it.section, title=name) for name, it in zip(names, entries, strict=True)),
     ]

@@ -1,44 +1,192 @@
 """What the report shows of a suite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from csperf.model.comparison import Geomean, Pair
-from csperf.model.suite import Suite
+from csperf.model.record import Notice
+from csperf.model.suite import Member, Suite
+from csperf.model.summary import TimingSummary
 from csperf.report import suite_words
-from csperf.report.comparison_words import geomean_text
-from csperf.report.html import charts
-from csperf.report.html.drawing import Rows
-from csperf.report.suite_summary import suite_errors
+from csperf.report.comparison_words import first_few, geomean_text
+from csperf.report.html import evidence
+from csperf.report.html.comparison_view import (
+    ComparisonDetails,
+    comparison_details,
+    comparison_warnings,
+)
+from csperf.report.html.headlines import (
+    metric_text,
+    named_pairs,
+    suite_headline,
+    suite_pairs,
+    worst_first,
+)
+from csperf.report.html.pair_table import Judging, pair_table
+from csperf.report.html.parts import Evidence, Facts, Headline, WarningGroup, grouped_warnings
+from csperf.report.html.run_details import MOST_RUNS_CHARTED, RunDetails, run_details, shared_facts
+from csperf.report.html.run_view import runs_evidence
+from csperf.report.html.runs_view import run_tables
+from csperf.report.html.suite_matrix import verdict_table
+from csperf.report.html.tables import Cell, Table
+from csperf.store.saved import Loaded
+
+# The headline, the tables and each benchmark's own details give these.
+_SAID_FACTS = ("geomean", "confidence", "caveat", "layouts", "launches", "gate")
+
+
+@dataclass(frozen=True)
+class MemberView:
+    """Where its folder is at hand it has a `comparison` or a `run`, and else perhaps a `table`."""
+
+    name: str
+    anchor: str
+    note: str
+    error: Sequence[str]
+    command: str | None
+    table: Table | None = None
+    comparison: ComparisonDetails | None = None
+    run: RunDetails | None = None
 
 
 @dataclass(frozen=True)
 class SuiteView:
-    """Each table comes with the number of its columns of text."""
+    """Each table has its title. The anchors of the page's parts start with `anchor`."""
 
-    suite: Suite
-    outcome: str
-    headline: str
-    facts: Sequence[tuple[str, str]]
-    errors: Sequence[str]
-    ratios: Rows | None
-    tables: Sequence[tuple[Sequence[Sequence[str]], int]]
+    anchor: str
+    headline: Headline
+    evidence: Sequence[Evidence]
+    tables: Sequence[tuple[str, Table]]
+    warnings: Sequence[WarningGroup]
+    members: Sequence[MemberView]
+    facts: Facts
 
 
-def suite_view(suite: Suite) -> SuiteView:
-    labelled: list[tuple[str, Pair | Geomean]] = [
-        (f"Geometric mean {geomean_text(mean)}", mean) for mean in suite.geomeans
-    ]
-    for member in (member for member in suite.members if member.is_finished):
-        labelled += ((f"{member.name}: {charts.pair_label(p)}", p) for p in member.comparisons)
-    tables = ((suite_words.verdict_rows(suite), 4), (suite_words.run_rows(suite), 2))
-    has_other_answers = any(member.has_different_answer for member in suite.members)
+def suite_view(
+    suite: Suite,
+    loaded: Sequence[Loaded] = (),
+    anchor: str = "",
+    summaries: Sequence[TimingSummary] = (),
+) -> SuiteView:
+    """`loaded` are those of its members that have a folder; `summaries` may stand in for them.
+
+    Without an `anchor` it has no links.
+    """
+    opened = dict(zip((m.name for m in suite.members if m.folder), loaded, strict=False))
+    anchors = {member.name: f"{anchor}-{at}" for at, member in enumerate(suite.members, 1)}
+    links = {name: anchor and f"#{it}" for name, it in anchors.items()}
+    links |= {
+        n: links[m.name] for m in suite.members for n, _ in named_pairs(m.comparisons, m.name)
+    }
+    facts = shared_facts([saved for result in loaded for saved in result.runs])
+    warnings = grouped_warnings(_warnings(suite, opened))
+    codes = [group.code for group in warnings]
+    plain = {name: it.runs[0] for name, it in opened.items() if it.runs and not it.comparison}
+    charted = list(plain)[:MOST_RUNS_CHARTED]
+
+    def member_view(member: Member) -> MemberView:
+        result, name = opened.get(member.name), member.name
+        note = suite_words.member_line(member).removeprefix(f"{name}: ")
+        error = member.error.message.splitlines() if member.error else []
+        start = name, anchors[name], note
+        if result and result.comparison:
+            details = comparison_details(result.comparison, result.runs, facts, codes, False)
+            return MemberView(*start, error, member.command, comparison=details)
+        if name in plain:
+            run = run_details(name, plain[name], name in charted, facts, codes)
+            return MemberView(*start, [] if run.error else error, member.command, run=run)
+        named = named_pairs(member.comparisons if member.is_finished else ())
+        table = pair_table(named, (), _judging(suite)) if named else None
+        return MemberView(*start, error, member.command, table)
+
+    tables = [*_troubles(suite, links), *_verdict_tables(suite, links)]
+    good = [m.name for m in suite.members if m.status == "ok" and not m.comparisons]
+    if good and all(name in plain for name in good):
+        by_metric = run_tables([(name, plain[name]) for name in good], links)
+        tables += ((f"Plain runs, by {label}", table) for label, table in by_metric)
+    elif good:
+        heading, *rows = suite_words.run_rows(suite)
+        tables.append(("Plain runs", Table.of([heading, *(r for r in rows if r[0] in good)], 2)))
     return SuiteView(
-        suite,
-        "failed" if suite.exit_code else "different_answer" if has_other_answers else "ok",
-        suite_words.headline(suite),
-        list(suite_words.suite_facts(suite)),
-        [message.partition("\n")[0] for message in suite_errors(suite)],
-        charts.ratios(labelled, suite.threshold, suite.confidence),
-        [table for table in tables if table[0]],
+        anchor,
+        suite_headline(suite),
+        _evidence(suite, loaded, summaries),
+        tables,
+        warnings,
+        list(map(member_view, suite.members)),
+        [*_other_facts(suite), *facts],
     )
+
+
+def _judging(suite: Suite) -> Judging:
+    return Judging(suite.threshold, suite.confidence)
+
+
+def _troubles(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, Table]]:
+    """The benchmarks that the other tables would pass over."""
+    rows = [
+        [
+            Cell(member.name, href=links[member.name]),
+            Cell(member.status.replace("_", " "), "bad" if member.exit_code else "neutral"),
+            Cell(member.error.message.partition("\n")[0] if member.error else ""),
+        ]
+        for member in suite.members
+        if member.status != "ok"
+        if not any(pair.ratio and member.is_finished for pair in member.comparisons)
+    ]
+    if rows:
+        table = Table.of([["benchmark", "status", "why"], *rows], left=3, kind="prose")
+        yield "Without a result", table.without_empty_columns()
+
+
+def _verdict_tables(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, Table]]:
+    """One for each metric; that with the worst verdict comes first."""
+    named = suite_pairs(suite)
+    ranked = sorted((pair for _, pair in named), key=lambda pair: worst_first(pair)[0])
+    for metric, pair in {pair.metric: pair for pair in ranked}.items():
+        own = [it for it in named if it[1].metric == metric]
+        means = [it for it in suite.geomeans if it.metric == metric and len(suite.geomeans) > 1]
+        yield f"By {metric_text(pair)}", verdict_table(own, means, _judging(suite), links)
+
+
+def _evidence(
+    suite: Suite, loaded: Sequence[Loaded], summaries: Sequence[TimingSummary]
+) -> list[Evidence]:
+    runs = [saved for result in loaded for saved in result.runs]
+    if not (pairs := [pair for _, pair in suite_pairs(suite)]):
+        return runs_evidence(runs)
+    summaries = summaries or [saved.summary for saved in runs]
+    device = Evidence("Device", "neutral", "not in this file", "the suite's folder has the proofs")
+    if summaries:
+        device = evidence.device_evidence([it.proof.outcome for it in summaries], summaries)
+    return [
+        evidence.answer_evidence(pairs, summaries, _answer_detail(suite)),
+        device,
+        evidence.layout_evidence(pairs),
+        evidence.noise_evidence(pairs, suite.warnings),
+    ]
+
+
+def _answer_detail(suite: Suite) -> str:
+    for outcome in ("mismatch", "unchecked"):
+        if names := [name for name, pair in suite_pairs(suite) if pair.output_parity == outcome]:
+            return first_few(names)
+    plain = sum(not member.comparisons for member in suite.members)
+    return "in every comparison" + f"; {plain:,} other benchmarks have none" * bool(plain)
+
+
+def _warnings(suite: Suite, opened: dict[str, Loaded]) -> Iterator[tuple[str, Notice]]:
+    for member in suite.members:
+        result = opened.get(member.name)
+        if result and result.comparison:
+            named = comparison_warnings(result.comparison, result.runs)
+            yield from ((name or member.name, warning) for name, warning in named)
+            own = {warning.code for warning in result.comparison.warnings}
+            yield from ((member.name, it) for it in member.warnings if it.code not in own)
+        else:
+            yield from ((member.name, warning) for warning in member.warnings)
+
+
+def _other_facts(suite: Suite) -> Iterator[tuple[str, str]]:
+    if len(suite.geomeans) > 1:
+        yield from (("geometric mean", geomean_text(mean)) for mean in suite.geomeans)
+    yield from (fact for fact in suite_words.suite_facts(suite) if fact[0] not in _SAID_FACTS)

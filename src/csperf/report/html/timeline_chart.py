@@ -70,12 +70,9 @@ def _chart(title: str, spans: list[Event], start_us: float, end_us: float) -> Ro
                 tuple(round(x.share(end) * WIDTH) for end in piece): piece for piece in pieces
             }
             path = "".join(span(x, *piece) for piece in distinct.values())
-            rows.append(
-                (
-                    f"{category}: {short[name]}, {len(own):,} in {duration(total_us / 1e3)}",
-                    [Mark("area", series, path)],
-                )
-            )
+            label = f"{category}: {short[name]}, {len(own):,} in {duration(total_us / 1e3)}"
+            first, last = (duration(end / 1e3) for end in _extent(own))
+            rows.append((label, [Mark("area", series, path, f"{label}, from {first} to {last}")]))
     return Rows(
         title,
         x,

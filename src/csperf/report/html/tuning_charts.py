@@ -60,12 +60,20 @@ def progress_chart(tuning: Tuning) -> Plot:
     for number, value in points:
         if (so_far := better(value, steps[-1][1])) != steps[-1][1]:
             steps += ((number, steps[-1][1]), (number, so_far))
-    marks = [dots(x, y, points, MUTED), line(x, y, [*steps, (x.high, steps[-1][1])], 0)]
+    tips = {
+        number: f"{configuration_name(tuning.configurations[number - 1].axes)}: "
+        f"~{shown_value(value, objective.unit)}"
+        for number, value in values
+    }
+    marks = [
+        dots(x, y, points, MUTED, [*tips.values()]),
+        line(x, y, [*steps, (x.high, steps[-1][1])], 0),
+    ]
     legend = [(0, "best estimate so far"), (MUTED, "each configuration that worked")]
     if default := [
         p for p in points if tuning.configurations[p[0] - 1].axes == tuning.default.axes
     ]:
-        marks.append(dots(x, y, default, 1))
+        marks.append(dots(x, y, default, 1, [tips[number] for number, _ in default]))
         legend.append((1, "the default"))
     what = "time" if is_time(objective.unit) else "value"
     return Plot(f"Best {what} against evaluations", x, y, marks, legend)

@@ -1,0 +1,175 @@
+"""What the report shows of a comparison."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from csperf.model.comparison import Comparison, Pair
+from csperf.model.metrics import metric_for
+from csperf.model.plan import MetricChoice
+from csperf.model.record import Notice
+from csperf.report import comparison_words as words
+from csperf.report.build_words import resource_rows
+from csperf.report.html import charts
+from csperf.report.html.drawing import Plot, Rows
+from csperf.report.html.evidence import comparison_evidence
+from csperf.report.html.frame import Section
+from csperf.report.html.headlines import comparison_headline, named_pairs, statement
+from csperf.report.html.layout_chart import layout_charts
+from csperf.report.html.pair_table import Judging, pair_table
+from csperf.report.html.parts import Evidence, Facts, Headline, WarningGroup, grouped_warnings
+from csperf.report.html.run_details import (
+    MOST_RUNS_CHARTED,
+    RunDetails,
+    run_details,
+    shared_facts,
+    status_text,
+)
+from csperf.report.html.runs_view import difference_table, differences_as_table
+from csperf.report.html.sweep_charts import sweep_charts
+from csperf.report.html.tables import Table
+from csperf.report.placement_words import placement_text, settle_text
+from csperf.report.reproduce import comparing_command
+from csperf.store.saved import SavedRun
+
+
+@dataclass(frozen=True)
+class ComparisonDetails:
+    """All below the evidence, which a suite also shows of each of its comparisons."""
+
+    curves: Sequence[Plot]
+    table: Table
+    settle: str
+    figures: Facts
+    explanations: Sequence[Section]
+    statements: Sequence[str]
+    trials: Sequence[Rows]
+    layouts: Sequence[Rows]
+    differences: Table | None
+    method: Facts
+    command: str | None
+    runs: Sequence[RunDetails]
+
+
+@dataclass(frozen=True)
+class ComparisonView:
+    headline: Headline
+    evidence: Sequence[Evidence]
+    warnings: Sequence[WarningGroup]
+    details: ComparisonDetails
+    facts: Facts
+
+
+def comparison_view(comparison: Comparison, runs: Sequence[SavedRun]) -> ComparisonView:
+    facts = shared_facts(runs)
+    warnings = grouped_warnings(comparison_warnings(comparison, runs))
+    return ComparisonView(
+        comparison_headline(comparison),
+        comparison_evidence(comparison, [saved.summary for saved in runs]),
+        warnings,
+        comparison_details(comparison, runs, facts, [group.code for group in warnings]),
+        facts,
+    )
+
+
+def comparison_warnings(
+    comparison: Comparison, runs: Sequence[SavedRun]
+) -> Iterator[tuple[str, Notice]]:
+    """It records only the first variant's warning of each code, so the others' are added."""
+    for warning in comparison.warnings:
+        own = [(s.name, it) for s in runs for it in s.summary.warnings if it.code == warning.code]
+        if not any(warning.message.endswith(it.message) for _, it in own):
+            yield "", warning
+        yield from own
+
+
+def verdicts_table(comparison: Comparison) -> Table:
+    if comparison.build_only:
+        return Table.of(resource_rows(comparison, 60), left=3)
+    criteria, means = comparison.criteria, comparison.geomeans
+    return pair_table(
+        named_pairs(words.leading_pairs(comparison)),
+        means if len(means) > 1 else (),  # the headline has an only one
+        Judging(criteria.threshold, criteria.confidence),
+        keep_order=comparison.sweep is not None,
+    )
+
+
+def comparison_details(
+    comparison: Comparison,
+    runs: Sequence[SavedRun],
+    said_facts: Facts,
+    said_codes: Collection[str],
+    with_charts: bool = True,
+) -> ComparisonDetails:
+    pairs = [] if comparison.build_only else words.leading_pairs(comparison)
+    sides = {(pair.benchmark, pair.baseline, pair.candidate) for pair in pairs}
+    statements = [
+        *(map(statement, named_pairs(comparison.all_pairs())) if len(sides) > 1 else ()),
+        *(it.statement for it in comparison.unjudged_benchmarks),
+    ]
+    return ComparisonDetails(
+        list(sweep_charts(comparison)),
+        verdicts_table(comparison),
+        settle_text(comparison),
+        list(figure_facts(comparison)),
+        [],
+        list(dict.fromkeys(statements)),
+        list(_trial_charts(pairs, runs)),
+        list(layout_charts(pairs)),
+        _differences(comparison, runs),
+        list(method_facts(comparison)),
+        comparing_command(comparison, runs) or comparison.settle_with,
+        [
+            run_details(
+                saved.run.plan.name,
+                saved,
+                with_charts and at < MOST_RUNS_CHARTED,
+                said_facts,
+                said_codes,
+            )
+            for at, saved in enumerate(runs)
+        ],
+    )
+
+
+def figure_facts(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    """Those that belong beside the verdicts."""
+    if comparison.build_only:
+        return
+    launches = words.launch_counts_text(words.leading_pairs(comparison))
+    kernels = words.kernel_only_times(comparison)
+    facts = (
+        ("kernels only", kernels and f"{kernels}, by the device clock"),
+        *(("throughput", text) for text in words.throughput_texts(comparison)),
+        ("first call", words.first_calls_text(comparison)),
+        ("launches", launches and f"per trial, {launches}"),
+    )
+    yield from ((label, text) for label, text in facts if text)
+
+
+def method_facts(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    facts = ("placement", placement_text(comparison)), ("masked", words.masked_text(comparison))
+    return ((label, text) for label, text in facts if text)
+
+
+def _trial_charts(pairs: Sequence[Pair], runs: Sequence[SavedRun]) -> Iterator[Rows]:
+    """By each metric that was judged. The benchmarks of a harness have no axis in common."""
+    asked = {choice.name: choice for saved in runs for choice in saved.run.plan.metrics}
+    for name in dict.fromkeys(pair.metric for pair in pairs if not pair.benchmark):
+        metric = metric_for(asked.get(name) or MetricChoice(name=name))
+        metric = metric.in_unit_of(*(saved.run.launches for saved in runs))
+        series = [
+            (saved.run.plan.name, status_text(saved), values)
+            for saved in runs
+            if (values := metric.series(saved.run.launches))
+        ]
+        if series:
+            yield charts.side_by_side(series, metric)
+
+
+def _differences(comparison: Comparison, runs: Sequence[SavedRun]) -> Table | None:
+    if len(runs) < 2:
+        return differences_as_table("baseline", [("candidate", comparison.differences)])
+    baseline = comparison.comparisons[0].baseline
+    named = ((saved.run.plan.name, saved) for saved in runs)
+    return difference_table(sorted(named, key=lambda it: it[0] != baseline))
