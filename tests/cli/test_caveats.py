@@ -33,7 +33,7 @@ def test_a_different_answer_is_no_win_anywhere(csperf):
 def test_a_refused_variant_is_not_ok_on_the_page(csperf):
     done = csperf(*FEW, SLOW, OTHER, "--metric", COST, "--check-output", code=5)
     html = page(csperf, done.folder / done.comparison["variants"][1]["folder"])
-    assert ("Its time does not stand" in html, 'class="card ok"' in html) == (True, False)
+    assert ("Its time does not stand" in html, 'class="headline bad"' in html) == (True, True)
 
 
 def test_no_table_reads_faster_above_no_speed_claim(csperf):

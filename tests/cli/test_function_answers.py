@@ -165,8 +165,8 @@ def test_a_notebook_shows_a_table_and_charts(tmp_path):
     options = {"params": {"n": 20}, "warmup": 1, "repeat": 4, "artifacts_dir": tmp_path}
     result = api.compare(*variants, name="<script>", **options)
     page = result._repr_html_()
-    assert (page.count("<table>"), page.count("<figure>")) == (1, 2)
-    assert "Outputs: match, 20 values" in page
+    assert (page.count('<table class="data'), page.count("<figure>")) == (1, 1)
+    assert re.search(r"outputs match</b>\s*<span[^>]*>20 values", page)
     assert "<script" not in page
     rules = re.findall(r"^([^/\s].*?) \{", page.partition("</style>")[0], re.MULTILINE)
     assert all(part.startswith(".csperf") for rule in rules for part in rule.split(", "))

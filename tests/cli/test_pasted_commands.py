@@ -22,6 +22,7 @@ def offered(csperf, browser):
         csperf("visualize", folder)
         page = browser.new_page()
         page.goto((csperf.directory / "results/report.html").as_uri())
+        page.locator("details").evaluate_all("all => all.forEach(it => it.open = true)")
         page.evaluate("document.body.append(document.createElement('textarea'))")
         commands = []
         for block in page.locator("pre", has_text="csperf ").all():

@@ -14,6 +14,10 @@ pytestmark = pytest.mark.needs("chromium")
 (SAXPY,), (RACE,) = FIXTURES.glob("format-1/saxpy*"), FIXTURES.glob("format-1/*compare*")
 
 
+def unfold(page):
+    page.locator("details").evaluate_all("all => all.forEach(it => it.open = true)")
+
+
 @pytest.fixture
 def show(csperf, browser):
     def open_report(*results, width=1000, **settings):
@@ -30,7 +34,8 @@ def show(csperf, browser):
 
 def test_a_device_run_leads_with_its_proof_and_has_every_part(show):
     page = show(SAXPY)
-    assert "a CPU device, not a GPU" in page.locator(".card").first.inner_text()
+    unfold(page)
+    assert "a CPU device, not a GPU" in page.locator(".headline").first.inner_text()
     assert len(page.locator("figcaption").all()) >= 5
     labels = " ".join(page.locator(".x-label, .y-label").all_inner_texts())
     assert all(
@@ -46,8 +51,8 @@ def test_a_device_run_leads_with_its_proof_and_has_every_part(show):
 def test_a_comparison_leads_with_its_verdict(show):
     page = show(RACE)
     verdict = json.loads((RACE / "comparison.json").read_text())["comparisons"][0]["statement"]
-    assert verdict in page.locator(".card").first.inner_text()
-    assert all(part in page.inner_text("body") for part in ("Ratios", "What differs", "-O0"))
+    assert verdict in page.locator(".headline").first.inner_text()
+    assert all(part in page.inner_text("body") for part in ("ratio (lower", "What differs", "-O0"))
 
 
 def test_a_sweep_has_curves(csperf, show):
@@ -60,7 +65,7 @@ def test_a_sweep_has_curves(csperf, show):
         "--vary=param.n=1,1000",
     ).folder
     page = show(folder)
-    assert "overtakes" in page.locator(".card").first.inner_text()
+    assert "overtakes" in page.locator(".headline").first.inner_text()
     assert (
         page.locator("figure", has_text="Medians along param.n").locator("path.line").count() == 2
     )
@@ -73,9 +78,12 @@ def test_a_suite_gives_each_verdict_and_their_mean(csperf, show):
         for name, values in scores.items()
     )
     page = show(csperf("suite", csperf.write("s.toml", text)).folder, width=360)
-    assert "2.000 (2.000 - 2.000), slower" in page.locator(".card").first.inner_text()
-    rows = [row.split("\t") for row in page.locator("table").first.locator("tr").all_inner_texts()]
-    assert {row[0]: row[-1] for row in rows[1:]} == {"up": "slower", "<b id='mark'>": "faster"}
+    assert "2.000 (2.000 - 2.000), slower" in page.locator(".headline").first.inner_text()
+    names, verdicts = (
+        page.locator("table").first.locator(f"td[data-name={name}]").all_inner_texts()
+        for name in ("benchmark", "verdict")
+    )
+    assert (names, verdicts) == (["up", "<b id='mark'>"], ["slower", "faster"])
     assert page.locator("#mark").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -97,6 +105,7 @@ def test_it_fits_a_phone_in_both_schemes_and_prints_light(show, scheme, is_dark)
 
 def test_a_tick_at_the_end_of_its_axis_fits_a_phone(show):
     page = show(SAXPY, RACE, width=360)
+    unfold(page)
     page.locator(".x-tick").evaluate_all("ticks => ticks.forEach(t => t.style.left = '100%')")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -109,7 +118,7 @@ def test_names_stay_text_and_30000_trials_stay_small(csperf, show):
         "none": [],
     }
     page = show(csperf.write("h.json", json.dumps(hyperfine_2(**times))))
-    assert (page.locator("script, #mark").count(), name in page.inner_text("h1")) == (0, True)
+    assert (page.locator("main script, #mark").count(), name in page.inner_text("h1")) == (0, True)
     assert (csperf.directory / "results/report.html").stat().st_size < 5e6
 
 
@@ -133,6 +142,6 @@ def test_advice_has_its_roofline_and_its_break_even_bar(show, csperf):
     card = ("--peak-flops", "82.6e12", "--memory-bandwidth", "960e9", "--link-bandwidth", "20e9")
     csperf("advise", *work, *card, "--output", "advice.json")
     page = show("advice.json")
-    assert page.locator(".card").first.inner_text().startswith("Go.")
+    assert page.locator(".headline").first.inner_text().startswith("Go.")
     assert page.locator("figcaption").all_inner_texts() == ["Break-even", "Roofline"]
     assert "transfer 5.500 ms" in page.inner_text(".strips")

@@ -103,7 +103,7 @@ def test_the_page_leads_with_the_headline_and_fits_a_phone(csperf, browser):
     csperf("visualize", TUNED, "--output=page.html")
     page = browser.new_page(viewport={"width": 360, "height": 700})
     page.goto((csperf.directory / "page.html").as_uri())
-    assert page.locator(".card").first.inner_text() == STORED["statement"]
+    assert page.locator(".headline").first.inner_text() == STORED["statement"]
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator(".paste").first.text_content().startswith("-DBLOCK=8 -O")
     titles = page.locator("figcaption").all_inner_texts()

@@ -144,7 +144,7 @@ def test_build_only_lists_resources_and_has_nothing_to_export():
 
     tuning = concluded(searched([built(1), built(2)], status="built"), None, None)
     assert terminal(tuning)[-1].split()[:6] == ["2", "2", "sm_90", "32", "2.0", "KiB"]
-    assert "<td>32</td>" in render([Loaded((), tuning=tuning)])
+    assert ">32</td>" in render([Loaded((), tuning=tuning)])
     with pytest.raises(StorageError, match="measured no configuration"):
         require_exportable([Loaded((), tuning=tuning)], "t4")
 

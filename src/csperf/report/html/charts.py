@@ -7,7 +7,7 @@ from csperf.model.comparison import Geomean, Pair
 from csperf.model.launch import Launch
 from csperf.model.metrics import Metric
 from csperf.model.text import counted, shown_value, time_unit
-from csperf.report.comparison_words import interval_text, ratio_text, verdict_text
+from csperf.report.comparison_words import interval_text, ratio_text, verdict_text, verdict_word
 from csperf.report.html.drawing import (
     HEIGHT,
     MUTED,
@@ -127,7 +127,7 @@ def ratio_scale(judged: Sequence[Pair | Geomean], threshold: float) -> Scale | N
     label = "ratio"
     if len(directions) == 1:
         label += f" ({'higher' if directions.pop() else 'lower'} is better)"
-    return Scale(label, around.low, around.high, logarithmic=True, most_ticks=4)
+    return Scale(label, around.low, around.high, logarithmic=True, most_ticks=5)
 
 
 def _band(threshold: float) -> tuple[float, float]:
@@ -136,7 +136,7 @@ def _band(threshold: float) -> tuple[float, float]:
 
 def ratio_marks(x: Scale, found: Pair | Geomean, threshold: float, tone: Tone | None) -> list[Mark]:
     series = _TONE_SERIES.get(tone, MUTED)
-    verdict = verdict_text(found) if isinstance(found, Pair) else found.verdict
+    verdict = verdict_text(found) if isinstance(found, Pair) else verdict_word(found)
     tip = ratio_text(found) + f" ({interval_text(found)})" * bool(found.ratio_ci) + f", {verdict}"
     return [
         Mark("area", MUTED, span(x, *_band(threshold), 0, ROW_HEIGHT), faint=True),

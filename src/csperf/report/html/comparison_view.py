@@ -25,10 +25,12 @@ from csperf.report.html.run_details import (
     status_text,
 )
 from csperf.report.html.runs_view import difference_table, differences_as_table
+from csperf.report.html.scaling_charts import scaling_charts
 from csperf.report.html.sweep_charts import sweep_charts
 from csperf.report.html.tables import Table
 from csperf.report.placement_words import placement_text, settle_text
 from csperf.report.reproduce import comparing_command
+from csperf.report.scaling_words import scaling_rows
 from csperf.store.saved import SavedRun
 
 
@@ -38,11 +40,12 @@ class ComparisonDetails:
 
     curves: Sequence[Plot]
     table: Table
+    scaling: Table | None
     settle: str
     figures: Facts
     explanations: Sequence[Section]
     statements: Sequence[str]
-    trials: Sequence[Rows]
+    trials: Sequence[Plot | Rows]
     layouts: Sequence[Rows]
     differences: Table | None
     method: Facts
@@ -94,6 +97,17 @@ def verdicts_table(comparison: Comparison) -> Table:
     )
 
 
+def scaling_table(comparison: Comparison) -> Table | None:
+    if not (found := scaling_rows(comparison.scaling, comparison.criteria.confidence)):
+        return None
+    if not any(pair.ratio for pair in comparison.all_pairs()):
+        return None
+    rows = [[cell.lower() for cell in found[0]], *found[1:]]
+    shared = [at for at in range(2) if len({row[at] for row in rows[1:]}) == 1]
+    kept = [[cell for at, cell in enumerate(row) if at not in shared] for row in rows]
+    return Table.of(kept, left=2 - len(shared)).without_empty_columns()
+
+
 def comparison_details(
     comparison: Comparison,
     runs: Sequence[SavedRun],
@@ -107,14 +121,16 @@ def comparison_details(
         *(map(statement, named_pairs(comparison.all_pairs())) if len(sides) > 1 else ()),
         *(it.statement for it in comparison.unjudged_benchmarks),
     ]
+    speed_ups, medians = [*scaling_charts(comparison.scaling)], [*sweep_charts(comparison)]
     return ComparisonDetails(
-        list(sweep_charts(comparison)),
+        speed_ups or medians,
         verdicts_table(comparison),
+        scaling_table(comparison),
         settle_text(comparison),
         list(figure_facts(comparison)),
         [],
         list(dict.fromkeys(statements)),
-        list(_trial_charts(pairs, runs)),
+        [*(medians if speed_ups else ()), *_trial_charts(pairs, runs)],
         list(layout_charts(pairs)),
         _differences(comparison, runs),
         list(method_facts(comparison)),

@@ -6,6 +6,7 @@ from statistics import median
 
 from csperf.model.comparison import Comparison, Pair
 from csperf.model.layouts import OFFSETS
+from csperf.model.metrics import is_exact
 from csperf.model.record import Notice
 from csperf.model.summary import TimingSummary
 from csperf.model.text import counted
@@ -14,6 +15,7 @@ from csperf.report import comparison_words as words
 from csperf.report.html.parts import Evidence, Tone
 from csperf.report.layout_words import layouts_text
 
+_NARROW = 0.05
 _NOISE_WORDS = {
     "busy_machine": "the machine was busy",
     "drift": "times drifted",
@@ -31,12 +33,22 @@ def comparison_evidence(
     if comparison.build_only:
         return []
     pairs = words.leading_pairs(comparison)
+    is_warned_of = any(warning.code == "outputs_differ" for warning in comparison.warnings)
+    is_error = any(it.output.enforced and it.output_parity == "mismatch" for it in pairs)
+    detail = "" if is_warned_of and not is_error else words.output_text(comparison)
     return [
-        answer_evidence(pairs, summaries, words.output_text(comparison)),
+        answer_evidence(pairs, summaries, detail),
         device_evidence([variant.proof for variant in comparison.variants], summaries),
-        layout_evidence(pairs),
-        noise_evidence(pairs, comparison.warnings, words.ending_text(comparison)),
+        *ratio_evidence(pairs, comparison.warnings, words.ending_text(comparison)),
     ]
+
+
+def ratio_evidence(
+    pairs: Sequence[Pair], warnings: Iterable[Notice], rounds: str = ""
+) -> list[Evidence]:
+    """Of layouts and of noise, which say nothing where there is no ratio."""
+    judged = [pair for pair in pairs if pair.ratio is not None]
+    return [_layouts(judged), _noise(judged, warnings, rounds)] if judged else []
 
 
 def some(count: int, total: int) -> str:
@@ -77,19 +89,15 @@ def device_evidence(
     return Evidence("Device", "good", f"proven on a GPU{some(len(claimed), len(outcomes))}", names)
 
 
-def layout_evidence(pairs: Sequence[Pair]) -> Evidence:
-    judged = [pair for pair in pairs if pair.ratio is not None]
+def _layouts(judged: Sequence[Pair]) -> Evidence:
     counts = [pair.layouts.count if pair.layouts else 1 for pair in judged]
-    notes = [pair.layouts.note for pair in judged if pair.layouts and pair.layouts.note]
-    least, most = min(counts, default=1), max(counts, default=1)
+    is_doubted = any(pair.layouts and pair.layouts.note for pair in judged)
+    least, most = min(counts), max(counts)
     finding = f"over {most} layouts" if least == most else f"over {least} to {most} layouts"
     if most == 1:
         finding = "not varied"
-    if notes:
-        doubt = f"the difference may be layout{some(len(notes), len(judged))}"
-        return Evidence("Layouts", "warn", finding, doubt)
-    detail = layouts_text(judged[0]) if len(judged) == 1 else ""
-    return Evidence("Layouts", "good" if least >= OFFSETS else "neutral", finding, detail)
+    tone: Tone = "warn" if is_doubted else "good" if least >= OFFSETS else "neutral"
+    return Evidence("Layouts", tone, finding, layouts_text(judged[0]) if len(judged) == 1 else "")
 
 
 def noise_words(warnings: Iterable[Notice]) -> list[str]:
@@ -104,10 +112,9 @@ def margin_text(margins: Sequence[float]) -> str:
     return f"typically {shown}" if len(margins) > 1 else shown
 
 
-def noise_evidence(pairs: Sequence[Pair], warnings: Iterable[Notice], rounds: str = "") -> Evidence:
-    judged = [pair for pair in pairs if pair.ratio is not None]
-    if not judged:
-        return Evidence("Noise", "neutral", "no ratio", rounds)
+def _noise(judged: Sequence[Pair], warnings: Iterable[Notice], rounds: str) -> Evidence:
+    if all(is_exact(pair.metric, pair.unit) for pair in judged):
+        return Evidence("Noise", "neutral", "none", "the metric is exact")
     if not rounds:
         least, most = (end(pair.rounds for pair in judged) for end in (min, max))
         rounds = f"{least:,} to " * (least < most) + counted(most, "round")
@@ -120,6 +127,6 @@ def noise_evidence(pairs: Sequence[Pair], warnings: Iterable[Notice], rounds: st
     intervals = (pair.ratio_ci for pair in judged if pair.ratio_ci)
     if not (margins := [math.sqrt(high / low) - 1 for low, high in intervals if low < high]):
         return Evidence("Noise", "neutral", "no spread", detail)
-    is_settled = all(pair.verdict != "inconclusive" for pair in judged)
+    is_settled = max(margins) <= _NARROW and all(p.verdict != "inconclusive" for p in judged)
     tone: Tone = "warn" if noisy or not is_interleaved else "good" if is_settled else "neutral"
     return Evidence("Noise", tone, margin_text(margins), detail)

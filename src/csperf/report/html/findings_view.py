@@ -46,9 +46,10 @@ def advice_view(advice: Advice) -> FindingView:
         [name.replace("_", " "), it.source, figure_text(name, it)]
         for name, it in advice.figures.items()
     ]
+    tone, is_assumed = _RATING_TONES.get(advice.verdict, "neutral"), unknown or sources["estimated"]
     is_measured = set(sources) == {"measured"}
     return FindingView(
-        Headline(_RATING_TONES.get(advice.verdict, "neutral"), f"{verdict}. {advice.reason}"),
+        Headline("warn" if tone == "good" and is_assumed else tone, f"{verdict}. {advice.reason}"),
         [
             Evidence(
                 "Figures",
@@ -63,7 +64,7 @@ def advice_view(advice: Advice) -> FindingView:
                 f"unknown: {', '.join(unknown)}" * bool(unknown),
             ),
         ],
-        Table.of([["check", "rating", "why"], *checklist], left=3, kind="prose"),
+        Table.of([["check", "rating", "why"], *checklist], left=3),
         advice_charts(advice),
         list(advice_facts(advice)),
         folded=[("Figures", Table.of([["figure", "source", "value"], *figures], left=2))],

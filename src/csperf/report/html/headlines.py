@@ -4,20 +4,26 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
+from csperf.analysis.benchmarks import unjudged_text
 from csperf.analysis.caveats import CAVEAT_WORDS
-from csperf.model.comparison import Comparison, Geomean, Pair
+from csperf.model.comparison import Comparison, Geomean, Pair, Scaling, Sweep
 from csperf.model.suite import Suite
 from csperf.model.text import counted
 from csperf.report import comparison_words as words
 from csperf.report import suite_words
 from csperf.report.build_words import build_notes
 from csperf.report.html.parts import Headline, Tone, verdict_tone, worst_tone
+from csperf.report.names import shorten
+from csperf.report.scaling_words import point_cells, scaling_notes
 
 # A pair, with the name of its benchmark, or "" where the page is about only one.
 NamedPair = tuple[str, Pair]
 
+LAYOUT_DOUBT = "the difference may be code layout"
 _WORST_FIRST = ("invalid", "slower", words.DIFFERENT_ANSWER, "inconclusive", "same", "faster")
-_MOST_NOTES = 3
+_MOST_NOTES, _NAME_WIDTH = 3, 26
 
 
 def named_pairs(pairs: Iterable[Pair], member: str = "") -> list[NamedPair]:
@@ -34,9 +40,14 @@ def loss(found: Pair) -> float:
     return math.log(found.ratio or 1) * (-1 if found.higher_is_better else 1)
 
 
+def _verdict(pair: Pair) -> str:
+    """Whatever the metric, `faster` is better."""
+    return words.DIFFERENT_ANSWER if pair.has_different_answer else pair.verdict
+
+
 def worst_first(pair: Pair) -> tuple[int, float]:
     """A key to sort by."""
-    return _WORST_FIRST.index(words.verdict_text(pair)), -loss(pair)
+    return _WORST_FIRST.index(_verdict(pair)), -loss(pair)
 
 
 def doubts(pair: Pair) -> list[str]:
@@ -45,12 +56,12 @@ def doubts(pair: Pair) -> list[str]:
     if pair.ratio is not None and pair.output_parity == "unchecked":  # older folders lack caveats
         found.append(CAVEAT_WORDS["unchecked_answer"])
     if pair.layouts and pair.layouts.note:
-        found.append("the difference may be code layout")
+        found.append(LAYOUT_DOUBT)
     return [doubt for doubt in dict.fromkeys(found) if doubt != "different answer"]
 
 
 def pair_tone(pair: Pair) -> Tone:
-    tone = verdict_tone(words.verdict_text(pair))
+    tone = verdict_tone(_verdict(pair))
     return "bad" if pair.gate == "fail" else "warn" if tone != "bad" and doubts(pair) else tone
 
 
@@ -70,12 +81,16 @@ def comparison_headline(comparison: Comparison) -> Headline:
     if len({(name, pair.baseline, pair.candidate) for name, pair in named}) == 1:
         text, *notes = dict.fromkeys(map(statement, named))
     elif sweep and sweep.crossovers:
-        text, *notes = (words.crossover_text(found, sweep.axis) for found in sweep.crossovers)
+        text, *notes = _crossovers(sweep)
         text, notes = _with_doubts(text, pairs), [*notes[:_MOST_NOTES], *_invalid(named)]
+    elif claim := _scaling_claim(comparison.scaling):
+        text, notes = _with_doubts(claim, pairs), _invalid(named)
     else:
         text, notes = _summary(named, comparison.geomeans)
         if sweep and len(sweep.contenders) > 1:
             notes.append("No variant overtakes another in this range.")
+    if error := comparison.error:  # it says why
+        notes = [it for it in notes if not error.message.startswith(it.removesuffix(" failed.") + ":")]
     tones = [_tone(pairs, is_crossing=bool(sweep and sweep.crossovers))]
     for note, tone in _comparison_notes(comparison):
         tones.append(tone)
@@ -84,14 +99,33 @@ def comparison_headline(comparison: Comparison) -> Headline:
     return Headline(worst_tone(tones), text, notes)
 
 
+def _scaling_claim(scaling: Scaling | None) -> str:
+    """Of the most threads, where there is one curve."""
+    if scaling is None or len(scaling.curves) != 1:
+        return ""
+    first, *_, last = scaling.curves[0].points
+    if last.speedup_ci is None or "different_answer" in last.caveats:
+        return ""
+    _, speedup, interval, efficiency, *_ = point_cells(last)
+    return (
+        f"From {first.threads} to {last.threads} threads, the speed-up by "
+        f"{scaling.curves[0].metric.replace('_', ' ')} is {speedup} ({interval}), at an "
+        f"efficiency of {efficiency}."
+    )
+
+
 def _comparison_notes(comparison: Comparison) -> Iterator[tuple[str, Tone]]:
     if comparison.error:
         yield comparison.error.message.partition("\n")[0], "bad"
-    if unjudged := comparison.unjudged_benchmarks:
-        names = words.first_few(f"{it.benchmark} ({it.reason})" for it in unjudged)
-        yield f"Not judged: {names}.", "warn"
     if gate := words.gate_text(comparison):
         yield _gate_note(gate)
+    if unjudged := comparison.unjudged_benchmarks:
+        yield (
+            "" if "not judged" in (gate or "") else f"Not judged: {unjudged_text(unjudged)}.",
+            "warn",
+        )
+    if any(pair.ratio for pair in comparison.comparisons):
+        yield from ((note, "neutral") for note in scaling_notes(comparison.scaling))
     if (drift := comparison.criteria.drift) is not None:
         note = f"These runs were not interleaved, so times allow for a drift of {drift * 100:g}%."
         yield note, "neutral"
@@ -104,7 +138,9 @@ def suite_headline(suite: Suite) -> Headline:
     tones: list[Tone] = ["bad"] if suite.exit_code else []
     if named:
         summary, notes = _summary(named, suite.geomeans)
-        text = summary if is_whole else f"{text} {summary}"
+        count = counted(len(suite.members), "benchmark")
+        is_plain = is_whole and not suite.selection.shard
+        text = f"{count}, with {summary}" if is_plain else f"{text} {summary}"
         tones.append(_tone([pair for _, pair in named]))
     if not is_whole and suite.status != "planned":
         tones.append("warn")
@@ -141,12 +177,32 @@ def _summary(named: Sequence[NamedPair], means: Sequence[Geomean]) -> tuple[str,
     counts = Counter(map(words.verdict_text, sorted(pairs, key=worst_first)))
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
     text = _with_doubts(f"{counted(len(pairs), 'comparison')} by {metrics}: {tally}.", pairs)
-    notes = [f"Geometric mean {words.geomean_text(mean)}." for mean in means if len(means) == 1]
+    only = means if len(means) == 1 and len(pairs) > 1 else ()
+    notes = [f"Geometric mean {words.geomean_text(mean)}." for mean in only]
     for verdict, label, pick in (("slower", "loss", max), ("faster", "gain", min)):
-        if found := [it for it in named if words.verdict_text(it[1]) == verdict]:
+        if found := [it for it in named if _verdict(it[1]) == verdict]:
             lead = f"Largest {label}: " * (len(found) > 1)
-            notes.append(lead + statement(pick(found, key=lambda it: loss(it[1]))))
+            largest = pick(found, key=lambda it: loss(it[1]))
+            notes.append(lead + (_briefly(largest, pairs) if largest[0] else statement(largest)))
     return text, [*notes, *_invalid(named)]
+
+
+def _briefly(named: NamedPair, pairs: Sequence[Pair]) -> str:
+    """Of one benchmark among many. It follows their doubts."""
+    name, pair = named
+    sides = {(it.baseline, it.candidate) for it in pairs}
+    names = shorten((it for both in sides for it in both), _NAME_WIDTH).of
+    which = f" with {names[pair.candidate]} against {names[pair.baseline]}" * (len(sides) > 1)
+    by = f" by {metric_text(pair)}" * (len({it.metric for it in pairs}) > 1)
+    figures = f"a ratio of {words.ratio_text(pair)} ({words.interval_text(pair)})"
+    return f"{name} is {words.verdict_text(pair)}{which}{by}, at {figures}."
+
+
+def _crossovers(sweep: Sweep) -> Iterator[str]:
+    names = shorten(sweep.contenders, _NAME_WIDTH).of
+    for it in sweep.crossovers:
+        winner, loser = (names.get(name, name) for name in (it.winner, it.loser))
+        yield words.crossover_text(replace(it, winner=winner, loser=loser), sweep.axis)
 
 
 def _invalid(named: Sequence[NamedPair]) -> list[str]:
@@ -159,6 +215,11 @@ def _with_doubts(text: str, pairs: Sequence[Pair]) -> str:
     counts = Counter(doubt for pair in pairs for doubt in doubts(pair))
     if words.DIFFERENT_ANSWER not in text:
         counts += Counter("the answers differed" for pair in pairs if pair.has_different_answer)
+    counts += Counter(
+        "there were too few rounds for an interval"
+        for pair in pairs
+        if pair.verdict == "inconclusive" and pair.ratio_ci is None
+    )
     found = (
         doubt if count == len(pairs) else f"{doubt} in {count:,} of {len(pairs):,}"
         for doubt, count in counts.items()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, NAMED, Metric, self_reported
 from csperf.model.suite import Suite
@@ -17,13 +18,20 @@ from csperf.model.tuning import Tuning
 from csperf.report import comparison_words
 from csperf.report.function_facts import function_facts
 from csperf.report.html import charts
-from csperf.report.html.comparison_view import figure_facts, method_facts, verdicts_table
+from csperf.report.html.bisection_view import BisectionView, bisection_section
+from csperf.report.html.comparison_view import (
+    figure_facts,
+    method_facts,
+    scaling_table,
+    verdicts_table,
+)
 from csperf.report.html.drawing import Plot, Rows
 from csperf.report.html.evidence import comparison_evidence
 from csperf.report.html.frame import template
 from csperf.report.html.headlines import comparison_headline
 from csperf.report.html.parts import Evidence, Facts, Headline, WarningGroup, grouped_warnings
 from csperf.report.html.run_details import MOST_RUNS_CHARTED
+from csperf.report.html.scaling_charts import scaling_charts
 from csperf.report.html.suite_view import suite_view
 from csperf.report.html.sweep_charts import sweep_charts
 from csperf.report.html.tables import Table
@@ -36,7 +44,7 @@ _Run = tuple[TimingSummary, Exclusion | None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Shown:
+class NotebookOutput:
     title: str
     headline: Headline | None = None
     evidence: Sequence[Evidence] = ()
@@ -47,7 +55,7 @@ class _Shown:
     warnings: Sequence[WarningGroup] = ()
 
     def html(self) -> str:
-        return template("notebook.html.jinja").render(view=self)
+        return template("notebook_output.html.jinja").render(view=self)
 
 
 def notebook_html(
@@ -58,7 +66,7 @@ def notebook_html(
 ) -> str:
     if suite:
         view = suite_view(suite, summaries=summaries)
-        return _Shown(
+        return NotebookOutput(
             title=suite.name,
             headline=view.headline,
             evidence=view.evidence,
@@ -68,24 +76,29 @@ def notebook_html(
     runs = list(zip(summaries, exclusions or [None] * len(summaries), strict=True))
     if comparison:
         judged = dict.fromkeys(p.metric for p in comparison.comparisons if not p.benchmark)
-        settle = settle_text(comparison)
-        return _Shown(
+        settle, scaling = settle_text(comparison), scaling_table(comparison)
+        return NotebookOutput(
             title=comparison.name,
             headline=comparison_headline(comparison),
             evidence=comparison_evidence(comparison, summaries),
-            tables=[("", verdicts_table(comparison))],
+            tables=[
+                *([("Speed-up", scaling)] if scaling else []),
+                ("Verdicts", verdicts_table(comparison)),
+            ],
             facts=[
                 *[("to settle it", settle)] * bool(settle),
                 *figure_facts(comparison),
                 *method_facts(comparison),
             ],
-            charts=[*sweep_charts(comparison)] or [*_trial_charts(runs, list(judged))],
+            charts=[*scaling_charts(comparison.scaling)]
+            or [*sweep_charts(comparison)]
+            or [*_trial_charts(runs, list(judged))],
             warnings=grouped_warnings(("", warning) for warning in comparison.warnings),
         ).html()
     is_alone = len(runs) == 1
     rows = [_HEADING, *(row for run in runs for row in _rows(*run))]
     asked = [metric.name for summary in summaries for metric in summary.metrics]
-    return _Shown(
+    return NotebookOutput(
         title=comparison_words.first_few(summary.name for summary in summaries),
         tables=[("", Table.of(rows, left=3))],
         notes=[note for run in runs for note in _notes(*run, is_alone)],
@@ -96,13 +109,28 @@ def notebook_html(
     ).html()
 
 
+def bisection_html(bisection: Bisection) -> str:
+    view = bisection_section(bisection).view
+    assert isinstance(view, BisectionView)
+    table = view.culprits or view.steps
+    return NotebookOutput(
+        title=bisection.name,
+        headline=view.headline,
+        evidence=view.evidence,
+        tables=[("", table)] if table else [],
+        facts=[*view.facts, *view.commands],
+        charts=[view.chart] if view.chart else [],
+        warnings=view.warnings,
+    ).html()
+
+
 def tuning_html(tuning: Tuning) -> str:
     view = tuning_view(Loaded((), tuning=tuning))
     failures = (
         (group.title, ", ".join(filter(None, (group.shared, group.cause))))
         for group, _ in view.failures
     )
-    return _Shown(
+    return NotebookOutput(
         title=tuning.name,
         headline=view.headline,
         evidence=view.evidence,

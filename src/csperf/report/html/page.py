@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from csperf.model.text import counted
 from csperf.report.html import findings_view
+from csperf.report.html.bisection_view import bisection_headline, bisection_section
 from csperf.report.html.comparison_view import comparison_view
 from csperf.report.html.frame import Section, render_page
 from csperf.report.html.labels import Origin, distinct_names, page_title, subtitle
@@ -49,6 +49,8 @@ def render(results: Sequence[Loaded], unfolded: bool = False) -> str:
     entries = [entry for entry in found if entry]
     if runs := [saved for result in plain for saved in result.runs]:
         entries.append(_runs_entry(runs))
+    if len({entry.origins[0].name for entry in entries}) == 1:
+        entries.sort(key=lambda entry: entry.origins[0].moment)
     origins = [origin for entry in entries for origin in entry.origins]
     kinds = {entry.kind for entry in entries}
     noun = kinds.pop() if len(kinds) == 1 else "result"
@@ -68,6 +70,10 @@ def _entry(result: Loaded, anchor: str) -> _Entry | None:
         section = Section(f"{template}.html.jinja", view, anchor=anchor)
         return _Entry(kind, [origin], view.headline, section)
 
+    if bisection := result.bisection:
+        origin = Origin(bisection.name, bisection.started_utc)
+        section = replace(bisection_section(bisection), anchor=anchor)
+        return _Entry("bisection", [origin], bisection_headline(bisection), section)
     if tuning := result.tuning:
         return entry("tuning", tuning.name, tuning.started_utc, "tuning", tuning_view(result))
     if suite := result.suite:
@@ -127,13 +133,13 @@ def _with_overview(entries: Sequence[_Entry]) -> list[Section]:
     tones = [entry.headline.tone for entry in entries]
     troubles = (("bad", "with a loss or a failure"), ("warn", "open or with a caveat"))
     counts = [f"{tones.count(tone):,} {words}" for tone, words in troubles if tone in tones]
-    is_series = len({entry.origins[0].name for entry in entries}) < len(entries)
+    is_series = len({(entry.kind, entry.origins[0].name) for entry in entries}) < len(entries)
     headline = Headline(
         worst_tone([*tones, "neutral"]),
-        f"{counted(len(entries), 'separate result')}{': ' * bool(counts)}{', '.join(counts)}.",
-        ["Each was judged on its own." + " `csperf history` finds trends." * is_series],
+        f"Separate results, each judged on its own{': ' * bool(counts)}{', '.join(counts)}.",
+        ["`csperf history` finds where they changed."] * is_series,
     )
-    table = Table.of([["result", "finding"], *rows], left=2, kind="prose findings")
+    table = Table.of([["result", "finding"], *rows], left=2, kind="findings")
     return [
         Section("overview.html.jinja", _Overview(headline, table)),
         *(replace(it.section, title=name) for name, it in zip(names, entries, strict=True)),

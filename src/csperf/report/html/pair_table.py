@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.comparison import Geomean, Pair
 from csperf.model.text import counted, shown_value
 from csperf.report import comparison_words as words
 from csperf.report.html import charts
 from csperf.report.html.headlines import (
+    LAYOUT_DOUBT,
     NamedPair,
     doubts,
     metric_text,
@@ -21,6 +23,7 @@ from csperf.report.names import ShortNames, shorten
 
 NAME_WIDTH = 44
 _MOST_IN_GIVEN_ORDER = 8
+_SHORT_DOUBTS = {CAVEAT_WORDS["unchecked_answer"]: "answer unchecked", LAYOUT_DOUBT: "may be layout"}
 
 
 @dataclass(frozen=True)
@@ -37,19 +40,19 @@ def cell_tone(pair: Pair) -> Tone:
     return "neutral" if is_open and pair.gate != "undecided" else pair_tone(pair)
 
 
-def doubt_note(pair: Pair) -> str:
-    """Short enough for a cell."""
-    found = doubts(pair)
-    if len(found) == 1 and pair.output_parity == "unchecked":
-        return "answer unchecked"
-    if len(found) == 1 and pair.layouts and pair.layouts.note:
-        return "may be layout"
-    return f"with {counted(len(found), 'caveat')}" if found else ""
+def shared_doubts(pairs: Sequence[Pair]) -> set[str]:
+    """Those of every pair, which the headline gives once for all."""
+    return set.intersection(*(set(doubts(pair)) for pair in pairs))
+
+
+def doubt_note(pair: Pair, shared: set[str]) -> str:
+    return ", ".join(_SHORT_DOUBTS.get(it, it) for it in doubts(pair) if it not in shared)
 
 
 def mean_tone(mean: Geomean, pairs: Sequence[Pair]) -> Tone:
     """It inherits the doubts of the ratios that it is of."""
-    own = (p for p in pairs if p.metric == mean.metric and mean.candidate in (None, p.candidate))
+    alike = [pair for pair in pairs if pair.metric == mean.metric]
+    own = [pair for pair in alike if pair.candidate == mean.candidate] or alike
     is_doubted = mean.left_out or mean.different_answers or any(map(doubts, own))
     tone = "neutral" if mean.verdict == "inconclusive" else verdict_tone(mean.verdict)
     return "warn" if tone == "good" and is_doubted else tone
@@ -100,6 +103,7 @@ class _Rows:
     ) -> None:
         self._pairs = pairs = [pair for _, pair in named]
         self._judging, self._links = judging, links
+        self._shared_doubts = shared_doubts(pairs)
         self.scale = charts.ratio_scale([*pairs, *means], judging.threshold)
         self.names: ShortNames = shorten(
             (name for pair in pairs for name in (pair.baseline, pair.candidate)), NAME_WIDTH
@@ -138,7 +142,7 @@ class _Rows:
             for value in (pair.baseline_median, pair.candidate_median)
         )
         verdict = Cell(
-            words.verdict_text(pair), cell_tone(pair), doubt_note(pair), statement(named)
+            words.verdict_text(pair), cell_tone(pair), doubt_note(pair, self._shared_doubts), statement(named)
         )
         return [
             Cell(self._benchmarks.of.get(name, ""), href=self._links.get(name, "")),
@@ -150,11 +154,12 @@ class _Rows:
         ]
 
     def of_mean(self, mean: Geomean) -> list[Cell]:
-        title = Cell("Geometric mean", note=f"of {mean.count:,}")
-        variant = self._variant(mean.baseline, mean.candidate)
+        old, new = (self.names.of.get(it or "", it) for it in (mean.baseline, mean.candidate))
+        which = f", {new} over {old}" if new and not self._has_one_pair else ""
+        title, variant = Cell("Geometric mean", note=f"of {mean.count:,}{which}"), Cell()
         if not self._has_benchmarks:
-            title, variant = Cell(), title
-        verdict = Cell(mean.verdict, mean_tone(mean, self._pairs), left_out_note(mean))
+            title, variant = variant, title
+        verdict = Cell(words.verdict_word(mean), mean_tone(mean, self._pairs), left_out_note(mean))
         metric = Cell(mean.metric.replace("_", " ") * self._has_metrics)
         return [title, variant, metric, Cell(), Cell(), *self._ratio(mean, verdict)]
 
@@ -174,13 +179,13 @@ class _Rows:
         ]
 
     def _name(self, name: str, note: str = "") -> Cell:
-        short = self.names.of.get(name, name)
+        short = self.names.of[name]
         return Cell(short, note=note, title=name * (short != name))
 
-    def _variant(self, baseline: str | None, candidate: str | None) -> Cell:
-        if baseline is None or candidate is None or self._has_one_pair:
+    def _variant(self, baseline: str, candidate: str) -> Cell:
+        if self._has_one_pair:
             return Cell()
-        against = f"against {self.names.of.get(baseline, baseline)}"
+        against = f"against {self.names.of[baseline]}"
         return self._name(candidate, against * self._has_baselines)
 
     def _ratio(self, found: Pair | Geomean, verdict: Cell) -> list[Cell]:

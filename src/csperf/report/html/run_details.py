@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, PEAK_MEMORY
 from csperf.model.summary import TimingSummary
 from csperf.model.text import duration, shown_value, size
+from csperf.report.benchmark_runs import benchmark_rows
 from csperf.report.export_figures import MetricFigures, figures_of
 from csperf.report.html import charts
 from csperf.report.html.drawing import Plot, Rows
@@ -104,7 +105,7 @@ def run_details(
         drawn[0] if drawn else (),
         [chart for pair in drawn[1:] for chart in pair],
         timeline_charts(saved) if with_charts else (),
-        list(_parts(summary)),
+        [*_benchmarks(saved), *_parts(summary)],
         [fact for fact in other_figures(summary) if not fact[1].startswith(tabled)],
         own,
         grouped_warnings(("", it) for it in summary.warnings if it.code not in said_codes),
@@ -124,6 +125,11 @@ def _figures_table(saved: SavedRun, figures: Sequence[MetricFigures]) -> Table:
             [metric_label(saved, it), middle, mean, interval_of(it) or "none", *ends, count]
         )
     return Table.of(rows, note=host_clock_covers(saved)).without_empty_columns()
+
+
+def _benchmarks(saved: SavedRun) -> Iterator[tuple[str, Table]]:
+    if rows := benchmark_rows(saved):
+        yield "Benchmarks, per iteration", Table.of(rows).without_empty_columns()
 
 
 def _parts(summary: TimingSummary) -> Iterator[tuple[str, Table]]:

@@ -77,7 +77,7 @@ def run_headline(saved: SavedRun) -> Headline:
     if run.proof.outcome in PROVEN:
         text += ", on a GPU" if run.proof.outcome == "gpu" else ", on a CPU device, not a GPU"
     doubts = ", and ".join(run_doubts(saved))
-    is_noisy = evidence.noise_words(saved.summary.warnings) or figures[0].interval is None
+    is_noisy = evidence.noise_words(saved.summary.warnings) or _lacks_interval(figures[0])
     return Headline(
         "warn" if doubts or is_noisy else "neutral",
         f"{text}; but {doubts}." if doubts else f"{text}.",
@@ -85,11 +85,20 @@ def run_headline(saved: SavedRun) -> Headline:
     )
 
 
+def _lacks_interval(found: MetricFigures) -> bool:
+    return found.interval is None and not found.metric.exact
+
+
 def _claim(saved: SavedRun, found: MetricFigures) -> str:
     value, label = shown_value(found.typical, found.metric.unit), metric_label(saved, found)
     interval = interval_of(found, " to ") or "no interval"
     kind = "Median" if found.median is not None else "Mean"
     per_call = " per call" * bool(saved.run.function)
+    if found.metric.name == HOST_TIME.name and saved.run.harness:
+        count = counted(len(saved.run.harness.measured), "benchmark")
+        return f"{kind} {value} per iteration ({interval}), as the geometric mean of {count}"
+    if found.metric.exact:
+        return f"The {label} is {value}"
     if found.metric.name == HOST_TIME.name:
         return f"{kind} {value}{per_call} by the {label} ({interval})"
     if found.metric.name == DEVICE_TIME.name:
@@ -144,8 +153,10 @@ def _noise(runs: Sequence[SavedRun]) -> Evidence:
     counts = sorted({it.count for it in figures if it.count})
     trials = [f"{counts[0]:,} to " * (len(counts) > 1) + counted(n, "trial") for n in counts[-1:]]
     detail = "; ".join((*trials, *noisy))
-    if missing := sum(it.interval is None for it in figures):
+    if missing := sum(map(_lacks_interval, figures)):
         return Evidence("Noise", "warn", f"no interval{evidence.some(missing, len(runs))}", detail)
+    if all(it.metric.exact for it in figures):
+        return Evidence("Noise", "neutral", "none", "the metric is exact")
     margins = [
         (it.interval[1] - it.interval[0]) / 2 / abs(it.typical or 1)
         for it in figures

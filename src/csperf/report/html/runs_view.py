@@ -116,6 +116,7 @@ def _run_table(
     if len({metric.unit for metric in metrics}) == 1:
         strips = charts.TrialStrips(metrics[0], [value for each in trials for value in each])
     names = shorten((name for name, _, _ in rows), 2 * NAME_WIDTH)
+    counts = {found.count for _, _, found in rows if found}
     cells = []
     for (name, saved, found), values in zip(rows, trials, strict=True):
         status, is_ok = status_text(saved), status_text(saved) == "ok"
@@ -133,7 +134,7 @@ def _run_table(
                 else Cell(status, status_tone(saved), title=status_note(saved) or ""),
                 shown,
                 Cell(interval_of(found) if found else ""),
-                Cell(f"{found.count:,}" if found and found.count else ""),
+                Cell(f"{found.count:,}" if found and found.count and len(counts) > 1 else ""),
                 Cell(marks=strips.marks(values, is_ok) if strips and values else ()),
             ]
         )
@@ -169,4 +170,4 @@ def differences_as_table(
         for it in found
     ]
     heading = ["what", first, others[0][0]] if is_one else ["run", "what", first, "this run"]
-    return Table.of([heading, *rows], left=4, kind="prose") if rows else None
+    return Table.of([heading, *rows], left=4) if rows else None

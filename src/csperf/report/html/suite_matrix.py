@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from csperf.model.comparison import Geomean, Pair
 from csperf.model.text import shown_value
 from csperf.report import comparison_words as words
-from csperf.report.html.headlines import NamedPair, statement, worst_first
+from csperf.report.html.headlines import NamedPair, metric_text, statement, worst_first
 from csperf.report.html.pair_table import (
     Judging,
     cell_tone,
@@ -13,6 +13,7 @@ from csperf.report.html.pair_table import (
     left_out_note,
     mean_tone,
     pair_table,
+    shared_doubts,
 )
 from csperf.report.html.tables import Cell, Column, Table
 from csperf.report.names import shorten
@@ -27,14 +28,17 @@ _Sides = tuple[str, str]
 
 def verdict_table(
     named: Sequence[NamedPair], means: Sequence[Geomean], judging: Judging, links: dict[str, str]
-) -> Table:
-    """A list in place of a matrix, where that would have one column or be mostly empty."""
+) -> tuple[Table, list[Geomean]]:
+    """With the means that are of no one column, except an older folder's mean of unlike ratios.
+
+    It is a list where a matrix would have one column, or be mostly empty.
+    """
     rows: dict[str, dict[_Sides, Pair]] = {}
     for name, pair in named:
         rows.setdefault(name, {})[pair.baseline, pair.candidate] = pair
     columns = list(dict.fromkeys(sides for row in rows.values() for sides in row))
     if not 1 < len(columns) <= _MOST_COLUMNS or 2 * len(named) <= len(rows) * len(columns):
-        return pair_table(named, means, judging, links)
+        return pair_table(named, means, judging, links), []
     names = shorten((name for sides in columns for name in sides), _HEADING_WIDTH)
     baselines = list(dict.fromkeys(baseline for baseline, _ in columns))
     only = baselines if len(baselines) == 1 else []
@@ -42,43 +46,48 @@ def verdict_table(
         *(f"{names.of[baseline]} (baseline)" for baseline in only),
         *(names.of[new] + f" over {names.of[old]}" * (not only) for old, new in columns),
     ]
+    pairs = [pair for _, pair in named]
+    shared = shared_doubts(pairs)
     ranked = sorted(rows.items(), key=lambda row: min(map(worst_first, row[1].values())))
     cells = [
         [
             Cell(name, href=links.get(name, "")),
             *(_baseline_cell(next(iter(row.values()))) for _ in only),
-            *(_ratio_cell((name, row[it])) if it in row else Cell() for it in columns),
+            *(_ratio_cell((name, row[it]), shared) if it in row else Cell() for it in columns),
         ]
         for name, row in ranked
     ]
-    pairs = [pair for _, pair in named]
     of_column = {(mean.baseline, mean.candidate): mean for mean in means}
     totals = [_mean_cell(of_column[it], pairs) if it in of_column else Cell() for it in columns]
     has_totals = any(cell.text for cell in totals)
     note = (
-        f"Worst first. Each cell has the ratio to its baseline, the verdict and the interval; the "
+        f"Worst first. Each cell has the ratio of {metric_text(pairs[0])} to its baseline's, "
+        f"the verdict and the interval; the "
         f"intervals hold together with {judging.confidence * 100:g}% confidence. {names.note}"
     )
-    return Table(
+    table = Table(
         [Column("benchmark"), *map(Column, titles)],
         cells,
         [[Cell("Geometric mean"), *[Cell()] * len(only), *totals]] * has_totals,
         note.strip(),
         "matrix" + " abreast-cells" * (len(titles) <= _MOST_ABREAST),
     )
+    return table, [
+        it for it in means if it.candidate and (it.baseline, it.candidate) not in columns
+    ]
 
 
 def _baseline_cell(pair: Pair) -> Cell:
     return Cell(shown_value(pair.baseline_median, pair.unit), order=pair.baseline_median)
 
 
-def _ratio_cell(named: NamedPair) -> Cell:
+def _ratio_cell(named: NamedPair, shared: set[str]) -> Cell:
     pair = named[1]
     median = shown_value(pair.candidate_median, pair.unit)
     return Cell(
         f"{words.ratio_text(pair)} {words.verdict_text(pair)}".strip(),
         cell_tone(pair),
-        ", ".join(filter(None, (words.interval_text(pair), doubt_note(pair)))),
+        ", ".join(filter(None, (words.interval_text(pair), doubt_note(pair, shared)))),
         statement(named) + f" Its median is {median}." * bool(median and pair.ratio),
         order=pair.ratio,
     )
@@ -86,7 +95,7 @@ def _ratio_cell(named: NamedPair) -> Cell:
 
 def _mean_cell(mean: Geomean, pairs: Sequence[Pair]) -> Cell:
     return Cell(
-        f"{words.ratio_text(mean)} {mean.verdict}",
+        f"{words.ratio_text(mean)} {words.verdict_word(mean)}",
         mean_tone(mean, pairs),
         ", ".join(filter(None, (words.interval_text(mean), left_out_note(mean)))),
         words.geomean_text(mean),

@@ -113,7 +113,7 @@ def suite_view(
         tables,
         warnings,
         list(map(member_view, suite.members)),
-        [*_other_facts(suite), *facts],
+        [*(it for it in suite_words.suite_facts(suite) if it[0] not in _SAID_FACTS), *facts],
     )
 
 
@@ -134,7 +134,7 @@ def _troubles(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, Table]
         if not any(pair.ratio and member.is_finished for pair in member.comparisons)
     ]
     if rows:
-        table = Table.of([["benchmark", "status", "why"], *rows], left=3, kind="prose")
+        table = Table.of([["benchmark", "status", "why"], *rows], left=3)
         yield "Without a result", table.without_empty_columns()
 
 
@@ -145,7 +145,11 @@ def _verdict_tables(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, 
     for metric, pair in {pair.metric: pair for pair in ranked}.items():
         own = [it for it in named if it[1].metric == metric]
         means = [it for it in suite.geomeans if it.metric == metric and len(suite.geomeans) > 1]
-        yield f"By {metric_text(pair)}", verdict_table(own, means, _judging(suite), links)
+        table, others = verdict_table(own, means, _judging(suite), links)
+        yield f"By {metric_text(pair)}", table
+        if others:
+            rows = [[geomean_text(mean)] for mean in others]
+            yield f"Other means of {metric_text(pair)}", Table.of([["geometric mean"], *rows])
 
 
 def _evidence(
@@ -161,8 +165,7 @@ def _evidence(
     return [
         evidence.answer_evidence(pairs, summaries, _answer_detail(suite)),
         device,
-        evidence.layout_evidence(pairs),
-        evidence.noise_evidence(pairs, suite.warnings),
+        *evidence.ratio_evidence(pairs, suite.warnings),
     ]
 
 
@@ -184,9 +187,3 @@ def _warnings(suite: Suite, opened: dict[str, Loaded]) -> Iterator[tuple[str, No
             yield from ((member.name, it) for it in member.warnings if it.code not in own)
         else:
             yield from ((member.name, warning) for warning in member.warnings)
-
-
-def _other_facts(suite: Suite) -> Iterator[tuple[str, str]]:
-    if len(suite.geomeans) > 1:
-        yield from (("geometric mean", geomean_text(mean)) for mean in suite.geomeans)
-    yield from (fact for fact in suite_words.suite_facts(suite) if fact[0] not in _SAID_FACTS)

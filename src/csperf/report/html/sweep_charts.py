@@ -8,6 +8,9 @@ from csperf.model.comparison import Comparison
 from csperf.model.text import shown_value
 from csperf.report.html.charts import in_units
 from csperf.report.html.drawing import MUTED, Plot, Scale, dots, line
+from csperf.report.names import shorten
+
+_LEGEND_WIDTH = 40
 
 
 def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
@@ -37,7 +40,10 @@ def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
             continue
         name = metric.replace("_", " ") + (f", {pair.clock} clock" if pair.clock else "")
         label, length = in_units(name, pair.unit, median(values))
-        x = Scale.around(sweep.axis, (point.value for point in sweep.points))
+        along = [point.value for point in sweep.points]
+        # Such as powers of two, which would crowd at one end.
+        is_geometric = along[0] > 0 and median(along) < (2 * along[0] + along[-1]) / 3
+        x = Scale.around(sweep.axis, along, is_geometric or None)
         y = Scale.around(label, (value / length for value in values))
         marks = []
         for series, (contender, curve) in enumerate(zip(sweep.contenders, curves, strict=True)):
@@ -48,5 +54,11 @@ def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
                     line(x, y, points, series % MUTED),
                     dots(x, y, points, series % MUTED, tips),
                 )
-        legend = [(series % MUTED, contender) for series, contender in enumerate(sweep.contenders)]
-        yield Plot(f"Medians along {sweep.axis}", x, y, marks, legend)
+        names = shorten(sweep.contenders, _LEGEND_WIDTH)
+        legend = [
+            (series % MUTED, names.of[contender])
+            for series, contender in enumerate(sweep.contenders)
+        ]
+        note = "Each is the geometric mean of the benchmarks." * bool(pair.benchmark)
+        note = f"{note} {names.note}".strip()
+        yield Plot(f"Medians along {sweep.axis}", x, y, marks, legend * (len(legend) > 1), note)

@@ -1,6 +1,6 @@
 "use strict";
 // Sorting, filtering and tips. The page says everything without them.
-const FEWEST_SORTED = 4, FEWEST_FILTERED = 11;
+const FEWEST_SORTED = 4, FEWEST_FILTERED = 13;
 
 function make(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
