@@ -48,7 +48,8 @@ def test_no_table_reads_faster_above_no_speed_claim(csperf):
 
 def test_a_suite_counts_a_different_answer_apart(csperf):
     entries = (
-        benchmark(n, variants=[SLOW, v], metric=COST) for n, v in (("a", QUICK), ("b", OTHER))
+        benchmark(name, variants=[line], metric=COST, vary="{ param.c = [100, 50] }")
+        for name, line in (("a", "echo cost {c} sum 42"), ("b", "echo cost {c} sum {c}"))
     )
     file = csperf.write("s.toml", "[defaults]\nwarmup = 0\nrepeat = 9\n" + "".join(entries))
     done = csperf("suite", file)

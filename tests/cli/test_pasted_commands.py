@@ -83,4 +83,6 @@ def test_none_is_offered_that_would_take_the_working_tree_for_an_old_commit(cspe
     csperf.git("add", "p.sh")
     csperf.git("commit", "-qm", "old")
     folder = csperf("compare", "sh p.sh", "--against=HEAD", "--warmup=0", "--repeat=6").folder
-    assert [command for command in offered(folder) if "at_HEAD" in command] == []
+    # Given the old variant's folder, these two check its commit out again.
+    verbs = [command.split()[1] for command in offered(folder) if "at_HEAD" in command]
+    assert verbs == ["compare", "rerun"]

@@ -72,10 +72,10 @@ def test_a_sweep_has_curves(csperf, show):
 
 
 def test_a_suite_gives_each_verdict_and_their_mean(csperf, show):
-    scores = {"up": [1, 8], "<b id='mark'>": [4, 2]}
+    commands = {"up": ["echo", "{s}"], "<b id='mark'>": ["expr", "15", "-", "{s}"]}
     text = "[defaults]\nmetric = 'score=([0-9]+)'\n" + "".join(
-        benchmark(name, command=["echo", "{s}"], vary=f"{{ param.s = {values} }}")
-        for name, values in scores.items()
+        benchmark(name, command=words, vary="{ param.s = [1, 8] }")
+        for name, words in commands.items()
     )
     page = show(csperf("suite", csperf.write("s.toml", text)).folder, width=360)
     assert "2.000 (2.000 - 2.000), slower" in page.locator(".headline").first.inner_text()

@@ -12,6 +12,7 @@ from csperf.report.build_words import resource_rows
 from csperf.report.html import charts
 from csperf.report.html.drawing import Plot, Rows
 from csperf.report.html.evidence import comparison_evidence
+from csperf.report.html.explanation_view import explanation_section
 from csperf.report.html.frame import Section
 from csperf.report.html.headlines import comparison_headline, named_pairs, statement
 from csperf.report.html.layout_chart import layout_charts
@@ -43,7 +44,7 @@ class ComparisonDetails:
     scaling: Table | None
     settle: str
     figures: Facts
-    explanations: Sequence[Section]
+    explanation: Section | None
     statements: Sequence[str]
     trials: Sequence[Plot | Rows]
     layouts: Sequence[Rows]
@@ -128,7 +129,7 @@ def comparison_details(
         scaling_table(comparison),
         settle_text(comparison),
         list(figure_facts(comparison)),
-        [],
+        explanation_section(comparison, runs),
         list(dict.fromkeys(statements)),
         [*(medians if speed_ups else ()), *_trial_charts(pairs, runs)],
         list(layout_charts(pairs)),

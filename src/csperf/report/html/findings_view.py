@@ -38,10 +38,10 @@ def advice_view(advice: Advice) -> FindingView:
     verdict = (advice.verdict or "unknown").capitalize()
     sources = Counter(figure.source for figure in advice.figures.values())
     unknown = [row.name for row in advice.checklist if row.rating == "unknown"]
-    checklist = (
+    checklist: list[list[str | Cell]] = [
         [row.name, Cell(row.rating, _RATING_TONES.get(row.rating, "neutral")), row.detail]
         for row in advice.checklist
-    )
+    ]
     figures = [
         [name.replace("_", " "), it.source, figure_text(name, it)]
         for name, it in advice.figures.items()

@@ -90,7 +90,9 @@ def comparison_headline(comparison: Comparison) -> Headline:
         if sweep and len(sweep.contenders) > 1:
             notes.append("No variant overtakes another in this range.")
     if error := comparison.error:  # it says why
-        notes = [it for it in notes if not error.message.startswith(it.removesuffix(" failed.") + ":")]
+        notes = [
+            it for it in notes if not error.message.startswith(it.removesuffix(" failed.") + ":")
+        ]
     tones = [_tone(pairs, is_crossing=bool(sweep and sweep.crossovers))]
     for note, tone in _comparison_notes(comparison):
         tones.append(tone)
@@ -134,7 +136,8 @@ def _comparison_notes(comparison: Comparison) -> Iterator[tuple[str, Tone]]:
 def suite_headline(suite: Suite) -> Headline:
     named = suite_pairs(suite)
     is_whole = all(member.status == "ok" for member in suite.members)
-    text, notes = f"{suite_words.headline(suite)}.", []
+    text = f"{suite_words.headline(suite)}."
+    notes: list[str] = []
     tones: list[Tone] = ["bad"] if suite.exit_code else []
     if named:
         summary, notes = _summary(named, suite.geomeans)

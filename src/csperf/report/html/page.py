@@ -7,6 +7,7 @@ from typing import Protocol
 from csperf.report.html import findings_view
 from csperf.report.html.bisection_view import bisection_headline, bisection_section
 from csperf.report.html.comparison_view import comparison_view
+from csperf.report.html.explanation_view import STYLES, explanation_section
 from csperf.report.html.frame import Section, render_page
 from csperf.report.html.labels import Origin, distinct_names, page_title, subtitle
 from csperf.report.html.parts import Headline, worst_tone
@@ -17,8 +18,6 @@ from csperf.report.html.tables import Cell, Table
 from csperf.report.html.tuning_view import tuning_view
 from csperf.store.saved import Loaded, SavedRun
 
-# Of the sections that stand within others.
-_STYLES: tuple[str, ...] = ()
 
 
 class _HasHeadline(Protocol):
@@ -58,7 +57,7 @@ def render(results: Sequence[Loaded], unfolded: bool = False) -> str:
     sources = dict.fromkeys(f"from {saved.imported.origin}" for saved in runs if saved.imported)
     kind = ", ".join([*[noun.capitalize()] * (len(origins) == 1), *sources])
     title = page_title(origins, noun)
-    return render_page(title, sections, subtitle(origins, kind), _STYLES, unfolded)
+    return render_page(title, sections, subtitle(origins, kind), STYLES, unfolded)
 
 
 def _entry(result: Loaded, anchor: str) -> _Entry | None:
@@ -72,7 +71,10 @@ def _entry(result: Loaded, anchor: str) -> _Entry | None:
 
     if bisection := result.bisection:
         origin = Origin(bisection.name, bisection.started_utc)
-        section = replace(bisection_section(bisection), anchor=anchor)
+        race = next((it for it in result.members if it.comparison), None)
+        explained = race and race.comparison and explanation_section(race.comparison, race.runs)
+        sections = list(filter(None, (bisection_section(bisection), explained)))
+        section = Section("sections.html.jinja", sections, anchor=anchor)
         return _Entry("bisection", [origin], bisection_headline(bisection), section)
     if tuning := result.tuning:
         return entry("tuning", tuning.name, tuning.started_utc, "tuning", tuning_view(result))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.comparison import Geomean, Pair
-from csperf.model.text import counted, shown_value
+from csperf.model.text import shown_value
 from csperf.report import comparison_words as words
 from csperf.report.html import charts
 from csperf.report.html.headlines import (
@@ -23,7 +23,10 @@ from csperf.report.names import ShortNames, shorten
 
 NAME_WIDTH = 44
 _MOST_IN_GIVEN_ORDER = 8
-_SHORT_DOUBTS = {CAVEAT_WORDS["unchecked_answer"]: "answer unchecked", LAYOUT_DOUBT: "may be layout"}
+_SHORT_DOUBTS = {
+    CAVEAT_WORDS["unchecked_answer"]: "answer unchecked",
+    LAYOUT_DOUBT: "may be layout",
+}
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,10 @@ class _Rows:
             for value in (pair.baseline_median, pair.candidate_median)
         )
         verdict = Cell(
-            words.verdict_text(pair), cell_tone(pair), doubt_note(pair, self._shared_doubts), statement(named)
+            words.verdict_text(pair),
+            cell_tone(pair),
+            doubt_note(pair, self._shared_doubts),
+            statement(named),
         )
         return [
             Cell(self._benchmarks.of.get(name, ""), href=self._links.get(name, "")),

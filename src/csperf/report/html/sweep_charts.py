@@ -7,7 +7,7 @@ from csperf.analysis.exclusions import exclusions
 from csperf.model.comparison import Comparison
 from csperf.model.text import shown_value
 from csperf.report.html.charts import in_units
-from csperf.report.html.drawing import MUTED, Plot, Scale, dots, line
+from csperf.report.html.drawing import MUTED, Mark, Plot, Scale, dots, line
 from csperf.report.names import shorten
 
 _LEGEND_WIDTH = 40
@@ -45,7 +45,7 @@ def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
         is_geometric = along[0] > 0 and median(along) < (2 * along[0] + along[-1]) / 3
         x = Scale.around(sweep.axis, along, is_geometric or None)
         y = Scale.around(label, (value / length for value in values))
-        marks = []
+        marks: list[Mark] = []
         for series, (contender, curve) in enumerate(zip(sweep.contenders, curves, strict=True)):
             points = [(at, value / length) for at, value in curve]
             tips = [f"{contender} at {at:g}: {shown_value(v, pair.unit)}" for at, v in curve]
