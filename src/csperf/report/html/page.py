@@ -19,7 +19,6 @@ from csperf.report.html.tuning_view import tuning_view
 from csperf.store.saved import Loaded, SavedRun
 
 
-
 class _HasHeadline(Protocol):
     @property
     def headline(self) -> Headline: ...

@@ -148,7 +148,7 @@ class _Rows:
             words.verdict_text(pair),
             cell_tone(pair),
             doubt_note(pair, self._shared_doubts),
-            statement(named),
+            statement(named) * (len(self._pairs) > 1),
         )
         return [
             Cell(self._benchmarks.of.get(name, ""), href=self._links.get(name, "")),
