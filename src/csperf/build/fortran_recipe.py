@@ -40,7 +40,7 @@ def fortran_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str =
         source.has_directives for source in found.values()
     )
     own_flags = (
-        *(("-cpp",) if needs_cpp and compiler.family != "other" and "-nocpp" not in flags else ()),
+        *(("-cpp",) if needs_cpp and "-nocpp" not in flags else ()),
         *("-module" if compiler.family == "other" else "-J", in_folder(_MODULES)),
     )
     ordered = (*build_order(found), *(path for path in plan.sources if path not in found))

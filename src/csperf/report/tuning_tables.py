@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from csperf.analysis.tuning_search import measured
 from csperf.model.kernel_names import short_names as short_kernel_names
+from csperf.model.metrics import is_exact
 from csperf.model.text import shown_value
 from csperf.model.tuning import Axes, Finalist, Tuning
 from csperf.report.build_words import unknown_reasons
@@ -66,6 +67,8 @@ def ranked_rows(tuning: Tuning) -> list[Row]:
 def _raced_row(one: Finalist, tuning: Tuning) -> Row:
     median = shown_value(one.median, tuning.objective.unit)
     interval = "" if one is tuning.finalists[0] else interval_text(one)
+    if interval and is_exact(tuning.objective.name, tuning.objective.unit):
+        interval = "exact"
     return Row(one.axes, (median, ratio_text(one), interval, _note(tuning, one.axes, one)))
 
 
