@@ -147,5 +147,10 @@ class Bisection(Record, frozen=True, kw_only=True):
     def start(self) -> str:
         return self.merge_base or self.good
 
+    @property
+    def leading(self) -> Culprit | None:
+        """The culprit that the statement names."""
+        return self.culprits[0] if self.finding and self.culprits else None
+
     def commit(self, commit: str) -> Commit:
         return next(one for one in self.commits if one.commit == commit)

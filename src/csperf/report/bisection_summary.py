@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from csperf.model.bisection import Bisection, short
 from csperf.model.text import printable
 from csperf.report import bisection_words as words
+from csperf.report.explanation_summary import function_lines
 from csperf.report.layout import bold, clipped, dim, labelled, path_line, styled, table, wrapped
-from csperf.report.markdown import escaped, markdown_table
+from csperf.report.markdown import escaped, function_markdown, markdown_table
 from csperf.report.names import named_table
 from csperf.report.shell_words import command_lines
 
@@ -27,8 +28,9 @@ def bisection_summary(bisection: Bisection) -> list[str]:
         if culprits
         else [],
         [styled(line, colour, "bold") for line in wrapped(bisection.statement, "  ")],
+        [line for fact in words.culprit_facts(bisection, False) for line in labelled(*fact)],
+        function_lines(bisection.leading.comparison) if bisection.leading else [],
         [
-            *(line for fact in words.culprit_facts(bisection) for line in labelled(*fact)),
             *path_line("folder", bisection.folder),
             *(line for it in words.next_commands(bisection) for line in command_lines(*it)),
         ],
@@ -57,6 +59,8 @@ def bisection_markdown(bisection: Bisection) -> str:
     lines = [f"### csperf: {escaped(f'{bisection.name} ({words.extent_text(bisection)})')}", ""]
     lines += (f"**{escaped(bisection.statement)}**", "")
     lines += (*(f"- {escaped(note)}" for note in bisection_notes(bisection)), "")
+    if bisection.leading and bisection.leading.comparison.functions:
+        lines += function_markdown(bisection.leading.comparison)
     for rows in filter(None, (words.culprit_rows(bisection), words.step_rows(bisection))):
         lines += (*markdown_table(rows[0], rows[1:], left=2), "")
     return "\n".join(lines)

@@ -59,11 +59,10 @@ def change_text(pair: Pair) -> str:
     return f"{ratio_text(pair)}{interval}, from {before} to {after}"
 
 
-def culprit_facts(bisection: Bisection) -> Iterator[tuple[str, str]]:
+def culprit_facts(bisection: Bisection, with_function: bool = True) -> Iterator[tuple[str, str]]:
     """Of the culprit that the statement names."""
-    if not (bisection.finding and bisection.culprits):
+    if (culprit := bisection.leading) is None:
         return
-    culprit = bisection.culprits[0]
     pair, commit = culprit.comparison, bisection.commit(culprit.commit)
     if culprit.candidates:
         for at, one in enumerate(culprit.candidates[:MOST_CANDIDATES]):
@@ -78,7 +77,7 @@ def culprit_facts(bisection: Bisection) -> Iterator[tuple[str, str]]:
     if pair.benchmark:
         yield "benchmark", pair.benchmark
     yield "ratio", f"{change_text(pair)}, on {counted(pair.rounds, 'fresh round')}"
-    if pair.explanation:
+    if pair.explanation and with_function:
         yield "function", pair.explanation.statement
 
 
@@ -138,4 +137,7 @@ def next_commands(bisection: Bisection) -> Iterator[tuple[str, str]]:
 
 
 def _first_line(message: str) -> str:
-    return clipped(message.partition("\n")[0], _REASON_LENGTH)
+    """With the first error that it quotes."""
+    first, *quoted = message.split("\n")
+    cause = next((f": {line.strip()}" for line in quoted if "error" in line.lower()), "")
+    return clipped(first + cause, _REASON_LENGTH)

@@ -105,8 +105,8 @@ def _evidence(bisection: Bisection) -> Iterator[Evidence]:
         skipped = sum(step.outcome == "skipped" for step in bisection.steps)
         found = counted(len(bisection.steps), "step")
         yield Evidence("search", "neutral", found, f"{skipped} skipped" * bool(skipped))
-    if bisection.finding and bisection.culprits:
-        pair = bisection.culprits[0].comparison
+    if bisection.leading:
+        pair = bisection.leading.comparison
         against = "against its parent" if bisection.first_bad else "of the candidates together"
         tone: Tone = "good" if bisection.first_bad else "warn"
         yield Evidence("confirmation", tone, counted(pair.rounds, "fresh round"), against)

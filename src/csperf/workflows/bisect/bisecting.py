@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from csperf.analysis.bisection.conclusion import Replay, concluded
 from csperf.analysis.bisection.search import RaceRequest, Search
+from csperf.build.cache import BuildCache
 from csperf.model.bisection import Bisection, Race
 from csperf.model.errors import CsperfError, ExitCode, Interrupted, UsageError
 from csperf.model.progress import Display
@@ -168,7 +169,7 @@ def _run(
     failure: Failure | None = None
     display.log(f"bisecting into {folder.shown_path}")
     try:
-        with Checkouts(job.command.directory) as checkouts:
+        with Checkouts(job.command.directory, BuildCache(scratch / "builds")) as checkouts:
             racer = Racer(job, checkouts, folder.path, scratch, display)
             Search(outline, replay).run()
     except (CsperfError, Interrupted) as error:

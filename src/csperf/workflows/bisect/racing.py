@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.bisection.races import race_of
 from csperf.analysis.bisection.search import RaceRequest
 from csperf.model.benchmark_filter import filter_argument
@@ -79,6 +80,7 @@ class Racer:
         if rounds and request.most_rounds:
             layouts = 1 if given.layouts == "auto" else given.layouts
             rounds = min(rounds, max(request.most_rounds, layouts))
+        rounds = rounds and _enough_for_an_interval(rounds, request)
         return replace(
             given,
             threshold=request.threshold,
@@ -90,7 +92,8 @@ class Racer:
 
     def _plan(self, request: RaceRequest, criteria: Criteria, earlier: Sequence[Race]) -> Plan:
         job, plan = self._job, self._job.plan
-        schedule = replace(plan.schedule, repeat=criteria.max_rounds or plan.schedule.repeat)
+        rounds = criteria.max_rounds or _enough_for_an_interval(plan.schedule.repeat, request)
+        schedule = replace(plan.schedule, repeat=rounds)
         if request.stage == "step":
             plan = replace(plan, timeout_s=self._timeout_s(earlier[0]))
             if job.values[table.WARMUP] is None:
@@ -108,3 +111,10 @@ class Racer:
             longest_ms = max(max(it.max_ms or 0, it.first_ms or 0) for it in summaries)
             self._step_timeout_s = max(_SHORTEST_TIMEOUT_S, _TIMES_THE_LAUNCH * longest_ms / 1e3)
         return self._step_timeout_s
+
+
+def _enough_for_an_interval(rounds: int, request: RaceRequest) -> int:
+    """A confirmation is stricter than the ends, so the rounds that did for those may be too few."""
+    if request.stage != "confirmation":
+        return rounds
+    return max(rounds, AlphaSpending(1 - request.confidence, None).fewest_rounds)

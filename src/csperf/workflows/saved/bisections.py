@@ -14,7 +14,6 @@ def open_bisection(path: Path, open_folder: Callable[[Path], Loaded]) -> Loaded:
     bisection = replace(BisectionFolder(path).read(), folder=str(path))
     if not bisection.races:
         return Loaded((), bisection=bisection)
-    is_confirmed = bisection.finding and bisection.culprits
-    name = bisection.culprits[0].confirmation if is_confirmed else bisection.races[0].folder
+    name = bisection.leading.confirmation if bisection.leading else bisection.races[0].folder
     race = open_folder(path / Path(name).name)
     return Loaded(race.runs, bisection=bisection, members=(race,))
