@@ -3,8 +3,7 @@
 from csperf.model.plan import Settings
 from csperf.targets.function.kind import PythonFunction
 from csperf.targets.kernel_kind import BareKernel
-from csperf.targets.program_kinds import BuiltProgram, ReadyCommand, SetUpCommand
-from csperf.targets.script_kind import PythonScript
+from csperf.targets.program_kinds import BuiltProgram, PythonScript, ReadyCommand, SetUpCommand
 from csperf.targets.workload import Kind
 
 # The first that recognises a workload takes it.
