@@ -64,6 +64,7 @@ NEEDS = {
     "atol": EXPECTED,
     "ignore_output": EXPECTED,
     "device_profile": {"flops": "8"},
+    "train": {"compiler": "gcc -fprofile-use"},
 }
 # They say where the result goes, and not what is measured.
 DESTINATIONS = ("output", "markdown", "artifacts_dir")
