@@ -1,14 +1,9 @@
-"""A result as its headline, a table and charts, to stand inside a notebook's page.
-
-It needs no script and no network, and its styles reach nothing outside it.
-"""
+"""Runs, a comparison, a suite or a tuning, as a notebook shows them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from csperf.model.bisection import Bisection
 from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, NAMED, Metric, self_reported
 from csperf.model.suite import Suite
@@ -18,44 +13,27 @@ from csperf.model.tuning import Tuning
 from csperf.report import comparison_words
 from csperf.report.function_facts import function_facts
 from csperf.report.html import charts
-from csperf.report.html.bisection_view import BisectionView, bisection_section
 from csperf.report.html.comparison_view import (
     figure_facts,
     method_facts,
     scaling_table,
     verdicts_table,
 )
-from csperf.report.html.drawing import Plot, Rows
+from csperf.report.html.drawing import Rows
 from csperf.report.html.evidence import comparison_evidence
-from csperf.report.html.frame import template
 from csperf.report.html.headlines import comparison_headline
-from csperf.report.html.parts import Evidence, Facts, Headline, WarningGroup, grouped_warnings
+from csperf.report.html.notebook_output import NotebookOutput
+from csperf.report.html.parts import grouped_warnings
 from csperf.report.html.run_details import MOST_RUNS_CHARTED
 from csperf.report.html.scaling_charts import scaling_charts
 from csperf.report.html.suite_view import suite_view
 from csperf.report.html.sweep_charts import sweep_charts
 from csperf.report.html.tables import Table
-from csperf.report.html.tuning_charts import HeatMap
 from csperf.report.html.tuning_view import tuning_view
 from csperf.report.placement_words import settle_text
 from csperf.store.saved import Loaded
 
 _Run = tuple[TimingSummary, Exclusion | None]
-
-
-@dataclass(frozen=True, kw_only=True)
-class NotebookOutput:
-    title: str
-    headline: Headline | None = None
-    evidence: Sequence[Evidence] = ()
-    tables: Sequence[tuple[str, Table]] = ()
-    notes: Sequence[str] = ()
-    facts: Facts = ()
-    charts: Sequence[Plot | Rows | HeatMap] = ()
-    warnings: Sequence[WarningGroup] = ()
-
-    def html(self) -> str:
-        return template("notebook_output.html.jinja").render(view=self)
 
 
 def notebook_html(
@@ -106,21 +84,6 @@ def notebook_html(
         warnings=grouped_warnings(
             (it.name * (not is_alone), warning) for it in summaries for warning in it.warnings
         ),
-    ).html()
-
-
-def bisection_html(bisection: Bisection) -> str:
-    view = bisection_section(bisection).view
-    assert isinstance(view, BisectionView)
-    table = view.culprits or view.steps
-    return NotebookOutput(
-        title=bisection.name,
-        headline=view.headline,
-        evidence=view.evidence,
-        tables=[("", table)] if table else [],
-        facts=[*view.facts, *view.commands],
-        charts=[view.chart] if view.chart else [],
-        warnings=view.warnings,
     ).html()
 
 
