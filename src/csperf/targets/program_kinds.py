@@ -72,6 +72,10 @@ class SetUpCommand(ReadyCommand):
 
     def check(self, plan: Plan) -> None:
         """It can be built without being launched."""
+        if plan.train:
+            raise OptionError(
+                "{train} is for sources that csperf builds; have {setup} do its own training run"
+            )
 
 
 class BuiltProgram(Kind):
