@@ -73,7 +73,7 @@ class Result:
             return bisection_html(self.bisection)
         if self.tuning:
             return tuning_html(self.tuning)
-        return notebook_html(self.comparison, self.summaries, self.exclusions)
+        return notebook_html(self.comparison, self.summaries, self.exclusions, self.suite)
 
 
 class _Given(str):

@@ -34,10 +34,11 @@ def pdf_library() -> Any:
 def write_report(results: Sequence[Loaded], output: Path, kind: str = "html") -> list[Path]:
     """The suffix follows the format."""
     library = pdf_library() if ".pdf" in SUFFIXES[kind] else None
-    page, written = valid_unicode(render(results)), []
+    written = []
     for suffix in SUFFIXES[kind]:
         has_own = output.suffix.lower() in (".html", ".htm", ".pdf")
         path = output.with_suffix(suffix) if has_own else output.with_name(output.name + suffix)
+        page = valid_unicode(render(results, unfolded=suffix == ".pdf"))
         data = page.encode()
         if suffix == ".pdf" and library:
             logging.getLogger("weasyprint").setLevel(logging.CRITICAL)  # it knows no dark mode
