@@ -26,8 +26,8 @@ _RESUME = dis.opmap.get("RESUME")
 _INSTALLED = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
 # Of the time between two samples. A thread that ran for less was waiting.
 _BUSY_SHARE = 0.1
-_HOOK_TRIES = 3
-_MOST_HOOK_COST = 1.15
+_MOST_HOOK_TRIES, _LONGEST_HOOK_TRIAL_NS = 30, 0.3e9
+_MOST_HOOK_COST = 1.2
 
 
 def _at_each_return(frame: FrameType, event: str, argument: Any) -> None:
@@ -36,8 +36,10 @@ def _at_each_return(frame: FrameType, event: str, argument: Any) -> None:
 
 def can_see_returns(call_ns: Callable[[], int]) -> bool:
     """Whether that hook leaves the calls' speed, and so their shares, as they are."""
-    plain, hooked = [], []
-    for _ in range(_HOOK_TRIES):
+    plain: list[int] = []
+    hooked: list[int] = []
+    end_ns = now_ns() + _LONGEST_HOOK_TRIAL_NS
+    while not plain or (len(plain) < _MOST_HOOK_TRIES and now_ns() < end_ns):
         plain.append(call_ns())
         sys.setprofile(_at_each_return)
         try:
@@ -71,7 +73,6 @@ class StackSampler:
     def run(self, work: Callable[[], object], seconds: float, sees_returns: bool) -> None:
         """Repeats the work for so long, and at least once."""
         previous = signal.signal(signal.SIGALRM, self._on_timer)
-        signal.siginterrupt(signal.SIGALRM, False)
         end_ns, self._is_on = now_ns() + seconds * 1e9, True
         self._other_threads()
         sys.setprofile(_at_each_return if sees_returns else None)

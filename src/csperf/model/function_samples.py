@@ -33,9 +33,12 @@ class OwnTime(Record, frozen=True, array_like=True):
 
 
 class SampledLaunch(Record, frozen=True, kw_only=True):
+    """In `waiting_ms` no thread ran or wanted to. It is null if that is not known."""
+
     period_ms: Positive
     times: tuple[OwnTime, ...]
     layout: Count = 0
+    waiting_ms: Milliseconds | None = None
 
     @property
     def threads_at_once(self) -> float:

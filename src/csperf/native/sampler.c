@@ -48,7 +48,7 @@ static pid_t start(char **command, int gate[2]) {
 static void prepare_ourselves(void) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max; /* we hold two for each CPU or thread */
+        files.rlim_cur = files.rlim_max; /* we hold a few for each CPU or thread */
         setrlimit(RLIMIT_NOFILE, &files);
     }
     prctl(PR_SET_TIMERSLACK, 1);

@@ -16,6 +16,9 @@ enum kind {
     LOST,   /* values: 0, CPU nanoseconds whose samples did not fit in the buffer */
     END,    /* values: user and system nanoseconds of the program and its children */
     DENIED, /* values: errno. The program was not started */
+    READY,  /* the thread runs or waits for a CPU */
+    ASLEEP, /* it waits for something else, or has ended */
+    GAP,    /* records of those two kinds were lost */
 };
 
 /* `size` more bytes follow. */

@@ -11,9 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Together they stay within the 516 KiB for each CPU that any user may lock. */
-#define SAMPLE_RING_BYTES (128 << 10)
-#define STACK_RING_BYTES (256 << 10)
 #define POLL_MS 20
 
 #ifdef __x86_64__
@@ -22,13 +19,18 @@
 #define STACK_REGISTERS 0
 #endif
 
-/* Stacks are large, and have rings of their own so that they cannot crowd out the samples. */
+/* Each has rings of its own, so that stacks and switches cannot crowd out the samples. */
+enum content { SAMPLES, SWITCHES, STACKS, CONTENTS };
+
+/* Together they stay within the 516 KiB for each CPU that any user may lock. */
+static const size_t ring_bytes[CONTENTS] = {64 << 10, 128 << 10, 256 << 10};
+
 struct ring {
     struct perf_event_mmap_page *page;
-    int has_stacks;
+    enum content content;
 };
 
-/* It starts a sample, and ends every other record. */
+/* It ends every record but a stack. */
 struct identity {
     uint32_t process, thread;
     uint64_t time_ns;
@@ -38,12 +40,12 @@ static struct ring *rings;
 static struct pollfd *descriptors;
 static nfds_t ring_count;
 
-static int open_ring(pid_t child, int cpu, uint64_t period_ns, int has_stacks) {
-    const size_t bytes = has_stacks ? STACK_RING_BYTES : SAMPLE_RING_BYTES;
+static int open_ring(pid_t child, int cpu, uint64_t period_ns, enum content content) {
+    const size_t bytes = ring_bytes[content];
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .config = content == SWITCHES ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period_ns,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .sample_id_all = 1,
@@ -55,18 +57,22 @@ static int open_ring(pid_t child, int cpu, uint64_t period_ns, int has_stacks) {
         .watermark = 1,
         .wakeup_watermark = (uint32_t)bytes / 4,
     };
-    if (has_stacks) {
+    if (content == STACKS) {
         attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes.sample_regs_user = STACK_REGISTERS;
         attributes.sample_stack_user = STACK_BYTES;
+    } else if (content == SWITCHES) {
+        attributes.context_switch = 1;
     } else {
         attributes.mmap = attributes.task = attributes.comm = attributes.comm_exec = 1;
     }
-    int event = (int)syscall(SYS_perf_event_open, &attributes, child, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    const int event =
+        (int)syscall(SYS_perf_event_open, &attributes, child, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (event < 0) return errno;
-    void *page = mmap(NULL, bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+    const size_t length = bytes + (size_t)getpagesize();
+    void *page = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     if (page == MAP_FAILED) return errno;
-    rings[ring_count] = (struct ring){page, has_stacks};
+    rings[ring_count] = (struct ring){page, content};
     descriptors[ring_count++] = (struct pollfd){.fd = event, .events = POLLIN};
     return 0;
 }
@@ -74,16 +80,17 @@ static int open_ring(pid_t child, int cpu, uint64_t period_ns, int has_stacks) {
 /* An inherited event can have a ring only if it is bound to one CPU. */
 int perf_attach(pid_t child, struct periods periods) {
     const int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-    rings = calloc(2 * (size_t)cpus, sizeof *rings);
-    descriptors = calloc(2 * (size_t)cpus, sizeof *descriptors);
+    rings = calloc(CONTENTS * (size_t)cpus, sizeof *rings);
+    descriptors = calloc(CONTENTS * (size_t)cpus, sizeof *descriptors);
     if (!rings || !descriptors) return ENOMEM;
     for (int cpu = 0; cpu < cpus; cpu++) {
-        const int error = open_ring(child, cpu, periods.sample_ns, 0);
+        int error = open_ring(child, cpu, periods.sample_ns, SAMPLES);
+        if (!error) error = open_ring(child, cpu, periods.sample_ns, SWITCHES);
         if (error && error != ENODEV) return error; /* ENODEV: the CPU is offline */
     }
     if (!ring_count) return ENODEV;
     for (int cpu = 0; cpu < cpus && STACK_REGISTERS; cpu++)
-        open_ring(child, cpu, periods.stack_ns, 1);
+        open_ring(child, cpu, periods.stack_ns, STACKS);
     return 0;
 }
 
@@ -101,34 +108,47 @@ static void emit_stack(const uint64_t *words) {
     emit(record, words + 8);
 }
 
-static void translate(const struct perf_event_header *header, int has_stacks, uint64_t period_ns) {
+static void emit_task(const struct perf_event_header *header, const void *identity) {
+    const uint32_t *ids = (const uint32_t *)(header + 1); /* process, its parent, thread */
+    struct record record = record_of(header->type == PERF_RECORD_FORK ? READY : ASLEEP, identity);
+    record.process = ids[0], record.thread = ids[2];
+    emit(record, NULL);
+    record.kind = FORK, record.values[0] = ids[1];
+    if (header->type == PERF_RECORD_FORK && ids[0] != ids[1]) emit(record, NULL);
+}
+
+static void emit_switch(const struct perf_event_header *header, const void *identity) {
+    const int is_out = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    if (header->type == PERF_RECORD_LOST) emit(record_of(GAP, identity), NULL);
+    if (header->type == PERF_RECORD_SWITCH && !(header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+        emit(record_of(is_out ? ASLEEP : READY, identity), NULL);
+}
+
+static void translate(const struct perf_event_header *header, enum content content,
+                      uint64_t period_ns) {
     const uint64_t *words = (const uint64_t *)(header + 1);
     const char *identity = (const char *)header + header->size - sizeof(struct identity);
-    const uint32_t *ids = (const uint32_t *)words;
-    struct record record;
-    if (has_stacks) {
+    struct record record = record_of(SAMPLE, identity);
+    if (content == STACKS) {
         if (header->type == PERF_RECORD_SAMPLE) emit_stack(words);
-        return;
-    }
-    if (header->type == PERF_RECORD_SAMPLE) {
-        record = record_of(SAMPLE, words + 1);
+    } else if (content == SWITCHES) {
+        emit_switch(header, identity);
+    } else if (header->type == PERF_RECORD_SAMPLE) {
         record.values[0] = words[0], record.values[1] = period_ns;
+        emit(record, NULL);
     } else if (header->type == PERF_RECORD_MMAP) {
-        record = record_of(MAP, identity);
+        record.kind = MAP, record.size = (uint32_t)strlen((const char *)(words + 4));
         memcpy(record.values, words + 1, sizeof record.values);
-        record.size = (uint32_t)strlen((const char *)(words + 4));
-    } else if (header->type == PERF_RECORD_FORK && ids[0] != ids[1]) { /* not a mere thread */
-        record = record_of(FORK, identity);
-        record.process = ids[0], record.values[0] = ids[1];
+        emit(record, words + 4);
+    } else if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
+        emit_task(header, identity);
     } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
-        record = record_of(UNMAP, identity);
+        emit(record_of(UNMAP, identity), NULL);
+        emit(record_of(READY, identity), NULL);
     } else if (header->type == PERF_RECORD_LOST) {
-        record = record_of(LOST, identity);
-        record.values[1] = words[1] * period_ns;
-    } else {
-        return;
+        record.kind = LOST, record.values[1] = words[1] * period_ns;
+        emit(record, NULL);
     }
-    emit(record, words + 4);
 }
 
 static void drain(struct ring ring, uint64_t period_ns) {
@@ -143,7 +163,7 @@ static void drain(struct ring ring, uint64_t period_ns) {
         memcpy(whole, data + start, first);
         memcpy((char *)whole + first, data, length - first);
         __atomic_store_n(&ring.page->data_tail, tail += length, __ATOMIC_RELEASE);
-        translate((const struct perf_event_header *)whole, ring.has_stacks, period_ns);
+        translate((const struct perf_event_header *)whole, ring.content, period_ns);
     }
 }
 

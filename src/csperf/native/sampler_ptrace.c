@@ -80,9 +80,9 @@ static void forget(struct thread *thread) {
     *thread = threads[--thread_count];
 }
 
-static int is_running(const struct thread *thread) {
+static char state_of(const struct thread *thread) {
     const char *name_end = strrchr(first_line(thread->stat), ')'); /* "id (name) R ..." */
-    return name_end && name_end[1] && name_end[2] == 'R';
+    return name_end && name_end[1] ? name_end[2] : 'X';
 }
 
 /* Of a stopped thread. Some kernels keep no such count, and the time that passed must do. */
@@ -197,14 +197,27 @@ static void resume(struct thread *thread, int status, struct periods periods) {
            (void *)(intptr_t)(event ? 0 : signal_number));
 }
 
+/* It speaks of all the threads as one. */
+static void note_whether_ready(int is_ready) {
+    static int was_ready;
+    if (is_ready != was_ready)
+        emit((struct record){.kind = is_ready ? READY : ASLEEP, .time_ns = now_ns()}, NULL);
+    was_ready = is_ready;
+}
+
 /* Returns how many. */
 static uint64_t interrupt_running(void) {
     uint64_t count = 0;
-    for (struct thread *thread = threads; thread < threads + thread_count; thread++)
-        if (!thread->is_interrupted && is_running(thread)) {
+    int is_any_ready = !thread_count;
+    for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
+        const char state = state_of(thread);
+        is_any_ready |= state == 'R' || state == 't'; /* or stopped for us */
+        if (state == 'R' && !thread->is_interrupted) {
             thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->id, NULL, NULL) == 0;
             count++;
         }
+    }
+    note_whether_ready(is_any_ready);
     return count;
 }
 
@@ -226,9 +239,14 @@ int ptrace_follow(pid_t child, struct periods periods, struct rusage *usage) {
     for (uint64_t due_ns = 0;;) {
         int status;
         for (pid_t id; (id = wait4(-1, &status, WNOHANG | __WALL, usage)) > 0;) {
-            if (WIFSTOPPED(status)) resume(thread_of(id), status, periods);
-            else if (id == child) return status;
-            else forget(thread_of(id));
+            if (WIFSTOPPED(status)) {
+                resume(thread_of(id), status, periods);
+            } else if (id == child) {
+                note_whether_ready(1); /* which ends a last wait */
+                return status;
+            } else {
+                forget(thread_of(id));
+            }
         }
         if (now_ns() >= due_ns) {
             /* Uneven gaps cannot keep step with a loop. Many threads take longer to serve. */

@@ -9,6 +9,7 @@ from csperf.report.layout import bold, dim, wrapped
 from csperf.report.names import named_table
 
 MOST_ROWS = 8
+_ROUNDING_MS = 1e-9
 _SOURCES = {
     "perf_event": "sampled with perf_event_open",
     "ptrace": "sampled with ptrace, since perf_event_open is denied",
@@ -107,5 +108,4 @@ def _figures(before_ms: float, after_ms: float) -> list[str]:
 
 
 def _time(milliseconds: float) -> str:
-    """Medians of parts need not add up to the median of the whole, so the rest may be below 0."""
-    return duration(milliseconds) if milliseconds > 0 else "0"
+    return duration(milliseconds) if milliseconds > _ROUNDING_MS else "0"

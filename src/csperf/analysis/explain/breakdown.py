@@ -18,6 +18,8 @@ from csperf.model.launch import Launch
 from csperf.model.metrics import CPU_TIME, DEVICE_TIME
 
 UNNAMED_PROGRAM = Symbol("[stripped program]", "unnamed")
+# The part of the error level that goes to the waiting time.
+_FOR_WAITING = 0.1
 # A caller is given only if more than this share of a change lies under it.
 _MOST = 0.5
 
@@ -28,13 +30,6 @@ class VariantEvidence(NamedTuple):
 
     def profile(self, benchmark: str | None) -> Profile | None:
         return next((it for it in self.profiles if it.benchmark == benchmark), None)
-
-
-class Levels(NamedTuple):
-    """The chances of a miss: for a total's interval, and for any of a pair's functions."""
-
-    total: float
-    functions: float
 
 
 @dataclass(frozen=True)
@@ -67,14 +62,14 @@ def why_not_sampled(pair: Pair) -> str | None:
 
 
 def breakdown_of(
-    pair: Pair, evidence: Mapping[str, VariantEvidence], levels: Levels
+    pair: Pair, evidence: Mapping[str, VariantEvidence], level: float
 ) -> Breakdown | str:
-    """Or why there is none."""
+    """Or why there is none. `level` is the chance that any function's interval misses."""
     if (reason := why_not_sampled(pair)) or not (whole := whole_of(pair)):
         return reason or ""
     both = evidence[pair.baseline], evidence[pair.candidate]
     if pair.metric == DEVICE_TIME.name:
-        return _by_kernel([traced_trials(it.launches) for it in both], whole, levels)
+        return _by_kernel([traced_trials(it.launches) for it in both], whole, level)
     profiles = []
     for name, variant in zip((pair.baseline, pair.candidate), both, strict=True):
         profile = variant.profile(pair.benchmark)
@@ -87,24 +82,23 @@ def breakdown_of(
         return "the sampling did not finish"
     if (profiles[0].sampler == "python") != (profiles[1].sampler == "python"):
         return "a Python function and a program have no functions in common"
-    return _by_function(pair, [it.launches for it in both], profiles, whole, levels)
+    return _by_function(pair, profiles, whole, level)
 
 
-def _by_kernel(trials: Sequence[Sequence[Launch]], whole: Total, levels: Levels) -> Breakdown | str:
+def _by_kernel(trials: Sequence[Sequence[Launch]], whole: Total, level: float) -> Breakdown | str:
     if (rounds := min(map(len, trials))) < FEWEST_ROUNDS:
         return f"it takes {FEWEST_ROUNDS} traced rounds to tell kernels apart"
     first, second = (kernel_shares(launches[:rounds]) for launches in trials)
-    changes = function_changes(first, second, whole, levels.functions)
+    changes = function_changes(first, second, whole, level)
     return Breakdown("trace", whole, whole, (first, second), _largest_first([*changes.values()]))
 
 
 def _by_function(
     pair: Pair,
-    launches: Sequence[Sequence[Launch]],
     profiles: Sequence[Profile],
     whole: Total,
-    levels: Levels,
-) -> Breakdown:
+    level: float,
+) -> Breakdown | str:
     sampler, is_cpu_time = profiles[0].sampler or "perf_event", pair.metric == CPU_TIME.name
     rounds = min(len(profile.launches) for profile in profiles)
     first, second = (sampled_shares(profile, rounds, is_cpu_time) for profile in profiles)
@@ -112,10 +106,13 @@ def _by_function(
     running, rows = whole, []
     # Python's samples are taken while it waits too.
     has_waiting = not is_cpu_time and sampler != "python"
-    if has_waiting and (parts := running_and_waiting(pair, launches, profiles, levels.total)):
-        running = parts[0]
+    if has_waiting:
+        parts = running_and_waiting(whole, profiles, level * _FOR_WAITING, bool(pair.benchmark))
+        if parts is None:
+            return "threads switched too often to tell running from waiting; try --metric cpu_time"
+        running, level = parts[0], level * (1 - _FOR_WAITING)
         rows.append(_waiting(parts[1]))
-    changes = function_changes(first, second, running, levels.functions)
+    changes = function_changes(first, second, running, level)
     in_first: list[Inlining] = []
     in_second: list[Inlining] = []
     if sampler != "python":
@@ -125,7 +122,7 @@ def _by_function(
             fold_inlined(first, second, running.baseline_ms, gains, profiles[1].inlined),
             fold_inlined(second, first, running.candidate_ms, losses, profiles[0].inlined),
         )
-        changes = function_changes(first, second, running, levels.functions)
+        changes = function_changes(first, second, running, level)
     for change in changes.values():
         inlinings = (it for it in (*in_first, *in_second) if it.caller == change.name)
         inlined = tuple(callee for it in inlinings for callee in it.callees)

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from csperf.analysis.explain.breakdown import (
     Breakdown,
-    Levels,
     VariantEvidence,
     breakdown_of,
 )
@@ -19,19 +18,19 @@ from csperf.model.metrics import EXPLAINED_METRICS
 _SMALLEST_PART = 0.02
 
 
-def levels_of(comparison: Comparison) -> Levels:
+def level_of(comparison: Comparison) -> float:
     """All the functions of all the pairs share the comparison's chance of an error."""
     count = sum(pair.metric in EXPLAINED_METRICS for pair in comparison.all_pairs())
-    return Levels(comparison.level, (1 - comparison.criteria.confidence) / max(count, 1))
+    return (1 - comparison.criteria.confidence) / max(count, 1)
 
 
 def with_explanations(
     comparison: Comparison, evidence: Mapping[str, VariantEvidence]
 ) -> Comparison:
     """`evidence` is by the variants' names."""
-    levels, threshold = levels_of(comparison), comparison.criteria.threshold
+    level, threshold = level_of(comparison), comparison.criteria.threshold
     done = {
-        pair: explained(pair, breakdown_of(pair, evidence, levels), threshold)
+        pair: explained(pair, breakdown_of(pair, evidence, level), threshold)
         for pair in comparison.all_pairs()
         if comparison.criteria.explain and pair.metric in EXPLAINED_METRICS
     }

@@ -5,7 +5,6 @@ from statistics import fmean
 
 from csperf.analysis.explain.breakdown import UNNAMED_PROGRAM, Breakdown
 from csperf.analysis.explain.inlining import Inlining
-from csperf.analysis.explain.totals import PARALLEL
 from csperf.model.comparison import Pair
 from csperf.model.explanation import FunctionChange
 from csperf.model.function_samples import UNKNOWN
@@ -17,6 +16,8 @@ _MOST_INLININGS = _MOST_NAMES = 3
 _LONGEST_NAME = 80
 # Of the whole change. Beyond it, what is named does not tell the story.
 _LARGE_REST = 0.25
+# The threads at once from which a program counts as parallel.
+_PARALLEL = 1.1
 
 
 def statement(pair: Pair, found: Breakdown, named: Sequence[FunctionChange]) -> str:
@@ -82,9 +83,9 @@ def _method_notes(pair: Pair, found: Breakdown) -> Iterator[str]:
     if entries and entries[0] not in found.shares[0].symbols and entries[0] != entries[-1]:
         yield f"{entries[-1]} is set against the baseline's {entries[0]}."
     if not all(profile.sees_returns for profile in found.profiles):
-        yield "A Python function with no loop and no call of a built-in counts as its caller."
+        yield "What a Python function does after its last loop or call may count as its caller's."
     threads = (fmean(it.threads_at_once for it in profile.launches) for profile in found.profiles)
-    if pair.metric == HOST_TIME.name and max(threads, default=1) > PARALLEL:
+    if pair.metric == HOST_TIME.name and max(threads, default=1) > _PARALLEL:
         yield "Threads that run at once share that time, so the rows add up to the host time."
 
 

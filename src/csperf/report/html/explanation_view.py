@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from csperf.analysis.explain.breakdown import VariantEvidence, breakdown_of
-from csperf.analysis.explain.explaining import levels_of
+from csperf.analysis.explain.explaining import level_of
 from csperf.model.comparison import Comparison, Pair
 from csperf.model.errors import StorageError
 from csperf.model.explanation import FunctionChange
@@ -56,7 +56,7 @@ def explanation_section(comparison: Comparison, runs: Sequence[SavedRun]) -> Sec
         code: Sequence[LinePair] = ()
         top = next((it.name for it in pair.functions if it.kind == "function"), "")
         if pair in drawn and {pair.baseline, pair.candidate} <= evidence.keys():
-            found = breakdown_of(pair, evidence, levels_of(comparison))
+            found = breakdown_of(pair, evidence, level_of(comparison))
             if not isinstance(found, str) and found.profiles:
                 blocks, code = flame_graph(found, pair.functions), side_by_side(top, found.profiles)
         notes, names = function_notes(pair, _MOST_ROWS), (pair.baseline, pair.candidate)

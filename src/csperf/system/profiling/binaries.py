@@ -86,6 +86,5 @@ def _obscurity(binding: str, symbol: str) -> tuple[int, bool, int, str]:
 
 
 def _readelf(path: str, *options: str) -> str:
-    # With no server named, it does not go to the network for debug information.
-    command = ("env", "-u", "DEBUGINFOD_URLS", "readelf", "--wide", *options, path)
-    return tool_output(*command) or ""
+    # A link to debug information may lead to a server.
+    return tool_output("readelf", "--wide", "--debug-dump=no-follow-links", *options, path) or ""

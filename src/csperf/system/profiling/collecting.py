@@ -23,7 +23,7 @@ from csperf.system.profiling import machine_code
 from csperf.system.profiling.address_space import AddressSpace, Binaries, Place
 from csperf.system.profiling.binaries import Binary, Function
 from csperf.system.profiling.names import source_names
-from csperf.system.profiling.records import Event, Kind, sampled_ms
+from csperf.system.profiling.records import Event, Kind, sampled_ms, waiting_ms
 from csperf.system.profiling.unwinding import Registers
 
 _MOST_ADDRESSES_LOOKED_UP = 2000
@@ -38,6 +38,7 @@ class LaunchTimes(NamedTuple):
     cpu_ms: Times
     elapsed_ms: Times
     layout: int = 0
+    waiting_ms: float | None = None
 
 
 class _Part(NamedTuple):
@@ -72,7 +73,12 @@ def profile_of(
             for times in (launch.cpu_ms, launch.elapsed_ms)
         )
         own = (OwnTime(at, round(cpu[at], 4), round(elapsed[at], 4)) for at in cpu)
-        return SampledLaunch(period_ms=launch.period_ms, times=tuple(own), layout=launch.layout)
+        return SampledLaunch(
+            period_ms=launch.period_ms,
+            times=tuple(own),
+            layout=launch.layout,
+            waiting_ms=launch.waiting_ms,
+        )
 
     sampled = tuple(map(stored, launches))
     weighed = tuple(Stack(tuple(map(position, frames)), w) for frames, w in stacks.items() if w > 0)
@@ -100,11 +106,12 @@ class Collector:
         With `last_ms`, only so much of the launch's end counts.
         """
         system_ms = max(cpu_ms - sampled_ms(events), 0)
+        start_ns = 0 if last_ms is None else events[-1].time_ns - last_ms * 1e6
+        waited_ms = waiting_ms(events, start_ns)
         if last_ms is not None:
-            start_ns = events[-1].time_ns - last_ms * 1e6
             timed = (Kind.SAMPLE, Kind.STACK, Kind.LOST)
             events = [it for it in events if it.time_ns >= start_ns or it.kind not in timed]
-            system_ms = min(system_ms, max(last_ms - sampled_ms(events), 0))
+            system_ms = min(system_ms, max(last_ms - sampled_ms(events) - (waited_ms or 0), 0))
         samples = list(self._samples(events))
         own = _summed((symbol, event.values[1] / 1e6) for symbol, event in samples)
         elapsed = own
@@ -113,7 +120,7 @@ class Collector:
             elapsed = _summed(zip((symbol for symbol, _ in samples), shares, strict=True))
             elapsed[SYSTEM] = system_ms * sum(shares) / (sum(own.values()) or 1)
         own[SYSTEM] = system_ms
-        self.launches.append(LaunchTimes(period_ms, own, elapsed, layout))
+        self.launches.append(LaunchTimes(period_ms, own, elapsed, layout, waited_ms))
 
     def profile(self) -> Profile:
         seen = {symbol for launch in self.launches for symbol in launch.cpu_ms}

@@ -19,6 +19,9 @@ class Kind(enum.IntEnum):
     LOST = 5
     END = 6
     DENIED = 7
+    READY = 8
+    ASLEEP = 9
+    GAP = 10
 
 
 class Event(NamedTuple):
@@ -43,3 +46,22 @@ def read_events(content: bytes) -> list[Event]:
 def sampled_ms(events: Iterable[Event]) -> float:
     """The CPU time that they show outside the kernel."""
     return sum(event.values[1] for event in events if event.kind in (Kind.SAMPLE, Kind.LOST)) / 1e6
+
+
+def waiting_ms(events: Iterable[Event], start_ns: float = 0) -> float | None:
+    """The time from then on in which no thread ran or wanted to. None if records were lost."""
+    ready: set[int] = set()
+    total_ns, since_ns = 0.0, None
+    for event in events:
+        if event.kind == Kind.GAP:
+            return None
+        if event.kind == Kind.READY:
+            if since_ns is not None:
+                total_ns += max(event.time_ns - max(since_ns, start_ns), 0)
+            since_ns = None
+            ready.add(event.thread)
+        elif event.kind == Kind.ASLEEP:
+            ready.discard(event.thread)
+            if not ready and since_ns is None:
+                since_ns = event.time_ns
+    return total_ns / 1e6

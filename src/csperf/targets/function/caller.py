@@ -25,7 +25,7 @@ from csperf.targets.worker_process import (
 
 Check = tuple[dict[str, Any], Sequence[Any]]
 # The most that a worker calls beyond the time that it was asked to sample.
-_PROFILED_BATCHES = 6
+_PROFILED_BATCHES = 3
 
 
 def derived_seed(*parts: object) -> int:

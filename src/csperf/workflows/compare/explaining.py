@@ -12,14 +12,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from csperf.analysis.explain.breakdown import (
-    Levels,
     VariantEvidence,
     breakdown_of,
     why_not_sampled,
 )
 from csperf.analysis.explain.explaining import with_explanations
 from csperf.engine.target import Target
-from csperf.model.comparison import Comparison, Pair
+from csperf.model.comparison import DEFAULT_CONFIDENCE, Comparison, Pair
 from csperf.model.errors import CsperfError, LaunchError
 from csperf.model.function_samples import Profile
 from csperf.model.launch import Launch
@@ -39,7 +38,6 @@ _ENOUGH_ROUNDS, _ENOUGH_SAMPLES = 16, 10_000
 _MOST_BENCHMARKS = 3
 # The largest change may be within its noise, and the next then comes first.
 _FUNCTIONS_LISTED = 2
-_ROUGH_LEVELS = Levels(0.05, 0.05)
 
 Profiler = ProgramProfiler | FunctionProfiler
 # A variant's name, and the benchmark inside it.
@@ -129,7 +127,7 @@ class Explainer:
         evidence = _evidence(self._measurements, self._by_variant())
         wanted: defaultdict[_Key, list[str]] = defaultdict(list)
         for pair in pairs:
-            found = breakdown_of(pair, evidence, _ROUGH_LEVELS)
+            found = breakdown_of(pair, evidence, 1 - DEFAULT_CONFIDENCE)
             changes = () if isinstance(found, str) else found.changes
             names = [it.name for it in changes if it.kind == "function"][:_FUNCTIONS_LISTED]
             for key in _keys(pair):
