@@ -1,0 +1,75 @@
+"""--explain: whether it names the one function of 20 that made a program 5% slower."""
+
+import functools
+import json
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import CSPERF, PROGRAMS, Figure, compiled
+
+TRIES = 20
+FUNCTIONS = 20
+SLOWDOWN = 0.05
+MOST_SECONDS = 10
+SOURCE = "twenty_functions.c"
+SAMPLERS = ("perf_event", "ptrace")
+CALIBRATIONS = 15
+
+
+def extra_steps(directory, culprit):
+    """As many as make the whole program slower by SLOWDOWN, on this machine."""
+    command = [compiled(SOURCE, directory), "calibrate"]
+    launches = [subprocess.check_output(command).split() for _ in range(CALIBRATIONS)]
+    return round(median(SLOWDOWN * float(it[0]) / float(it[1 + culprit]) for it in launches))
+
+
+def one_try(directory, sampler, culprit):
+    """Returns the pair, and the seconds of the whole command outside its timed rounds."""
+    denial = [compiled("deny_calls.c", directory)] if sampler == "ptrace" else []
+    command = [
+        *(*denial, CSPERF, "compare", PROGRAMS / SOURCE, f"--compiler-flag=-DSLOW={culprit}"),
+        *("--vary", f"define.EXTRA=0,{extra_steps(directory, culprit)}", "--explain", "--json"),
+    ]
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=directory, check=True, capture_output=True)
+    seconds = time.perf_counter() - start
+    document = json.loads(done.stdout)
+    folder = Path(directory, document["folder"])
+    run = json.loads((folder / document["variants"][0]["folder"] / "run.json").read_text())
+    shutil.rmtree(folder)
+    (pair,) = document["comparisons"]
+    if pair["explanation"]["sampler"] != sampler:
+        raise SystemExit(f"{sampler} was not used: {pair['explanation']}")
+    return pair, seconds - run["method"]["elapsed_s"]
+
+
+def figures(directory, sampler):
+    right, wrong, added, ratios = 0, 0, [], []
+    for culprit in (number % FUNCTIONS for number in range(TRIES)):
+        pair, seconds = one_try(directory, sampler, culprit)
+        names = [function["name"] for function in pair["functions"]]
+        right += names[:1] == [f"f{culprit}"] and seconds <= MOST_SECONDS
+        wrong += names[:1] not in ([], [f"f{culprit}"])
+        added.append(seconds)
+        ratios.append(pair["ratio"])
+        print(
+            f"    f{culprit:<3}{pair['ratio']:.3f} {pair['verdict']:13}{seconds:4.1f} s {names}",
+            flush=True,
+        )
+    beside = f"{right} of {TRIES}; {wrong} wrong; median ratio {median(ratios):.3f}"
+    yield Figure(
+        f"{sampler}: the right function first", right / TRIES, at_least=0.95, beside=beside
+    )
+    beside = f"median {median(added):.1f}"
+    yield Figure(
+        f"{sampler}: most seconds outside the rounds", max(added), MOST_SECONDS, beside=beside
+    )
+
+
+GROUPS = {
+    f"explain-{sampler.replace('_', '-')}": functools.partial(figures, sampler=sampler)
+    for sampler in SAMPLERS
+}

@@ -1,0 +1,31 @@
+/* Runs a command where perf_event_open is denied, as in a container.
+ * -DALSO=SYS_NAME denies one more system call, and -DANSWER chooses how. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef ALSO
+#define ALSO SYS_perf_event_open
+#endif
+#ifndef ANSWER
+#define ANSWER (SECCOMP_RET_ERRNO | EPERM)
+#endif
+
+int main(int argc, char **argv) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ALSO, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, ANSWER),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    if (argc < 2 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) return 125;
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) return 125;
+    execv(argv[1], argv + 1);
+    return 127;
+}
