@@ -94,3 +94,17 @@ def test_builds_are_timed_afresh_in_turn_and_layouts_leave_the_size_alone(csperf
     assert {trial["code_size_bytes"] for trial in trials} == {size_of(folder / "build/a")}
     assert size["layouts"]["count"] == time["layouts"]["count"] == 1
     csperf("verify", done.folder)
+
+
+def test_a_setup_build_has_both_and_building_alone_gives_sizes(csperf):
+    source = csperf.write("a.c", PROGRAM)
+    setup = ("--setup", "sleep 0.1; $CC $CPPFLAGS $CFLAGS a.c -o a", "--metric", "compile_time")
+    done = csperf("compare", "./a", *SIZES, *CODE_SIZE, *setup, "--repeat", "1", "--warmup", "0")
+    size, time = done.comparison["comparisons"]
+    assert size["candidate_median"] - size["baseline_median"] == 8192
+    assert time["baseline_median"] >= 100
+    run = load(done.folder / done.comparison["variants"][0]["folder"] / "run.json")
+    assert run["executable"]["code_size"]["data_bytes"] > 1024
+    built = csperf("compare", source, *SIZES, *CODE_SIZE, "--build-only")
+    program = built.folder / built.comparison["variants"][0]["folder"] / "build/a"
+    assert f"BYTES=1024 is {size_of(program):,} bytes" in built.text

@@ -1,7 +1,11 @@
 """A build with -fprofile-use is trained, and one that misses its profile gets no verdict."""
 
+import re
+import shlex
+
 import pytest
 
+from support import ROOT
 from support.cli import ONCE, load
 
 PROGRAM = r"""
@@ -21,6 +25,7 @@ int main(int count, char **words) {
 }
 """
 USE = "--compiler-flag=-fprofile-use"
+GUIDE = ROOT / "docs/guides/compilers.md"
 
 
 @pytest.fixture
@@ -102,3 +107,15 @@ def test_no_profile_means_no_result(csperf, source, arguments, problem):
 
 def test_training_needs_the_flag(csperf, source):
     assert "add --compiler-flag" in csperf("run", source, "--train", "5", code=2).stderr
+
+
+@pytest.mark.needs("gcc", "make")
+def test_a_setup_does_its_own_training_as_the_guide_shows(csperf, source):
+    (recipe,) = re.findall(r"csperf (run --setup .*?)\n```", GUIDE.read_text(), re.DOTALL)
+    csperf.write("Makefile", "app: a.c\n\tgcc $(CFLAGS) a.c -o app\n")
+    without_rebuild = shlex.split(recipe.replace("make -B", "make"))
+    assert "left app instrumented" in csperf(*without_rebuild, code=1).stderr
+    (csperf.directory / "app").unlink()
+    assert csperf(*shlex.split(recipe)).run["status"] == "ok"
+    refused = csperf("run", "--setup", "make", USE, "--train", "5", "--", "./app", code=2)
+    assert "do its own training run" in refused.stderr
