@@ -30,6 +30,8 @@ OTHER_TOOLS_FLAGS = {
     "--command-name",  # hyperfine
     "--export-json",
     "--offload-compress",  # hipcc
+    "--release",  # cargo
+    "--edition",  # rustc
     "--key",  # as examples of secrets
     "--pass",
     "--password",
