@@ -8,10 +8,10 @@ from csperf.analysis.bisection.graph import CommitGraph
 from csperf.model.bisection import Bisection, short
 from csperf.model.text import counted
 from csperf.report import bisection_words as words
-from csperf.report.bisection_summary import bisection_notes
 from csperf.report.html import drawing
 from csperf.report.html.drawing import Plot, Scale
-from csperf.report.html.frame import Section, template
+from csperf.report.html.frame import Section
+from csperf.report.html.notebook_output import NotebookOutput
 from csperf.report.html.parts import Evidence, Facts, Headline, Tone, WarningGroup, grouped_warnings
 from csperf.report.html.tables import Cell, Table
 
@@ -33,8 +33,12 @@ class BisectionView:
 
 
 def bisection_section(bisection: Bisection) -> Section:
+    return Section("bisection.html.jinja", _view(bisection))
+
+
+def _view(bisection: Bisection) -> BisectionView:
     culprits = words.culprit_rows(bisection)
-    view = BisectionView(
+    return BisectionView(
         bisection_headline(bisection),
         list(_evidence(bisection)),
         list(words.culprit_facts(bisection)),
@@ -46,7 +50,6 @@ def bisection_section(bisection: Bisection) -> Section:
         _races(bisection),
         [("range", words.extent_text(bisection)), *words.search_facts(bisection)],
     )
-    return Section("bisection.html.jinja", view)
 
 
 def bisection_headline(bisection: Bisection) -> Headline:
@@ -61,13 +64,17 @@ def bisection_headline(bisection: Bisection) -> Headline:
 
 def bisection_html(bisection: Bisection) -> str:
     """For a notebook."""
-    return template("notebook.html.jinja").render(
-        title=f"{bisection.name} ({words.extent_text(bisection)}). {bisection.statement}",
-        rows=words.culprit_rows(bisection) or words.step_rows(bisection),
-        left=2,
-        notes=bisection_notes(bisection),
-        charts=list(filter(None, [level_chart(bisection)])),
-    )
+    view = _view(bisection)
+    table = view.culprits or view.steps
+    return NotebookOutput(
+        title=f"{bisection.name} ({words.extent_text(bisection)})",
+        headline=view.headline,
+        evidence=view.evidence,
+        tables=[("", table)] if table else [],
+        facts=[*view.facts, *view.commands],
+        charts=[view.chart] if view.chart else [],
+        warnings=view.warnings,
+    ).html()
 
 
 def level_chart(bisection: Bisection) -> Plot | None:
