@@ -287,7 +287,7 @@ def test_against_builds_the_old_commit_with_its_own_headers(csperf):
 
     program(csperf, answer="0")
     csperf(*FEW, source, INC, "--against", "HEAD", code=5)
-    assert "git fetch" in csperf(*FEW, source, "--against", "absent", code=1).stderr
+    assert "names no commit" in csperf(*FEW, source, "--against", "absent", code=1).stderr
     assert (
         "--setup failed at HEAD"
         in csperf(*FEW, "./app", "--against=HEAD", "--setup=false", code=1).stderr

@@ -34,7 +34,7 @@ def test_each_build_is_made_once_and_an_idle_axis_is_in_the_claim(csperf):
 
 
 def test_run_builds_with_its_options(csperf):
-    done = csperf("run", "--setup=make", "--compiler-flag=-DCOST=7", "--repeat=1", "--", "./app")
+    done = csperf("run", "--setup=make", "--compiler-flag=-DCOST=7", "--repeat=1", "./app")
     assert done.log.startswith("cost 7")
     assert [it["path"] for it in done.run["project"]["products"]] == ["app", "libcost.so"]
     failed = csperf("run", "--setup=false", "--", "./app", code=1)

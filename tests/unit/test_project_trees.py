@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+import csperf
 from csperf.model.errors import CsperfError
 from csperf.model.plan import Draft, Plan, Schedule
 from csperf.model.project import Tree
+from csperf.system.checkouts import Repository
 from csperf.workflows.project.checkouts import at_commit
 from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.run.restoring import restore
@@ -226,8 +228,38 @@ def test_stale_products_never_let_a_build_be_skipped(project, state):
 def test_builds_that_would_overwrite_each_other_are_refused(project):
     script(project, "echo", "tool")
     outside = project.directory.parent / "installed"
-    found = printed(outside, setup=f"cp tool {outside}", env={"CFLAGS": "-O2"})
-    assert "would overwrite each other" in found
+    options = {"setup": f"cp tool {outside}", "warmup": 0, "repeat": 2}
+    result = csperf.compare(str(outside), vary={"flags": ["-O0", "-O2"]}, **options)
+    assert "would overwrite each other" in result.comparison.error.message
+    assert printed(outside, setup=options["setup"], env={"CFLAGS": "-O2"}) == ""
+
+
+def test_a_build_directory_behind_an_ignored_link_is_refused(project, old):
+    script(project, "echo new", "../elsewhere/tool")
+    (project.directory / "built").symlink_to("../elsewhere")
+    assert "built/tool of the working tree" in printed("built/tool", at=old)
+
+
+def test_a_program_that_is_not_the_projects_is_noted_or_refused(project, old):
+    installed = shutil.copy(shutil.which("true"), project.directory.parent / "installed")
+    assert measured(installed, at=old).saved.run.project.foreign_program == "installed"
+    shutil.copy(installed, "built")
+    assert "as it was built today" in printed("./built", from_working_tree=("built",), at=old)
+
+
+def test_a_reference_that_is_no_commit_gets_the_advice_that_fits(project, old):
+    def refusal(reference):
+        with pytest.raises(CsperfError) as raised:
+            Repository.at(".").commit(reference)
+        return str(raised.value)
+
+    project.git("remote", "add", "origin", "../absent")
+    assert "is a range" in refusal("a..b")
+    assert "csperf bisect a..b" in refusal("a..b")
+    assert "git fetch origin" in refusal("origin/main")
+    assert "git fetch" not in refusal("mian")
+    project.write(".git/shallow", f"{old}\n")
+    assert "--unshallow" in refusal("HEAD~5")
 
 
 def again(saved, scratch):

@@ -6,8 +6,8 @@ _COMPILERS = {"CC", "CXX", "FC", "RUSTC", "CUDACXX", "HIPCC"}
 
 
 def idle_difference(first: ProjectBuild | None, second: ProjectBuild | None) -> str | None:
-    """What --setup was given differently, if both builds came out the same all the same."""
-    if not (first and second and first.command and second.command and first.products):
+    """What the two were built from differently, if they came out the same all the same."""
+    if not (first and second and first.products):
         return None
     if first.hashes != second.hashes:
         return None
@@ -19,8 +19,17 @@ def idle_difference(first: ProjectBuild | None, second: ProjectBuild | None) -> 
         *(["the flags"] if len(flags) > 1 else flags),
         *sorted(names - compilers - flags),
         *["the other --setup command"] * (first.command != second.command),
+        *["the commit"] * (first.commit != second.commit),
     ]
     return " and ".join(parts) or None
+
+
+def unchanged_binary(first: ProjectBuild | None, second: ProjectBuild | None) -> str | None:
+    """The words that a claim must carry."""
+    if first and second and first.foreign_program and first.commit != second.commit:
+        return f"{first.foreign_program} is not from the project, and is the same for both"
+    idle = idle_difference(first, second)
+    return idle and f"{idle} changed nothing in the binary"
 
 
 def have_same_libraries(first: ProjectBuild | None, second: ProjectBuild | None) -> bool:

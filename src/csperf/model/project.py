@@ -36,9 +36,13 @@ class ProjectBuild(Record, frozen=True, kw_only=True):
     """
 
     command: str | None = None
+    # Only of a command, since a program from sources has a hash of its own.
+    commit: str | None = None
     variables: dict[str, str] = field(default_factory=dict)
     setup_ms: Milliseconds | None = None
     products: tuple[Product, ...] = ()
+    # The program of a commit's command, if that was installed apart from the project.
+    foreign_program: str | None = None
     data: tuple[str, ...] = ()
     sources: Sha256 | None = None
 

@@ -31,11 +31,24 @@ class Repository:
 
     def commit(self, reference: str) -> str:
         if (found := self.find_commit(reference)) is None:
-            raise MissingError(
-                f"{reference} names no commit here; in a shallow clone, run `git fetch` for it "
-                "first"
-            )
+            raise MissingError(self._why_no_commit(reference))
         return found
+
+    def _why_no_commit(self, reference: str) -> str:
+        if ".." in reference:
+            start = reference.partition("..")[0] or "HEAD"
+            return (
+                f"{reference} is a range, and not a commit; give `--against {start}`, or search "
+                f"the range with `csperf bisect {reference.replace('...', '..')}`"
+            )
+        remote, _, branch = reference.partition("/")
+        if self.git("rev-parse", "--is-shallow-repository").strip() == "true":
+            fix = "this clone is shallow, so run `git fetch --unshallow`, or fetch that commit"
+        elif branch and remote in self.git("remote").split():
+            fix = f"run `git fetch {remote}`, or check its name"
+        else:
+            fix = "check its name, as with `git log` or `git branch --all`"
+        return f"{reference} names no commit here; {fix}"
 
     def find_commit(self, reference: str) -> str | None:
         asked = ("rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}")

@@ -4,7 +4,7 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,10 +14,9 @@ from csperf.model.plan import Plan
 from csperf.model.project import Tree
 from csperf.options.errors import OptionError
 from csperf.system.checkouts import Repository
-from csperf.system.paths import absolute_if_local
 from csperf.targets.job import WorkDirs
-from csperf.targets.kinds import kind_of
-from csperf.workflows.project.paths import PathMap
+from csperf.workflows.project.escapes import SharedOutputs
+from csperf.workflows.project.mapped_plans import runs_in_its_tree
 from csperf.workflows.project.placed import PlacedVariant
 from csperf.workflows.project.trees import IN_THE_WORKING_TREE, BuildTree, Contents, set_up_in_place
 from csperf.workflows.project.variables import names_read_by, setup_variables
@@ -26,14 +25,6 @@ from csperf.workflows.project.working_tree import WorkingTree
 if TYPE_CHECKING:
     from csperf.build.cache import BuildCache
     from csperf.build.object_cache import ObjectCache
-
-# csperf's own builds get these as flags, since its compilers inherit csperf's environment.
-_SEARCH_FLAGS = {
-    "CPATH": "-I",
-    "C_INCLUDE_PATH": "-isystem",
-    "CPLUS_INCLUDE_PATH": "-isystem",
-    "LIBRARY_PATH": "-L",
-}
 
 
 def at_commit(plan: Plan, commit: str | None) -> Plan:
@@ -59,6 +50,7 @@ class Checkouts:
         self._build_cache, self._sets_up_in_place = build_cache, sets_up_in_place
         self._source: WorkingTree | None = None
         self._scratch: Path | None = None
+        self._shared_outputs = SharedOutputs()
         self._numbers = itertools.count()
         self._trees: dict[Contents, BuildTree] = {}
         self._names_read: dict[str, set[str]] = {}
@@ -84,8 +76,7 @@ class Checkouts:
     ) -> tuple[Plan, WorkDirs]:
         """The plan with its paths mapped. Preparing it runs --setup, or reports what failed.
 
-        A command or a script runs in its tree. So do sources, except in a race between commits,
-        where all read the data in the user's directory. `build_in` holds sources that were restored.
+        `build_in` holds sources that were restored.
         """
         work_dirs = WorkDirs(build_in, None, self._build_cache, self.directory)
         if plan.from_working_tree and not (plan.tree or self._contents(plan).is_private):
@@ -99,20 +90,19 @@ class Checkouts:
         if plan.mode != "plan":
             tree.fill()
         plan = self._as_stored(plan, tree)
-        placed = PlacedVariant(plan, tree, self._new_directory(), log_folder, self._another)
-        work_dirs = replace(work_dirs, base=tree.contents.directory, project=placed)
-        if plan.setup:
-            work_dirs = replace(work_dirs, timed_setup=placed.timed_setup)
-        if tree.paths is None or plan.mode == "plan":
-            return plan, work_dirs
-        runs_inside = plan.is_script or not (plan.sources and plan.tree and plan.tree.against)
-        if plan.sources and build_in is None:
-            work_dirs = replace(work_dirs, build_in=tree.directory, builds_checkout=True)
-            plan = _with_mapped_build(plan, tree.paths, tree.contents.directory)
-        if runs_inside:
-            work_dirs = replace(work_dirs, run_in=tree.directory)
-            plan = _with_mapped_launch(plan, tree.paths, tree.contents.directory)
-        return plan, work_dirs
+        scratch = self._new_directory()
+        placed = PlacedVariant(plan, tree, scratch, log_folder, self._another, self._shared_outputs)
+        is_private = tree.paths is not None and plan.mode != "plan"
+        is_checked_out = is_private and bool(plan.sources) and build_in is None
+        return placed.plan, replace(
+            work_dirs,
+            base=tree.contents.directory,
+            build_in=tree.directory if is_checked_out else build_in,
+            builds_checkout=is_checked_out,
+            run_in=tree.directory if is_private and runs_in_its_tree(plan) else None,
+            project=placed,
+            timed_setup=placed.timed_setup if plan.setup else None,
+        )
 
     def set_up(self, plan: Plan, log_folder: Path | None) -> None:
         """Ahead of its turn. Raises what failed, now and whenever the plan is prepared."""
@@ -171,7 +161,9 @@ class Checkouts:
         contents = self._contents(plan)
         if (tree := self._trees.get(contents)) is None:
             tree = self._trees[contents] = self._new_tree(contents)
-            if not (self._sets_up_in_place or contents.is_private):
+            if contents.is_private:
+                self._shared_outputs.watch(tree)
+            elif not self._sets_up_in_place:
                 tree.count_as_ready()
         tree.last_use = next(self._numbers)
         return tree
@@ -210,36 +202,3 @@ def _nearby(directory: str, top: str) -> list[str]:
 
 def _with_real_parent(path: str) -> str:
     return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-
-
-def _with_mapped_build(plan: Plan, paths: PathMap, directory: str) -> Plan:
-    def moved(word: str) -> str:
-        return paths.relative(paths.text(word), directory)
-
-    flags = tuple(map(paths.text, plan.compiler_flags))
-    if "compiler" in kind_of(plan).groups and not plan.sources[0].endswith(".rs"):
-        flags += tuple(_search_flags(paths))
-    return replace(
-        plan,
-        sources=tuple(map(moved, plan.sources)),
-        compiler=plan.compiler and absolute_if_local(plan.compiler, directory),
-        compiler_flags=flags,
-        function=plan.function and plan.function.moved(moved),
-    )
-
-
-def _search_flags(paths: PathMap) -> Iterator[str]:
-    for name, flag in _SEARCH_FLAGS.items():
-        for entry in filter(os.path.isabs, os.environ.get(name, "").split(":")):
-            if paths.leads_back(entry):
-                yield flag + paths.path(entry)
-
-
-def _with_mapped_launch(plan: Plan, paths: PathMap, directory: str) -> Plan:
-    start = os.path.normpath(os.path.join(directory, plan.cwd or ""))
-    return replace(
-        plan,
-        arguments=tuple(paths.relative(paths.text(word), start) for word in plan.arguments),
-        cwd=plan.cwd and paths.relative(paths.text(plan.cwd), directory),
-        prepare=plan.prepare and paths.text(plan.prepare),
-    )

@@ -14,6 +14,7 @@ from csperf.system.checkouts import Repository
 from csperf.system.tools import tool_output
 from csperf.workflows.project import files
 from csperf.workflows.project.paths import PathMap
+from csperf.workflows.project.programs import command_words
 from csperf.workflows.project.working_tree import WorkingTree
 
 # Larger data is linked. A copy is safer, since the program may write to it.
@@ -55,7 +56,7 @@ class Copy:
                 shutil.rmtree(path.parent) if stale else path.unlink(missing_ok=True)
             elif path.is_file() and files.is_built(str(path)):
                 os.utime(path, _LONG_AGO)
-        for path in _make_targets(directory) if re.search(r"\bg?make\b", command) else ():
+        for path in map(Path, self._make_targets(command, directory)):
             name = os.path.relpath(path, self._top)
             is_kept = any(files.is_inside(self._original(name), it) for it in kept)
             if is_kept or not files.is_inside(os.path.realpath(path), str(self._top)):
@@ -92,6 +93,21 @@ class Copy:
                     os.utime(shutil.copy(original, copy), _LONG_AGO)
                 else:
                     copy.symlink_to(original)
+
+    def _make_targets(self, command: str, directory: str) -> list[str]:
+        """Of the makefiles in the directory, and in those that the command names."""
+        if not re.search(r"\bg?make\b", command):
+            return []
+        words = (self._paths.text(it.removeprefix("-C")) for it in command_words([command]))
+        places = {os.path.realpath(os.path.join(directory, word)) for word in (".", *words)}
+        places = {it for it in places if os.path.isdir(it) and files.is_inside(it, str(self._top))}
+        before = set(files.walk(str(self._top)))
+        found = [path for place in places for path in _targets_in(place)]
+        # Even to list its rules, make writes the files that it includes.
+        for name in set(files.walk(str(self._top))) - before:
+            if (self._top / name).is_file():
+                (self._top / name).unlink()
+        return [path for path in found if os.path.isfile(path)]
 
     def _original(self, name: str) -> str:
         return os.path.join(self._source.top, name)
@@ -168,7 +184,7 @@ class Copy:
     def _rewrite(self, path: Path) -> None:
         before = path.stat()
         path.chmod(before.st_mode | 0o200)
-        path.write_bytes(os.fsencode(self._paths.literal(os.fsdecode(path.read_bytes()))))
+        path.write_bytes(os.fsencode(self._paths.of_code().literal(os.fsdecode(path.read_bytes()))))
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     def _link_neighbours(self) -> None:
@@ -189,10 +205,10 @@ def _is_copied(path: str, most_bytes: int) -> bool:
     return os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= most_bytes
 
 
-def _make_targets(directory: str) -> list[str]:
+def _targets_in(directory: str) -> list[str]:
     """The files that the makefile has a recipe for. Autotools' rules would remake the makefile."""
     if any(os.path.exists(os.path.join(directory, it)) for it in ("Makefile.in", "CMakeFiles")):
         return []
     rules = tool_output("sh", "-c", "make -pqk .DEFAULT; true", cwd=directory) or ""
     paths = (os.path.normpath(os.path.join(directory, it)) for it in _MAKE_RULE.findall(rules))
-    return [it for it in paths if os.path.isfile(it) and not it.lower().endswith("makefile")]
+    return [it for it in paths if not it.lower().endswith("makefile")]

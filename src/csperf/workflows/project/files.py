@@ -13,7 +13,7 @@ _CODE = re.compile(
     re.IGNORECASE,
 )
 _BUILT = re.compile(
-    r"\.(?:o|obj|lo|la|a|so(?:\.\d+)*|rlib|rmeta|gch|pch|smod|gcno|bc|pyc|pyo|class|jar|wasm|ptx|"
+    r"\.(?:o|lo|la|a|so(?:\.\d+)*|rlib|rmeta|gch|pch|smod|gcno|bc|pyc|pyo|class|jar|wasm|ptx|"
     r"cubin|hsaco|stamp)$|(?<!^go)\.mod$|^(?:CMakeCache\.txt|\.ninja_log|\.ninja_deps)$"
 )
 _BUILD_MARKERS = ("CMakeCache.txt", "CACHEDIR.TAG", "build.ninja", "meson-info", ".rustc_info.json")
@@ -73,6 +73,16 @@ def _is_csperfs(directory: str) -> bool:
     is_marked = any(os.path.exists(os.path.join(directory, it)) for it in _RESULT_MARKERS)
     is_dated = _RESULT_NAME.search(name) is not None
     return is_dated and (is_marked or name.endswith(".partial") or name.startswith("csperf-"))
+
+
+def leads_to_sources(top: str, below: str) -> bool:
+    """Whether `walk` enters this directory."""
+    if not below:
+        return True
+    path = os.path.join(top, below)
+    is_left_out = os.path.basename(below) in _NEVER_COPIED or is_environment(path)
+    is_left_out = is_left_out or _is_csperfs(path) or is_build_directory(path)
+    return not is_left_out and leads_to_sources(top, os.path.dirname(below))
 
 
 def walk(top: str, with_builds: bool = False, below: str = "") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Turns paths that lead into the working tree into the same paths in a copy of it."""
 
+import copy
 import functools
 import os
 import re
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from csperf.system.checkouts import HOOK_VARIABLES
-from csperf.workflows.project.files import is_code, is_environment, is_inside
+from csperf.workflows.project.files import is_code, is_data, is_environment, is_inside
 
 # Their entries are searched for code, and may be relative.
 _SEARCH_PATH = re.compile(r"\w*PATH|LD_PRELOAD|LD_AUDIT|PERL5LIB|RUBYLIB|OPENCL_LAYERS")
@@ -23,13 +24,20 @@ _APPENDS = re.compile(r""">>\s*['"]?$""")
 
 
 class PathMap:
-    """`top` is the working tree's real path. `aliases` map further directories into the `copy`."""
+    """`top` is the working tree's real path. `aliases` map further directories into its copy."""
 
-    def __init__(self, top: str, copy: str, aliases: Mapping[str, str] | None = None) -> None:
-        self.top, self.copy = top, copy
-        self._roots = {top: copy, **(aliases or {})}
+    def __init__(self, top: str, copied: str, aliases: Mapping[str, str] | None = None) -> None:
+        self.top, self.copy = top, copied
+        self._keeps_data = False
+        self._roots = {top: copied, **(aliases or {})}
         roots = "|".join(map(re.escape, sorted(self._roots, key=len, reverse=True)))
         self._named = re.compile(rf"{_START}(?P<path>(?:{roots})(?![^/{_END}])[^{_END}]*)")
+
+    def of_code(self) -> "PathMap":
+        """One that leaves the paths of data files as they are."""
+        other = copy.copy(self)
+        other._keeps_data = True
+        return other
 
     def leads_back(self, path: str) -> bool:
         """Whether this absolute path ends at a file of the working tree."""
@@ -112,6 +120,8 @@ class PathMap:
     def _in_copy(self, path: str) -> str | None:
         root = next((root for root in self._roots if is_inside(path, root)), None)
         if root is None or is_inside(path, os.path.dirname(os.path.dirname(self.copy))):
+            return None
+        if self._keeps_data and os.path.isfile(path) and is_data(path):
             return None
         parents = (str(it) for it in (Path(path), *Path(path).parents))
         if any(is_environment(it) for it in parents if it != root and is_inside(it, root)):

@@ -1,15 +1,12 @@
-"""Finds the programs and the libraries that a benchmark runs, and hashes their machine code."""
+"""Finds the programs and the libraries that a benchmark runs."""
 
 import contextlib
-import hashlib
 import os
 import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
-from csperf.build.elf import loaded_content
 from csperf.system.paths import which
 from csperf.system.tools import PATIENCE_S
 from csperf.workflows.project.files import is_elf
@@ -58,9 +55,3 @@ def libraries(program: str, start: str, environment: Mapping[str, str]) -> list[
         return []
     paths = _LOADED.findall(os.fsdecode(listed.stdout))
     return [os.path.realpath(os.path.join(start, path)) for path in paths]
-
-
-def code_sha256(path: str, tree: str) -> str:
-    """Equal for two builds that differ only in their symbols, debug data and tree."""
-    content = loaded_content(Path(path)) or Path(path).read_bytes()
-    return hashlib.sha256(content.replace(os.fsencode(tree), b"")).hexdigest()

@@ -21,13 +21,15 @@ from csperf.system.environment import secrets_of
 from csperf.system.launcher import Invocation, Launcher
 from csperf.targets.shell import SHELL
 from csperf.workflows.project.copying import Copy
-from csperf.workflows.project.files import is_inside, walk
+from csperf.workflows.project.files import is_environment, is_inside, walk
 from csperf.workflows.project.paths import PathMap
 from csperf.workflows.project.working_tree import WorkingTree
 
 LOG = "setup.log"
 IN_THE_WORKING_TREE = "for the working tree"
-_LOOKS_MISSING = re.compile(rb"No such file|not found|No rule to make|[Cc]annot find|not exist")
+_LOOKS_MISSING = re.compile(
+    rb"No such file|not found|No rule to make|[Cc]annot find|not exist|not a directory|load cache"
+)
 
 
 class Contents(NamedTuple):
@@ -63,11 +65,13 @@ class BuildTree:
         if contents.is_private:
             self.top = str(scratch / (os.path.basename(source.top) or "project"))
             self.paths = PathMap(source.top, self.top, self._aliases())
-        self.directory = self.paths.path(contents.directory) if self.paths else contents.directory
+        self.directory = self.in_tree(contents.directory)
         self.set_up: SetUp | None = None
         # The untracked files that it was given, from its top, and the paths that --setup wrote.
         self.data: list[str] = []
         self.made: list[str] = []
+        # Untracked links of the working tree, which lead to the same place from every tree.
+        self.links: list[str] = []
         self._copy: Copy | None = None
         self.last_use = 0
         self._is_ready = False
@@ -79,6 +83,17 @@ class BuildTree:
         """Of the working tree, if that is what --setup builds."""
         is_built = self.contents.command is not None and self.contents.commit is None
         return self.source.state() if is_built else None
+
+    def in_tree(self, path: str) -> str:
+        return self.paths.path(path) if self.paths else path
+
+    def holds(self, path: str) -> bool:
+        """Whether it is a file of its own, also in ../build, and not an installed package."""
+        real, root = os.path.realpath(path), str(self._scratch) if self.paths else self.top
+        inside = (str(it) for it in Path(real).parents if is_inside(str(it), self.top))
+        return is_inside(real, root) and not any(
+            it != self.top and is_environment(it) for it in inside
+        )
 
     def fill(self) -> None:
         """Any failure is kept for `make_ready`."""
@@ -104,13 +119,13 @@ class BuildTree:
         for directory in (self._scratch, f"{self._scratch}.links") if self.paths else ():
             shutil.rmtree(directory, ignore_errors=True)
 
-    def hint(self) -> str:
+    def _hint(self) -> str:
         """What a private tree may lack."""
         if self._copy and (empty := self._copy.empty_submodules):
             return f"the submodule {empty[0]} is empty, so run `git submodule update --init` first"
         return (
-            "it ran in a clean copy, so name any ignored, prebuilt or newer file that it needs "
-            "with --from-working-tree"
+            "it ran in a clean copy, so it must configure too, and --from-working-tree must name "
+            "any ignored, prebuilt or newer file that it needs"
         )
 
     def _aliases(self) -> dict[str, str]:
@@ -145,7 +160,7 @@ class BuildTree:
                 self._add_data(self._fill(self.paths))
                 said = self._run(command, log_folder)
         if said is not None:
-            hint = f"; {self.hint()}" if self._copy and _LOOKS_MISSING.search(said) else ""
+            hint = f"; {self._hint()}" if self._copy and _LOOKS_MISSING.search(said) else ""
             kept = f"; all of its output is in {LOG}" if log_folder else ""
             raise BuildError(f"--setup failed {self.where}{hint}{kept}{excerpt(said)}")
         if self._copy:
@@ -154,6 +169,9 @@ class BuildTree:
     def _add_data(self, copy: Copy) -> None:
         names = copy.missing_data()
         copy.add_data(names)
+        paths = (os.path.join(self.top, name) for name in names)
+        outside = (path for path in paths if os.path.isdir(path) and not self.holds(path))
+        self.links += (path for path in outside if not is_environment(path))
         self.data += (name for name in names if os.path.isfile(os.path.join(self.top, name)))
 
     def _run(self, command: str, log_folder: Path | None) -> bytes | None:

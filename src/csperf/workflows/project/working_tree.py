@@ -10,9 +10,10 @@ from pathlib import Path
 from csperf.model.errors import MissingError, StorageError
 from csperf.store.files import file_sha256
 from csperf.system.checkouts import Repository
-from csperf.workflows.project.files import is_built, is_code, walk
+from csperf.workflows.project.files import is_built, is_code, leads_to_sources, walk
 
 _MOST_FILES_WITHOUT_GIT = 50_000
+_MOST_FILES_HASHED = 10_000
 
 
 class WorkingTree:
@@ -63,20 +64,24 @@ class WorkingTree:
             if not is_built(path) and (os.path.islink(path) or not os.path.isdir(path))
         ]
 
-    def state(self) -> str:
-        """A hash that changes with the commit, and with any edit of a tracked file or of code."""
-        whole, names = hashlib.sha256(), set[str]()
+    def state(self) -> str | None:
+        """A hash that changes with the commit, and with any edit of a tracked file or of code.
+
+        None for a directory that is too large to be a project.
+        """
+        whole = hashlib.sha256()
         if repository := self.repository:
-            whole.update(repository.commit("HEAD").encode())
             changes = ("diff", "--no-ext-diff", "--binary", "--submodule=diff", "HEAD")
-            whole.update(os.fsencode(repository.git(*changes)))
-            names.update(_not_ignored(repository))
+            whole.update(os.fsencode(repository.commit("HEAD") + repository.git(*changes)))
+            is_walked = functools.cache(functools.partial(leads_to_sources, self.top))
+            names = [it for it in _not_ignored(repository) if is_walked(os.path.dirname(it))]
         else:
-            names.update(itertools.islice(walk(self.top), _MOST_FILES_WITHOUT_GIT))
-        new = (name for name in walk(self.top) if name in names) if repository else sorted(names)
-        for name in new if names else ():
+            names = list(itertools.islice(walk(self.top), _MOST_FILES_HASHED))
+        if len(names) >= _MOST_FILES_HASHED and not repository:
+            return None
+        for name in names:
             with contextlib.suppress(OSError):
-                if is_code(path := os.path.join(self.top, name)):
+                if is_code(path := os.path.join(self.top, name)) and os.path.isfile(path):
                     whole.update(os.fsencode(f"{name}\0{file_sha256(Path(path))}"))
         return whole.hexdigest()
 

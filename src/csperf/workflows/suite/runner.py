@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import fcntl
 import os
+import re
 import resource
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ import msgspec
 from csperf.backends import registry, third_party
 from csperf.build.cache import BuildCache
 from csperf.model.errors import CsperfError, Interrupted, StorageError
-from csperf.model.plan import Draft, Plan
+from csperf.model.plan import TRAINED_FLAG, Draft, Plan
 from csperf.model.progress import Display
 from csperf.model.record import Notice
 from csperf.model.suite import Member
@@ -163,7 +164,12 @@ class SuiteRunner:
             if isinstance(placed := work_dirs.project, PlacedVariant):
                 self._display.stage("Setting up")
                 placed.tree.make_ready(self._folder.path)
-        found = [(plan, work_dirs) for plan, work_dirs in found if plan.sources]
+        # A build with a training run is never cached.
+        found = [
+            (plan, work_dirs)
+            for plan, work_dirs in found
+            if plan.sources and not re.search(TRAINED_FLAG, " ".join(plan.compiler_flags))
+        ]
         # A kernel file is built by its driver, when it runs.
         yield from ((plan, dirs) for plan, dirs in found if "compiler" in kind_of(plan).groups)
 
