@@ -8,7 +8,7 @@ from statistics import median
 from csperf.analysis.caveats import drift_caveats, function_caveats, launch_caveats
 from csperf.analysis.layouts import LayoutRounds, layouts_tried
 from csperf.analysis.replicates import independent_values, round_labels
-from csperf.analysis.setup_builds import have_same_libraries, idle_difference
+from csperf.analysis.setup_builds import have_same_libraries, idle_difference, unchanged_binary
 from csperf.analysis.verdict import Ratio, paired_ratio, summarised_ratio, unpaired_ratio
 from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
 from csperf.model.function import FunctionSetup
@@ -229,8 +229,8 @@ class PairedTest:
             found.append(("different_answer", "with a different answer"))
         if parity.outcome == "unchecked":
             found.append(("unchecked_answer", "with the answer unchecked"))
-        if idle := idle_difference(self.baseline.project, self.candidate.project):
-            found.append(("unchanged_binary", f"{idle} changed nothing in the binary"))
+        if words := unchanged_binary(self.baseline.project, self.candidate.project):
+            found.append(("unchanged_binary", words))
         if self.metric.of_build:
             return found
         is_lengthened = any(

@@ -6,7 +6,7 @@ import os
 import msgspec
 
 from csperf.backends import registry, third_party
-from csperf.build.sources import CUDA, HIP, source_type
+from csperf.build.sources import CUDA, HIP, UNKNOWN, input_type, source_type
 from csperf.model.errors import MissingError, UsageError
 from csperf.model.plan import DEFAULT_PRECISION_TIME_S, Draft, Plan, Schedule
 from csperf.options.errors import OptionError
@@ -66,7 +66,7 @@ def complete_plan(
 
 def _with_quoted_command(draft: Draft, directory: str) -> Draft:
     """`csperf run 'gzip -c file'` has a command where a source would be."""
-    if not draft.sources or not all(_is_command(text, directory) for text in draft.sources):
+    if not draft.sources or not all(_is_command(it, draft, directory) for it in draft.sources):
         return draft
     if len(draft.sources) > 1 and all(" " in text for text in draft.sources):
         raise UsageError("`run` measures one command; race several with `csperf compare`")
@@ -76,11 +76,11 @@ def _with_quoted_command(draft: Draft, directory: str) -> Draft:
     return ReadyCommand().from_variant(text, draft.converted(Draft, sources=()), directory)
 
 
-def _is_command(text: str, directory: str) -> bool:
+def _is_command(text: str, draft: Draft, directory: str) -> bool:
     """It starts with a program, or has several words and is not like a source's path."""
     first, *rest = variant_words(text, directory) or text.split() or [""]
     is_like_a_source = bool(source_type(text)) or ".py" in text
-    if which(first, directory):
+    if which(first, directory) or (draft.setup and input_type(first) == UNKNOWN):  # yet unbuilt
         return bool(rest) or not is_like_a_source
     return bool(rest) and not is_like_a_source
 
