@@ -60,7 +60,7 @@ class Relinker:
         has_lto = any(word.startswith("-flto") for word in self._build.link.command)
         if has_lto or not self._try_assembly(program):
             self._reproduce(program, [unit.step for unit in self._build.units])
-        functions = _own_functions(self._as_linked)
+        functions = own_functions(self._as_linked)
         if not functions:
             raise RelinkError("it has no symbols that would show whether its code moved")
         return functions
@@ -77,8 +77,8 @@ class Relinker:
                     padded = padding.between_functions(file.read_bytes(), addresses)
                     inputs[operand].write_bytes(padded)
             flags, files = link_flags(front.name), {**inputs, front.name: front}
-            functions = _own_functions(self._link(files, flags, output))
-        if _in_page(functions) <= _in_page(self._as_linked.functions):
+            functions = own_functions(self._link(files, flags, output))
+        if in_page(functions) <= in_page(self._as_linked.functions):
             raise RelinkError("a padding did not move its code")
         return functions
 
@@ -164,10 +164,10 @@ def _keeping_symbols(words: Sequence[str]) -> Iterator[str]:
             yield word
 
 
-def _own_functions(program: Program) -> list[Function]:
+def own_functions(program: Program) -> list[Function]:
     return [function for function in program.functions if not _RESERVED.match(function.name)]
 
 
-def _in_page(functions: Sequence[Function]) -> set[tuple[str, int]]:
+def in_page(functions: Sequence[Function]) -> set[tuple[str, int]]:
     """Where the pages go is up to the loader."""
     return {(function.name, function.address % PAGE_BYTES) for function in functions}

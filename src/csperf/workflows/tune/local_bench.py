@@ -237,7 +237,9 @@ class LocalBench:
             plan = self._for_the_search(job.plan(axes))
         except UsageError as refusal:
             return failed(axes, refusal, job.secrets)
-        plan, work_dirs = self._checkouts.place(plan, job.base.build_in, self._scratch)
+        # A resumed folder stays as it is until the default is known to be the same.
+        log_folder = self._scratch if is_default else self._folder
+        plan, work_dirs = self._checkouts.place(plan, job.base.build_in, log_folder)
         self._checkouts.trim(self.batch_size + _MOST_IDLE_BUILDS)
         evaluation = Evaluation(
             axes,
