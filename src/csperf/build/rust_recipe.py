@@ -97,6 +97,8 @@ def _translated(flag: str) -> str:
 
 
 def _advice(said: str) -> str | None:
+    if "profiler_builtins" in said:
+        return "this rustc has no profile runtime; use one from rustup"
     if re.search(r"can't find crate|undeclared crate|unlinked crate|missing crate|`CARGO_", said):
         return "for a Cargo project, use --setup 'cargo build --release' and name its program"
     if unset := re.search(r"environment variable `(\w+)` not defined", said):
