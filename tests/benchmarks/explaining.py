@@ -14,6 +14,8 @@ TRIES = 20
 FUNCTIONS = 20
 SLOWDOWN = 0.05
 MOST_SECONDS = 10
+# Less than the default, so the function must often be named under an open verdict.
+VERDICT_SECONDS = 8
 SOURCE = "twenty_functions.c"
 SAMPLERS = ("perf_event", "ptrace")
 CALIBRATIONS = 15
@@ -27,15 +29,15 @@ def extra_steps(directory, culprit):
 
 
 def one_try(directory, sampler, culprit):
-    """Returns the pair, and the seconds of the whole command outside its timed rounds."""
+    """Returns the pair, and the seconds from the last timed launch to the command's end."""
     denial = [compiled("deny_calls.c", directory)] if sampler == "ptrace" else []
     command = [
         *(*denial, CSPERF, "compare", PROGRAMS / SOURCE, f"--compiler-flag=-DSLOW={culprit}"),
         *("--vary", f"define.EXTRA=0,{extra_steps(directory, culprit)}", "--explain", "--json"),
+        *("--max-time", str(VERDICT_SECONDS)),
     ]
-    start = time.perf_counter()
     done = subprocess.run(command, cwd=directory, check=True, capture_output=True)
-    seconds = time.perf_counter() - start
+    end_ns = time.monotonic_ns()
     document = json.loads(done.stdout)
     folder = Path(directory, document["folder"])
     run = json.loads((folder / document["variants"][0]["folder"] / "run.json").read_text())
@@ -43,7 +45,7 @@ def one_try(directory, sampler, culprit):
     (pair,) = document["comparisons"]
     if pair["explanation"]["sampler"] != sampler:
         raise SystemExit(f"{sampler} was not used: {pair['explanation']}")
-    return pair, seconds - run["method"]["elapsed_s"]
+    return pair, (end_ns - run["launches"][-1]["start_ns"]) / 1e9
 
 
 def figures(directory, sampler):
@@ -65,7 +67,7 @@ def figures(directory, sampler):
     )
     beside = f"median {median(added):.1f}"
     yield Figure(
-        f"{sampler}: most seconds outside the rounds", max(added), MOST_SECONDS, beside=beside
+        f"{sampler}: most seconds after the last trial", max(added), MOST_SECONDS, beside=beside
     )
 
 
