@@ -12,8 +12,9 @@ from csperf.model.text import counted, shown_value
 from csperf.report import history_words as words
 from csperf.report.history_summary import series_rows
 from csperf.report.html.drawing import Plot
-from csperf.report.html.frame import Section, render_page, template
+from csperf.report.html.frame import Section, render_page
 from csperf.report.html.history_chart import series_chart
+from csperf.report.html.notebook_output import NotebookOutput
 from csperf.report.html.parts import Evidence, Headline, Tone, WarningGroup, grouped_warnings
 from csperf.report.html.tables import Cell, Table
 
@@ -81,17 +82,15 @@ def history_html(history: History) -> str:
         (name, series_chart(it, _FEWEST_TIPS))
         for name, it in zip(names, history.series, strict=True)
     )
-    return template("notebook.html.jinja").render(
-        title=f"{words.period(history)}. {words.counts_sentence(history)}",
-        rows=series_rows(history, names, _SPARKLINE),
-        left=2,
-        notes=[
-            *(f"{names[at]}: {change.statement}" for at, change, _ in changes),
-            *words.gate_lines(history, names),
-            *(warning.message for warning in history.warnings),
-        ],
+    return NotebookOutput(
+        title=words.period(history),
+        headline=_headline(history, names),
+        evidence=list(_evidence(history)),
+        tables=[("", Table.of(series_rows(history, names, _SPARKLINE), left=2))],
+        notes=[f"{names[at]}: {change.statement}" for at, change, _ in changes],
         charts=[replace(it, title=name) for name, it in islice(charts, _MOST_UNFOLDED) if it],
-    )
+        warnings=grouped_warnings(("", warning) for warning in history.warnings),
+    ).html()
 
 
 def _anchor(at: int) -> str:
