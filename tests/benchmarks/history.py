@@ -36,7 +36,7 @@ def window(noise, generator, length):
 
 @functools.cache
 def races(noise, factor, rounds):
-    """Ratios and their errors, from the engine's shuffled rounds. With no `rounds` it stops itself."""
+    """Ratios and their errors, from the engine's rounds. With no `rounds` it stops itself."""
     generator, found = random.Random(f"{noise} {factor}"), []
     criteria = Criteria(max_rounds=None) if rounds else Criteria()
     for seed in range(RACES):

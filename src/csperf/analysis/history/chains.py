@@ -25,8 +25,10 @@ from csperf.model.observation import Link, Observation
 Z_95 = 1.96
 # With fewer nights against one base, or fewer links, their scatter says little of the noise.
 _FEWEST_FOR_SCATTER = 8
-# Noise passes this many deviations on one night in a thousand.
-_CRITICAL = 3.3
+# Noise passes this many deviations on one night in 2,000.
+_CRITICAL = 3.5
+# So many links on each side of one show how much a creep adds to it.
+_NEIGHBOURS = 7
 _CREEP_LEVEL = 0.01
 _FEWEST_IN_CREEP = 3
 _LEAST_ERROR = 1e-6
@@ -215,9 +217,13 @@ class _ChainBuilder:
         # Nights may differ by more than their own intervals allow.
         excess = max(robust_spread(scores), 1) if has_scatter else 1
         quiet = []
-        for join in joins:
+        for number, join in enumerate(joins):
             at, error = join.position, join.error * excess
-            if abs(join.size) > max(_CRITICAL * error, self._threshold):
+            is_step = abs(join.size) > max(_CRITICAL * error, self._threshold)
+            if is_step and has_scatter:
+                near = joins[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS + 1]
+                is_step = abs(join.size - median(it.size for it in near)) > _CRITICAL * error
+            if is_step:
                 chain.shifts.append(Shift("step", at, at, at, at, join.size, Z_95 * error))
             else:
                 quiet.append(join)

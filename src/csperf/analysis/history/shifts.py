@@ -28,6 +28,8 @@ _MOST_CORRELATION = 0.9
 _CLIPPED_AT = 3
 # In variances: how much better than one step a ramp must fit, and what a further step costs.
 _RAMP_GAIN, _STEP_COST = 10, 16
+# A slope is plain if it explains this share of the variance of at least so many values.
+_PLAIN_SLOPE, _FEWEST_FOR_SLOPE = 0.75, 6
 
 
 @dataclass(frozen=True)
@@ -172,6 +174,8 @@ def _noise(values: Floats, edges: Sequence[int], floor: float, fewest: int) -> _
     if fewest == 1:
         return _Noise(floor, floor, _MOST_FREEDOM)
     residuals, count, levels = _residuals(values, edges), len(values), len(edges) - 1
+    for start, stop in itertools.pairwise(edges):
+        _take_out_slope(residuals[start:stop])
     total, freedom = float(residuals @ residuals), max(count - levels, 1)
     deviation = math.sqrt(total / freedom)
     seen = float(residuals[1:] @ residuals[:-1]) / total if total else 0.0
@@ -180,6 +184,15 @@ def _noise(values: Floats, edges: Sequence[int], floor: float, fewest: int) -> _
     correlation = min(max(correlation, 0), _MOST_CORRELATION)
     of_means = deviation * math.sqrt((1 + correlation) / (1 - correlation))
     return _Noise(max(deviation, floor), max(of_means, floor), min(freedom, _MOST_FREEDOM))
+
+
+def _take_out_slope(residuals: Floats) -> None:
+    """In place, where it is plain: a creep would otherwise pass for noise, and hide itself."""
+    if len(residuals) >= _FEWEST_FOR_SLOPE:
+        places = np.arange(len(residuals)) - (len(residuals) - 1) / 2
+        line = places * (places @ residuals) / (places @ places)
+        if line @ line > _PLAIN_SLOPE * (residuals @ residuals):
+            residuals -= line
 
 
 def _confirmed(
@@ -241,9 +254,9 @@ def _creep(values: Floats, edges: Sequence[int], noise: _Noise) -> Shift:
     start, stop = edges[0], edges[-1]
     ramp = best_ramp(values[start:stop])
     first, last = start + ramp.first, start + ramp.last
-    # Its ends are fitted too, and are about as uncertain as a short plateau.
+    # Its ends are fitted too, which doubles the error of its size in simulations.
+    margin = noise.margin(2 * noise.of_means * ramp.error)
     doubt = (last - first) // 4
-    margin = noise.margin(noise.of_means * ramp.error * math.sqrt(2))
     earliest, latest = max(first - doubt, start + 1), min(last + doubt, stop - 1)
     return Shift("creep", first, last, earliest, latest, ramp.size, margin)
 
