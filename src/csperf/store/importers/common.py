@@ -94,8 +94,6 @@ class Imported:
     reported_aggregates: dict[str, Aggregates] = field(default_factory=dict)
     # By metric, of the one sample that stands for aggregates, as a share of it.
     standard_errors: dict[str, float] = field(default_factory=dict)
-    # When the run's commit was made, in ISO 8601; empty if the file does not say.
-    commit_time: str = ""
     mean_user_ms: float | None = None
     mean_system_ms: float | None = None
     command: Command | None = None
