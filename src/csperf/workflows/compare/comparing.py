@@ -146,7 +146,9 @@ class _ComparisonRun:
             self._matrix, self._measurements, functions, placement
         )
         repeat = self._request.shared.schedule.repeat
-        self._rule = VerdictRule(self._evaluator.paired_tests, self._request.criteria, repeat)
+        self._rule = VerdictRule(
+            self._evaluator.paired_tests, request.criteria, repeat, request.is_answered
+        )
         try:
             if self._failure is None and self._is_build_only:
                 build_variants(self._measurements)

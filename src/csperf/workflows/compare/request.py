@@ -1,7 +1,9 @@
 """What a comparison is asked to do."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from csperf.analysis.paired_test import PairedTest
 from csperf.model.comparison import Comparison, Criteria, OutputRules
 from csperf.model.plan import Draft
 from csperf.workflows.compare.axes import Axis, SizeTemplates
@@ -33,3 +35,5 @@ class Request:
     every_pair: bool = False
     # In a suite, the benchmark's name already says what is set against its older self.
     brief_names: bool = False
+    # Ends the rounds before the verdicts are clear, as in a step of a bisection.
+    is_answered: Callable[[Sequence[PairedTest]], bool] | None = None
