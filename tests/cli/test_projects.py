@@ -67,6 +67,7 @@ def test_tune_builds_each_configuration(csperf):
 def test_a_suite_shares_builds_between_its_benchmarks(csperf):
     defaults = "[defaults]\nwarmup = 0\nrepeat = 8\nmetric = ['cost=cost (\\S+)']\n"
     one = "command = ['./app']\nsetup = 'make; echo >> $BUILDS'\nvary.flags = ['', '-DCOST=4']\n"
+    defaults += "from_working_tree = ['main.c']\n"
     csperf.write("s.toml", defaults + "".join(f"[[benchmark]]\nname = '{n}'\n{one}" for n in "ab"))
     suite = load(csperf("suite", "s.toml").folder / "suite.json")
     assert (suite["geomeans"][0]["ratio"], builds(csperf)) == (pytest.approx(4), 2)

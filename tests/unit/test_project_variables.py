@@ -60,10 +60,11 @@ def test_of_sources_only_the_axes_reach_the_set_up():
 def test_a_variable_counts_if_it_steers_builds_or_the_build_reads_it(tmp_path):
     (tmp_path / "Makefile").write_text("all: ; cc $(OPT) # N")
     (tmp_path / "build.sh").write_text("echo ${MODE}")
-    read = names_read_by("sh build.sh $LEVEL", str(tmp_path), str(tmp_path), ["Makefile"])
-    names = ("OPT", "MODE", "LEVEL", "N", "OMP_NUM_THREADS", "CARGO_PROFILE_RELEASE_LTO")
+    (tmp_path / "a.rs").write_text('option_env!("TILE"); env::var("N");')
+    read = names_read_by("sh build.sh $LEVEL", str(tmp_path), str(tmp_path), ["Makefile", "a.rs"])
+    names = ("TILE", "OPT", "MODE", "LEVEL", "N", "OMP_NUM_THREADS", "CARGO_PROFILE_RELEASE_LTO")
     found = variables({f"env.{name}": "1" for name in names}, read)
-    assert set(found) == {"OPT", "MODE", "LEVEL", "CARGO_PROFILE_RELEASE_LTO"}
+    assert set(found) == {"TILE", "OPT", "MODE", "LEVEL", "CARGO_PROFILE_RELEASE_LTO"}
 
 
 def test_only_an_axis_that_reaches_the_build_asks_for_a_private_tree():

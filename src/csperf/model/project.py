@@ -36,7 +36,7 @@ class ProjectBuild(Record, frozen=True, kw_only=True):
     """
 
     command: str | None = None
-    # Only of a command, since a program from sources has a hash of its own.
+    # Only of a command that starts a compiled program.
     commit: str | None = None
     variables: dict[str, str] = field(default_factory=dict)
     setup_ms: Milliseconds | None = None

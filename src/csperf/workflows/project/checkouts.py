@@ -36,6 +36,7 @@ class Checkouts:
     """Plans' paths start from `directory`. The trees are kept until it is closed.
 
     Without `sets_up_in_place`, the caller runs any --setup that belongs in the working tree.
+    A suite does without `refuses_idle_files`, since its file serves with and without --against.
     """
 
     def __init__(
@@ -43,11 +44,13 @@ class Checkouts:
         directory: str = ".",
         build_cache: "BuildCache | ObjectCache | None" = None,
         sets_up_in_place: bool = True,
+        refuses_idle_files: bool = True,
     ) -> None:
         self.directory = directory
         # By what the user called them.
         self.commits: dict[str, str] = {}
         self._build_cache, self._sets_up_in_place = build_cache, sets_up_in_place
+        self._refuses_idle_files = refuses_idle_files
         self._source: WorkingTree | None = None
         self._scratch: Path | None = None
         self._shared_outputs = SharedOutputs()
@@ -79,7 +82,8 @@ class Checkouts:
         `build_in` holds sources that were restored.
         """
         work_dirs = WorkDirs(build_in, None, self._build_cache, self.directory)
-        if plan.from_working_tree and not (plan.tree or self._contents(plan).is_private):
+        is_idle = plan.from_working_tree and not (plan.tree or self._contents(plan).is_private)
+        if is_idle and self._refuses_idle_files:
             raise OptionError(
                 "{from_working_tree} is for a checkout or a private build, and there is none; add "
                 "{against}, or leave it out"

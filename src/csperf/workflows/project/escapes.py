@@ -73,7 +73,8 @@ class SharedOutputs:
         self._trees.append(tree)
 
     def require_none(self, used: Sequence[str], tree: BuildTree) -> None:
-        for path in (path for path in used if not tree.holds(path)):
+        own = os.path.dirname(tree.top)
+        for path in (path for path in used if not files.is_inside(os.path.realpath(path), own)):
             users = self._users.setdefault(path, set())
             users.add(tree)
             writers = {other for other in self._trees if _wrote(other, path)}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from csperf.build.elf import Function, read_program
-from csperf.build.padding import PAGE_BYTES, Padding, link_flags
-from csperf.build.relinking import RelinkError
+from csperf.build.padding import Padding, link_flags
+from csperf.build.relinking import RelinkError, in_page, own_functions
 from csperf.model.errors import BuildError
 from csperf.model.layouts import Layout
 from csperf.store.files import file_sha256
@@ -92,7 +92,7 @@ class SetupLayouts(ProgramLayouts):
             raise RelinkError("it finds its libraries by another way than its own RPATH")
         for path in self._placed.binaries:
             before, after = _functions(path), _functions(self._in(tree, path))
-            if _in_page(before) == _in_page(after):
+            if in_page(before) == in_page(after):
                 raise RelinkError("the build ignored LDFLAGS")
             if _sizes(before) != _sizes(after):
                 raise RelinkError("with LDFLAGS set, the build gave other machine code")
@@ -104,18 +104,9 @@ class SetupLayouts(ProgramLayouts):
 
 def _functions(path: Path) -> list[Function]:
     program = read_program(path)
-    own = (
-        [it for it in program.functions if not it.name.startswith("_") or it.name[1:2] in "ZR"]
-        if program
-        else []
-    )
-    if not own:
+    if not (own := own_functions(program) if program else []):
         raise RelinkError("it has no symbols that would show whether its code moved")
     return own
-
-
-def _in_page(functions: Sequence[Function]) -> set[tuple[str, int]]:
-    return {(function.name, function.address % PAGE_BYTES) for function in functions}
 
 
 def _sizes(functions: Sequence[Function]) -> list[tuple[str, int]]:

@@ -52,7 +52,6 @@ class PlacedVariant:
         self.scratch, self._log_folder, self._new_tree = scratch, log_folder, new_tree
         self._record = ProjectBuild(
             command=asked.setup,
-            commit=None if asked.sources else tree.contents.commit,
             variables=dict(tree.contents.variables),
         )
         self._named: list[str] = []
@@ -114,12 +113,10 @@ class PlacedVariant:
         require_uninstrumented(
             (self.asked.setup or "", *self._record.variables.values()), self.binaries
         )
-        foreign = None
-        if executable and tree.contents.commit and not (binaries or job.plan.sources):
-            program = os.path.join(job.run_directory, executable.path)
-            foreign = foreign_program(tree, program, self._named)
+        if executable and tree.contents.commit and not job.plan.sources:
+            self._note_program(os.path.join(job.run_directory, executable.path))
         products = tuple(products_of(tree, binaries, self._named))
-        self._record = replace(self._record, products=products, foreign_program=foreign)
+        self._record = replace(self._record, products=products)
 
     def stored(self, run: Run, job: Job) -> Run:
         """With the plan as it was asked for, and no path of a temporary tree."""
@@ -209,6 +206,13 @@ class PlacedVariant:
             python_installs.require_hook(words)
             python_installs.write_hook(self.scratch, tree.source.top, tree.top, installs)
             _prepend(job.environment, "PYTHONPATH", str(self.scratch))
+
+    def _note_program(self, program: str) -> None:
+        """A script's commit may change its work and no binary, so that is not worth a word."""
+        foreign = None if self.binaries else foreign_program(self.tree, program, self._named)
+        if foreign or Path(program).resolve() in self.binaries:
+            commit = self.tree.contents.commit
+            self._record = replace(self._record, commit=commit, foreign_program=foreign)
 
     def _require_own_binary(self, binaries: Sequence[str]) -> None:
         taken = [self.tree.in_tree(path) for path in self.tree.contents.from_working_tree]

@@ -44,7 +44,8 @@ def _made_for(tree: BuildTree, binaries: Sequence[str], named: Sequence[str]) ->
     linked = [path for path in made if not path.endswith(".o") and files.is_elf(path)]
     yield from (path for path in made if path in named)
     if not binaries:
-        yield from linked or made
+        held = (path for path in named if tree.paths and tree.set_up and tree.holds(path))
+        yield from linked or made or held
         return
     texts = {text for path in binaries for text in _file_names_in(path)}
     for path in made:

@@ -8,7 +8,7 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,9 @@ from csperf.workflows.project.working_tree import WorkingTree
 
 LOG = "setup.log"
 IN_THE_WORKING_TREE = "for the working tree"
+# One __DATE__ and __TIME__ for every tree, so that equal builds give equal binaries.
+_STARTED = str(int(time.time()))
+_INSTALLS = re.compile(r"\b(?:install|sync|develop|ci)\b")
 _LOOKS_MISSING = re.compile(
     rb"No such file|not found|No rule to make|[Cc]annot find|not exist|not a directory|load cache"
 )
@@ -155,19 +158,20 @@ class BuildTree:
         said = self._run(command, log_folder) if command else None
         if said is not None and command and self._copy and self.paths:
             missing = self._copy.missing_data()
+            if _INSTALLS.search(command):  # which would change the user's own environment
+                missing = [it for it in missing if not is_environment(f"{self.source.top}/{it}")]
             if any(os.fsencode(os.path.basename(name)) in said for name in missing):
                 self.remove()
-                self._add_data(self._fill(self.paths))
+                self._add_data(self._fill(self.paths), missing)
                 said = self._run(command, log_folder)
         if said is not None:
             hint = f"; {self._hint()}" if self._copy and _LOOKS_MISSING.search(said) else ""
             kept = f"; all of its output is in {LOG}" if log_folder else ""
             raise BuildError(f"--setup failed {self.where}{hint}{kept}{excerpt(said)}")
         if self._copy:
-            self._add_data(self._copy)
+            self._add_data(self._copy, self._copy.missing_data())
 
-    def _add_data(self, copy: Copy) -> None:
-        names = copy.missing_data()
+    def _add_data(self, copy: Copy, names: Sequence[str]) -> None:
         copy.add_data(names)
         paths = (os.path.join(self.top, name) for name in names)
         outside = (path for path in paths if os.path.isdir(path) and not self.holds(path))
@@ -181,6 +185,7 @@ class BuildTree:
         line = command
         if self.paths:
             environment = self.paths.environment(environment, self.directory)
+            environment = {"SOURCE_DATE_EPOCH": _STARTED, **environment}
             line = self.paths.text(command)
         environment = {**environment, "PWD": self.directory}
         before, began = self._modified(), time.time()

@@ -22,10 +22,11 @@ _BUILD_FILE = re.compile(
     r"meson\.build|SConstruct|[Jj]ustfile"
 )
 # How shells, make, CMake, Rust and Python read a variable.
-_READS = (
+_READS = re.compile(
     r"""(?:\$[({]?|ENV\{|env\{|\bifn?def\s+|"""
-    r"""(?:env!|env::var(?:_os)?|getenv|environ(?:\.get)?)\s*[(\[]\s*["'])(\w+)"""
+    r"""(?:env::var(?:_os)?|getenv|environ(?:\.get)?)\s*[(\[]\s*["'])(\w+)"""
 )
+_RUSTC_READS = re.compile(r'env!\s*\(\s*"(\w+)')
 _COMPILE_FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS")
 _FOR_THE_PREPROCESSOR = ("-D", "-U", "-I")
 _ONLY_FOR_THE_LINKER = ("-L", "-Wl,", "-fuse-ld", "-static", "-rdynamic")
@@ -47,11 +48,19 @@ _MOST_READ_BYTES = 1 << 20
 
 
 def names_read_by(command: str, directory: str, top: str, files: Sequence[str]) -> set[str]:
-    """The variables that the command, the scripts that it names, or the build files read."""
+    """The variables that the command names, and those that its scripts or the build files read."""
     named = (os.path.join(directory, word) for word in re.split(r"""[\s;&|()'"]+""", command))
     builds = (os.path.join(top, it) for it in files if _BUILD_FILE.fullmatch(os.path.basename(it)))
-    texts = (*map(_text_of, (*filter(is_code, named), *builds)), command)
-    return {name for text in texts for name in re.findall(_READS, text)}
+    rust = (os.path.join(top, it) for it in files if it.endswith(".rs"))
+    return {
+        *re.findall(r"\w+", command),
+        *(
+            it
+            for path in (*filter(is_code, named), *builds)
+            for it in _READS.findall(_text_of(path))
+        ),
+        *(it for path in rust for it in _RUSTC_READS.findall(_text_of(path))),
+    }
 
 
 def _text_of(path: str) -> str:

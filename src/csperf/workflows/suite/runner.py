@@ -57,7 +57,9 @@ class SuiteRunner:
         self._folder, self._scratch, self._display = folder, scratch, display
         self._cache = BuildCache.of_the_user() if keep_builds else BuildCache(scratch / "builds")
         self._directory = directory
-        self._checkouts = Checkouts(directory, self._cache, sets_up_in_place=False)
+        self._checkouts = Checkouts(
+            directory, self._cache, sets_up_in_place=False, refuses_idle_files=False
+        )
 
     def close(self) -> None:
         self._checkouts.close()
