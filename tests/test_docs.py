@@ -32,6 +32,7 @@ OTHER_TOOLS_FLAGS = {
     "--offload-compress",  # hipcc
     "--release",  # cargo
     "--edition",  # rustc
+    "--build",  # CMake
     "--key",  # as examples of secrets
     "--pass",
     "--password",
@@ -87,6 +88,7 @@ def write_files(page, directory):
             (package / "entry_points.txt").write_text("\n".join(lines))
 
 
+@pytest.mark.needs("cmake", "cargo")
 @pytest.mark.needs("g++", "pocl", "opencl-headers", "nvcc", "nvtx", "hipcc", "openmp")
 @for_each(filter(commands, PAGES))
 def test_the_commands_run(page, clone):
