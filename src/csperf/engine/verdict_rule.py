@@ -12,16 +12,20 @@ from csperf.model.run_record import StopReason
 
 
 class VerdictRule:
-    """`paired_tests` gives the samples so far. With no maximum, `fixed_rounds` holds."""
+    """`paired_tests` gives the samples so far. With no maximum, `fixed_rounds` holds.
+
+    `is_answered` may end it at a checkpoint sooner, for a caller that needs less than verdicts.
+    """
 
     def __init__(
         self,
         paired_tests: Callable[[], Sequence[PairedTest]],
         criteria: Criteria,
         fixed_rounds: int,
+        is_answered: Callable[[Sequence[PairedTest]], bool] | None = None,
     ) -> None:
         self._paired_tests = paired_tests
-        self._criteria = criteria
+        self._criteria, self._is_answered = criteria, is_answered
         self._most = criteria.max_rounds or fixed_rounds
         is_open_ended = criteria.max_rounds is not None
         self._is_exact = is_open_ended and all(test.metric.exact for test in paired_tests())
@@ -44,6 +48,8 @@ class VerdictRule:
             return "verdict"
         if rounds not in self._spending.checkpoints:
             return None
+        if self._is_answered and self._is_answered(self._paired_tests()):
+            return "verdict"
         level = self._spending.checkpoint_level(rounds)
         for paired_test in self._paired_tests():
             ratio = paired_test.ratio(level) if paired_test.decisive else None
