@@ -30,4 +30,4 @@ def benchmark_tables(
             if (found.baseline, found.candidate) == (baseline, candidate)
         )
         title = f"{candidate} against {baseline}, by {metric.replace('_', ' ')} per iteration"
-        yield [*wrapped(title, "  "), *named_table(rows, are_symbols=True)]
+        yield [*wrapped(title, "  "), *named_table(rows)]

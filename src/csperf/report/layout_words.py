@@ -29,6 +29,9 @@ def layout_note(pair: Pair) -> str:
 
 def layout_notes(pairs: Sequence[Pair], with_doubts: bool = True) -> Iterator[str]:
     """Each says which pair it is about, if there are several."""
+    if any(pair.benchmark for pair in pairs):
+        yield from _benchmark_notes(pairs)
+        return
     texts = ((pair, layout_note(pair) if with_doubts else layouts_text(pair)) for pair in pairs)
     noted = [(pair, text) for pair, text in texts if text]
     has_metrics = len({pair.metric for pair in pairs}) > 1
@@ -40,3 +43,15 @@ def layout_notes(pairs: Sequence[Pair], with_doubts: bool = True) -> Iterator[st
         yield f"{pair.candidate}{against}{metric}: {text}" if len(pairs) > 1 else text
     if rest := noted[_MOST_NOTES:]:
         yield f"{len(rest)} more are in comparison.json"
+
+
+def _benchmark_notes(pairs: Sequence[Pair]) -> Iterator[str]:
+    """A program has many benchmarks, so each doubt is given once, for all that it is about."""
+    doubted: dict[str, list[str]] = {}
+    for pair in pairs:
+        if pair.layouts and pair.layouts.note:
+            doubted.setdefault(pair.layouts.note, []).append(pair.subject)
+    for note, (first, *others) in doubted.items():
+        yield f"{first}{f' and {len(others):,} more' * bool(others)}: {note}"
+    if (count := max(pair.layouts.count if pair.layouts else 1 for pair in pairs)) > 1:
+        yield f"the rounds ran in {count} layouts"

@@ -15,8 +15,9 @@ from csperf.targets.google_benchmark.pacing import LONG_S, SHORT_S, Pace
 from csperf.targets.google_benchmark.program import OR_WHOLE, Program, matched_nothing
 from csperf.targets.google_benchmark.report import Result, Timed, Untimed
 
-# By so much a long run's iterations must cost more than a short one's, so many times in a row.
-_COSTLIER, _CONFIRMATIONS = 1.25, 3
+# By so much a long run's iterations must cost more than a short one's, at best of so many.
+_COSTLIER, _ATTEMPTS = 1.15, 6
+_SHORT_REPETITIONS = 5
 
 
 @dataclass
@@ -103,22 +104,28 @@ def _pace(program: Program, listed: str, timed: Sequence[Timed], finished: Finis
 
 
 def _costlier_when_long(program: Program, listed: str, first: Timed) -> Timed | None:
-    """The long run, if it shows a cost that comes now and then, such as a flush."""
-    short: Timed | None = first
-    for attempt in range(_CONFIRMATIONS):
-        if attempt:
-            short, _ = _probe(program, listed, SHORT_S)
-        long, was_preempted = _probe(program, listed, LONG_S)
+    """A long run, if the best of those has a cost that comes now and then, such as a flush."""
+    shorts, longs, undisturbed = [first.sample], [], []
+    for _ in range(_ATTEMPTS):
+        short, _ = _probe(program, listed, SHORT_S, _SHORT_REPETITIONS)
+        long, was_preempted = _probe(program, listed, LONG_S, 1)
         if not (short and long):
             return None
-        waits = not was_preempted and long.sample.real_ms > _COSTLIER * short.sample.real_ms
-        if not (waits or long.sample.cpu_ms > _COSTLIER * short.sample.cpu_ms):
+        shorts.append(short.sample)
+        longs.append(long.sample)
+        undisturbed += [long.sample] * (not was_preempted)
+        computes = min(it.cpu_ms for it in longs) > _COSTLIER * min(it.cpu_ms for it in shorts)
+        least_ms = min((it.real_ms for it in undisturbed), default=0)
+        if not (computes or least_ms > _COSTLIER * min(it.real_ms for it in shorts)):
             return None
     return long
 
 
-def _probe(program: Program, listed: str, seconds: float) -> tuple[Timed | None, bool]:
-    finished = program.time(listed, program.seconds(seconds), 1, warms_up=True)
+def _probe(
+    program: Program, listed: str, seconds: float, repetitions: int
+) -> tuple[Timed | None, bool]:
+    """Also says whether other work took its core."""
+    finished = program.time(listed, program.seconds(seconds), repetitions, warms_up=True)
     timed = [it for it in _results(program, listed, finished) if isinstance(it, Timed)]
     return _slowest(timed) if timed else None, finished.usage.involuntary_switches > 1
 
