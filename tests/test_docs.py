@@ -27,6 +27,8 @@ README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 OTHER_TOOLS_FLAGS = {
     "--benchmark_context",  # Google Benchmark
+    *("--benchmark_filter", "--benchmark_min_time", "--benchmark_repetitions", "--benchmark_out"),
+    *("--benchmark_min_warmup_time", "--benchmark_list_tests", "--benchmark_dry_run"),
     "--command-name",  # hyperfine
     "--export-json",
     "--offload-compress",  # hipcc

@@ -64,7 +64,7 @@ def statement_text(pair: Pair) -> str:
 def needs_statement(pair: Pair) -> bool:
     """Whether its row in a table would say too little."""
     has_caveat = pair.has_different_answer or bool(set(pair.caveats) - {"unchecked_answer"})
-    may_be_layout = bool(pair.layouts and pair.layouts.note)
+    may_be_layout = bool(pair.layouts and pair.layouts.note) and pair.benchmark is None
     return pair.verdict == "invalid" or has_caveat or may_be_layout
 
 

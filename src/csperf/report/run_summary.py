@@ -56,7 +56,7 @@ def _benchmark_table(saved: SavedRun) -> list[str]:
     from csperf.report.benchmark_runs import benchmark_rows  # kept out of start-up
     from csperf.report.names import named_table
 
-    return named_table(benchmark_rows(saved), are_symbols=True)
+    return named_table(benchmark_rows(saved))
 
 
 def _title(saved: SavedRun) -> str:

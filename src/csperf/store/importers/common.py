@@ -11,7 +11,7 @@ import msgspec
 from csperf.model.launch import Launch
 from csperf.model.limits import FEWEST_FOR_STANDARD_ERROR
 from csperf.model.machine import Cpu, GitState, Machine
-from csperf.model.plan import MetricChoice, StoredPlan
+from csperf.model.plan import HarnessChoice, StoredPlan
 from csperf.model.record import Notice
 from csperf.model.run_record import Run
 from csperf.model.trace import Proof
@@ -68,10 +68,10 @@ class Aggregates:
 
 @dataclass(frozen=True)
 class Command:
-    """A shell's line that measures a benchmark again, by its `metric` or else by the clock."""
+    """A shell's line that measures a benchmark again."""
 
     line: str
-    metric: MetricChoice | None = None
+    harness: HarnessChoice = "auto"
 
 
 @dataclass(frozen=True)
