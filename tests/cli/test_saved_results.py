@@ -176,7 +176,7 @@ def test_the_command_for_two_pipelines_runs(csperf):
 
 
 @pytest.mark.needs("google-benchmark")
-def test_the_command_for_google_benchmark_judges_one_benchmarks_own_time(csperf):
+def test_the_command_for_google_benchmark_judges_each_benchmarks_own_time(csperf):
     csperf.write(
         "b.cpp",
         "#include <benchmark/benchmark.h>\n#include <cstring>\n"
@@ -193,8 +193,12 @@ def test_the_command_for_google_benchmark_judges_one_benchmarks_own_time(csperf)
         "./fast --benchmark_out=a.json && ./slow --benchmark_out=b.json"
     )
     subprocess.run(line, shell=True, cwd=csperf.directory, check=True, capture_output=True)
-    pair = settled(csperf, "a.json", "b.json")
-    assert (pair["baseline_median"], pair["ratio"]) == pytest.approx((1, 3))
+    command = csperf("diff", "a.json", "b.json", "--json").json["settle_with"]
+    assert command == "csperf compare ./fast ./slow --harness=google-benchmark"
+    done = csperf(*shlex.split(command)[1:], "--warmup=0", "--repeat=2")
+    slowed, unchanged = done.comparison["comparisons"]
+    assert (slowed["baseline_median"], slowed["ratio"]) == pytest.approx((1, 3))
+    assert unchanged["ratio"] == pytest.approx(1)
 
 
 def test_a_file_whose_text_the_locale_cannot_pass_on(csperf):

@@ -22,7 +22,6 @@ from csperf.store.importers.common import (
 )
 from csperf.store.importers.google_benchmark_rows import Row, read_rows
 
-GOOGLE_BENCHMARK = "Google Benchmark"
 _COVERS = "is that of one iteration, and all repetitions shared one process"
 _FACTS: dict[str, tuple[Area, str]] = {
     "executable": ("workload", "executable"),
@@ -104,7 +103,7 @@ def _benchmark(
     )
     return Imported(
         msgspec.structs.replace(run, error=Notice(SKIPPED, skip)) if skip else run,
-        GOOGLE_BENCHMARK,
+        "Google Benchmark",
         _COVERS,
         facts=facts,
         aggregates=aggregates,
@@ -131,4 +130,5 @@ def _no_time(rows: Sequence[Row]) -> str:
 
 def _command(executable: str, only: str) -> Command:
     """`compare` judges each benchmark of the program, so only a lone one needs a filter."""
-    return Command(shlex.join([executable, *([filter_argument(only)] if only else [])]))
+    words = [executable, filter_argument(only)] if only else [executable]
+    return Command(shlex.join(words), "google-benchmark")

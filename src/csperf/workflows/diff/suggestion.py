@@ -24,6 +24,7 @@ _BUILT_IN = (":", ".", "cd", "command", "eval", "exec", "exit", "export", "read"
 _SURROUNDINGS = (
     *(table.BACKEND, table.BACKEND_OPTION, table.DEVICE, table.ARCH, table.STDIN_FILE),
     *(table.CWD, table.PREPARE, table.CLEANUP, table.OK_EXIT, table.CPU_AFFINITY, table.ENV),
+    table.HARNESS,
 )
 _NO_COMMAND = Notice(
     "no_command",
@@ -66,13 +67,10 @@ def confirming_command(
     first, second = _variant(baseline), _variant(candidate)
     words = _variant_words(first, second) if first and second else None
     commands = (saved.imported and saved.imported.command for saved in (baseline, candidate))
-    printed = {command.metric if command else None for command in commands}
-    if first is None or words is None or len(printed) > 1:
+    harnesses = {command.harness if command else "auto" for command in commands}
+    if first is None or words is None or len(harnesses) > 1:
         return None, [_NO_COMMAND]
-    if metric := printed.pop():
-        words += [*metric_options([metric]), "--no-check-output"]
-    else:
-        words += metric_options(choices)
+    words += (*table.HARNESS.words(harnesses - {"auto"}), *metric_options(choices))
     words += table.FAIL_ABOVE.words(table.FAIL_ABOVE.from_field(criteria.fail_above))
     words += ["--", *first.arguments] if first.arguments else []
     is_same = first == second and baseline.folder is None
