@@ -1,5 +1,6 @@
 # Fails a pull request that makes the benchmark over 5% slower, or changes its answer.
 # Copy it to .github/workflows/, and set the two variables.
+# nightly.yml beside it follows the benchmark from night to night.
 name: Performance
 
 on: pull_request

@@ -82,8 +82,8 @@ def false_changes(basis, noise):
     return Figure(name, ours, 1, beside=f"5% on the night before: {fixed:.0f}")
 
 
-def placed(basis, noise, step):
-    tries = [one_try(basis, noise, step, seed) for seed in range(TRIES)]
+def placed(basis, noise, step, count):
+    tries = [one_try(basis, noise, step, seed) for seed in range(count)]
     ours, fixed = zip(*tries, strict=True)
 
     def rate(side):
@@ -104,9 +104,10 @@ def placed(basis, noise, step):
 def change_figures(directory):
     for basis, noise in itertools.product(("absolute", "fixed base", "parent"), NOISE):
         yield false_changes(basis, noise)
-    yield placed("absolute", "quiet", 0.1)
+    # It lies close to its goal, so it needs a narrow interval.
+    yield placed("absolute", "quiet", 0.1, 5 * TRIES)
     for basis, noise in itertools.product(("fixed base", "parent"), NOISE):
-        yield placed(basis, noise, 0.03)
+        yield placed(basis, noise, 0.03, TRIES)
 
 
 def archive_of(directory, count, kind):

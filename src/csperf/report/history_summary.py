@@ -1,9 +1,10 @@
 """A history in the terminal, and in Markdown."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from csperf.analysis.history.wording import day, mark_words
+from csperf.analysis.history.wording import day, mark_words, statement_of
 from csperf.model.history import History, Series
 from csperf.model.text import counted
 from csperf.report import history_words as words
@@ -24,9 +25,13 @@ def sparkline(series: Series, width: int) -> str:
     """Where points share a place it shows their median, and a gap only if all of them failed."""
     values = [point.value for point in series.points]
     count = min(width, len(values))
-    parts = (
-        values[at * len(values) // count : (at + 1) * len(values) // count] for at in range(count)
-    )
+    edges = [at * len(values) // count for at in range(count + 1)]
+    for change in (*series.changes, *filter(None, [series.unconfirmed])):
+        # A place starts at each step, so that no median hides a recent one.
+        nearest = min(max(round(change.index * count / len(values)), 1), count - 1)
+        if nearest and edges[nearest - 1] < change.index < edges[nearest + 1]:
+            edges[nearest] = change.index
+    parts = (values[start:stop] for start, stop in itertools.pairwise(edges))
     known = ([value for value in part if value is not None] for part in parts)
     middles = [median(part) if part else None for part in known]
     shown = [value for value in middles if value is not None] or [0.0]
@@ -41,7 +46,7 @@ def sparkline(series: Series, width: int) -> str:
 def history_lines(history: History) -> Iterator[str]:
     names = words.titles(history)
     yield f"{bold('history')}  {dim(words.period(history))}"
-    yield from wrapped(words.counts_sentence(history), "  ")
+    yield from wrapped(statement_of(history.series).counts, "  ")
     yield ""
     width = min(max(columns() // 4, _SPARKLINE_WIDTHS[0]), _SPARKLINE_WIDTHS[1])
     yield from named_table(series_rows(history, names, width), left=2)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from csperf.analysis.history.wording import importance, percent, series_title, share
+from csperf.analysis.history.wording import importance, percent, series_title
 from csperf.model.history import Change, History, Series
 from csperf.model.text import counted, shown_value
 
@@ -41,11 +41,6 @@ def machine_lines(history: History) -> list[str]:
         f"{number}: " * (len(numbers) > 1) + machine_words(with_most_hosts[machine])
         for machine, number in numbers.items()
     ]
-
-
-def counts_sentence(history: History) -> str:
-    """The first of the statement."""
-    return history.statement.partition(". ")[0].rstrip(".") + "."
 
 
 def ranked_changes(history: History) -> list[tuple[int, Change, bool]]:
@@ -90,7 +85,7 @@ def gate_lines(history: History, names: Sequence[str]) -> list[str]:
     if criteria.fail_above is None:
         return []
     limit = (
-        f"over {share(criteria.fail_above)} worse in the last {counted(criteria.recent, 'value')}"
+        f"over {criteria.fail_above * 100:g}% worse in the last {counted(criteria.recent, 'value')}"
     )
     reasons: dict[str, list[str]] = {}
     for name, series in zip(names, history.series, strict=True):

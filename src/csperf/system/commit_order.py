@@ -21,7 +21,7 @@ def commit_times(commits: Sequence[str]) -> dict[str, float]:
 
 def commit_ranks(commits: Sequence[str], since: float) -> dict[str, int]:
     """Higher for a descendant than for its ancestors. None of them is older than `since`."""
-    wanted, ranks = set(commits), {}
+    wanted, ranks = set(commits), dict[str, int]()
     for some in _batches(commits):
         oldest_first = _lines("--topo-order", "--reverse", f"--max-age={int(since) - 1}", *some)
         ranks |= {commit: rank for rank, commit in enumerate(oldest_first) if commit in wanted}

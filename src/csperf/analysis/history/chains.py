@@ -121,6 +121,8 @@ class _ChainBuilder:
         telling = [at for at in stretch if self._state(at) != commit]
         plateaus = self._plateaus(telling)
         is_link = is_chained and len(set(map(self._state, telling))) <= 1
+        # A base that lies further back than the night before gives too wide a range.
+        is_adjacent = commit not in self._nodes or self._state(stretch[0] - 1) == commit
         base, before = self._base(stretch[0], plateaus, is_link)
         self._nodes[commit] = base
         for at in stretch:
@@ -132,7 +134,7 @@ class _ChainBuilder:
             if before is not None:
                 size = node.level - before.level
                 self._joins.append(_Join(first, before, node, size, node.error_against(before)))
-                if before is base:
+                if before is base and is_adjacent:
                     self._chain.from_base.add(first)
             for at in telling[plateau.start : plateau.stop]:
                 if isinstance(state := self._state(at), str):
@@ -153,7 +155,7 @@ class _ChainBuilder:
             known = [self._errors[at] for at in telling if self._links[at].error is not None]
             fewest = 1 if known and max(known) == _LEAST_ERROR else 2
             floor = median(known) if known else 0.0
-            fit = find_shifts(logs, floor, fewest, self._threshold, self._recent)
+            fit = find_shifts(logs, floor, fewest, self._threshold)
             chain.shifts += (_placed(shift, telling) for shift in fit.shifts)
             chain.unconfirmed = fit.unconfirmed and _placed(fit.unconfirmed, telling)
             chain.noise, chain.resolution = fit.noise, fit.resolution

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from statistics import median
 
 from csperf.analysis.history.wording import day, percent, share
 from csperf.analysis.verdict import Ratio
 from csperf.model.comparison import GateOutcome
 from csperf.model.history import Series
+
+_LEVEL_OF = 10
 
 
 def judge(series: Series, limit: float, has_missing_link: bool) -> tuple[GateOutcome, str | None]:
@@ -27,6 +30,8 @@ def judge(series: Series, limit: float, has_missing_link: bool) -> tuple[GateOut
         reason = "it has too few results"
     elif series.resolution > limit:
         reason = f"its noise would hide a step below {share(series.resolution)}"
+    elif (leap := _last_leap(series)).gate(limit) != "pass":
+        reason = f"its last value, at {percent(leap.estimate)}, needs more results to confirm it"
     else:
         return "pass", None
     return "undecided", reason
@@ -41,6 +46,15 @@ def _net_changes(series: Series) -> Iterator[Ratio]:
             variance += math.log(change.ratio_ci[1] / change.ratio) ** 2
             low, high = (math.exp(size + side * math.sqrt(variance)) for side in (-1, 1))
             yield _ratio(series, math.exp(size), (low, high))
+
+
+def _last_leap(series: Series) -> Ratio:
+    """The last value over those before it, since their latest change."""
+    since = series.changes[-1].last_index if series.changes else 0
+    values = [point.value for point in series.points[since:] if point.value and point.value > 0]
+    earlier = values[-_LEVEL_OF - 1 : -1]
+    leap = values[-1] / median(earlier) if earlier else 1.0
+    return _ratio(series, leap, (leap, leap))
 
 
 def _ratio(series: Series, estimate: float, interval: tuple[float, float]) -> Ratio:

@@ -95,12 +95,12 @@ def _is_gap_in(failure: Observation, own: _Key, key: _Key) -> bool:
 
 def _by_choices(group: Group) -> Iterator[Group]:
     """Splits results of one name that alternate between, say, two sets of flags."""
-    choices = {asked: dict(asked) for asked in {it.setting.asked for it in group.members}}
+    measured = sorted((it for it in group.members if it.value is not None), key=lambda it: it.time)
+    choices = {asked: dict(asked) for asked in {it.setting.asked for it in measured}}
     if len(choices) > 1:
-        by_time = sorted((it for it in group.members if it.setting.asked), key=lambda it: it.time)
         for field in sorted({field for choice in choices.values() for field in choice}):
-            returning = _returning([choices[it.setting.asked].get(field, "") for it in by_time])
-            if returning:
+            values = [choices[it.setting.asked].get(field, "") for it in measured]
+            if returning := _returning(values):
                 for part in _split(group, field, returning):
                     yield from _by_choices(part)
                 return
@@ -108,17 +108,22 @@ def _by_choices(group: Group) -> Iterator[Group]:
 
 
 def _split(group: Group, field: str, values: Sequence[str]) -> Iterator[Group]:
-    """Values that never return stay together, as those of a choice that is new each night."""
+    """Values that never return stay together, as those of a choice that is new each night.
+
+    A failure that came before the choice was recorded is a gap in every part.
+    """
     parts: dict[str | None, list[Observation]] = {value: [] for value in (*values, None)}
+    measured: dict[str | None, set[str]] = defaultdict(set)
     for it in group.members:
         value = dict(it.setting.asked).get(field, "")
-        for part in [value if value in parts else None] if it.setting.asked else parts:
+        own = value if value in parts else None
+        if it.value is not None:
+            measured[own].add(value)
+        for part in parts if own is None and it.value is None else [own]:
             parts[part].append(it)
-    for members in parts.values():
-        own = {dict(it.setting.asked).get(field) for it in members if it.setting.asked}
-        if own:
-            words = f"other {field}" if len(own) > 1 else f"{field} {own.pop() or 'none'}"
-            yield replace(group, name=f"{group.name} ({words})", members=members)
+    for part, seen in measured.items():
+        words = f"other {field}" if len(seen) > 1 else f"{field} {min(seen) or 'none'}"
+        yield replace(group, name=f"{group.name} ({words})", members=parts[part])
 
 
 def _returning(values: Sequence[str]) -> list[str]:

@@ -47,7 +47,10 @@ def place_of_step(
 ) -> tuple[int, int, int]:
     """The position of the first value after it: the best guess, the earliest and the latest."""
     start, edge, stop = edges
-    low, high = max(start + 1, edge - _MOST_PLACES_TRIED), min(stop - 1, edge + _MOST_PLACES_TRIED)
+    # Two steps share the values between them, so that neither can pass the other.
+    back = edge - 1 if start == 0 else (edge - start - 1) // 2
+    forth = stop - edge - 1 if stop == len(values) else (stop - edge - 1) // 2
+    low, high = edge - min(back, _MOST_PLACES_TRIED), edge + min(forth, _MOST_PLACES_TRIED)
     before, after = (density.logarithm(values[low:high] - level, low) for level in levels)
     likelihoods = np.concatenate([[0], np.cumsum(before - after)])
     chances = np.exp(likelihoods - likelihoods.max())

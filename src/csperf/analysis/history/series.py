@@ -69,10 +69,10 @@ class _SeriesBuilder:
             basis="ratios" if group.is_ratio else "absolute",
             hosts=len({it.host for it in shown} - {""}),
             noise=fit.noise and _exp(fit.noise) - 1,
-            resolution=fit.resolution and _exp(fit.resolution) - 1,
+            resolution=fit.resolution and max(_exp(fit.resolution) - 1, self._criteria.threshold),
             missing_links=len(self._chain.unmeasured),
             changes=tuple(self._change(shift, True) for shift in fit.shifts),
-            unconfirmed=fit.unconfirmed and self._change(fit.unconfirmed, False),
+            unconfirmed=self._change(fit.unconfirmed, False) if fit.unconfirmed else None,
             marks=tuple(self._marks),
             points=self._points,
         )
@@ -87,9 +87,9 @@ class _SeriesBuilder:
 
     def _absolute_fit(self, threshold: float) -> Fit:
         logs = [math.log(it.value) for it in self._measured if it.value]
-        quantity, recent = self._group.quantity, self._criteria.recent
+        quantity = self._group.quantity
         if is_exact(quantity.metric, quantity.unit):
-            return find_shifts(logs, 0, 1, threshold, recent)
+            return find_shifts(logs, 0, 1, threshold)
         reaches = [
             (math.log(it.interval[0] / it.value), math.log(it.interval[1] / it.value))
             for it in self._measured
@@ -98,7 +98,7 @@ class _SeriesBuilder:
         # Nights cannot agree better than each one's own trials allow.
         floor = median(high - low for low, high in reaches) / (2 * Z_95) if reaches else 0.0
         known = reaches if len(reaches) == len(logs) else ()
-        return find_shifts(logs, floor, _FEWEST_TO_CONFIRM, threshold, recent, known)
+        return find_shifts(logs, floor, _FEWEST_TO_CONFIRM, threshold, known)
 
     def _all_points(self) -> tuple[Point, ...]:
         chain = self._chain

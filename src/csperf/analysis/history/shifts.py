@@ -26,6 +26,7 @@ _MOST_FREEDOM = 60
 _MOST_CORRELATION = 0.9
 # In deviations: how far one value may pull on a level.
 _CLIPPED_AT = 3
+_SHORTEST_LASTING = 8
 # In variances: how much better than one step a ramp must fit, and what a further step costs.
 _RAMP_GAIN, _STEP_COST = 10, 16
 # A slope is plain if it explains this share of the variance of at least so many values.
@@ -95,7 +96,6 @@ def find_shifts(
     least_noise: float,
     fewest: int,
     threshold: float,
-    recent: int,
     reaches: Sequence[tuple[float, float]] = (),
 ) -> Fit:
     """A new level needs `fewest` values. Shifts below `threshold` count only as part of a creep.
@@ -122,8 +122,7 @@ def find_shifts(
         )
         for start, stop in itertools.pairwise(edges)
     ]
-    after = max(min(recent, count // 2), 1)
-    resolution = noise.critical(count) * noise.between(after, count - after)
+    resolution = noise.critical(count) * noise.between(fewest, count - fewest)
     return Fit(
         [shift for shift in shifts if abs(shift.size) > threshold],
         plateaus,
@@ -207,10 +206,14 @@ def _confirmed(
         if len(edges) == 2:
             return edges, noise
         lengths = np.diff(edges)
-        steps = np.abs(np.diff(np.add.reduceat(values, edges[:-1]) / lengths))
-        strengths = steps / (noise.of_means * np.sqrt(1 / lengths[1:] + 1 / lengths[:-1]))
+        steps = np.diff(np.add.reduceat(values, edges[:-1]) / lengths)
+        strengths = np.abs(steps) / (noise.of_means * np.sqrt(1 / lengths[1:] + 1 / lengths[:-1]))
         is_short = np.minimum(lengths[1:], lengths[:-1]) < fewest
-        is_weak = is_short | (strengths < noise.critical(len(values)))
+        # A few far nights and a return could have started and ended anywhere, so they need more.
+        returns = (steps[1:] * steps[:-1] < 0) & (lengths[1:-1] < _SHORTEST_LASTING)
+        is_brief = np.append(returns, False) | np.append(False, returns)
+        critical = np.where(is_brief, noise.critical(len(values) ** 2), noise.critical(len(values)))
+        is_weak = is_short | (strengths < critical)
         if not is_weak.any():
             return edges, noise
         weakest = 1 + int(np.where(is_weak, strengths, np.inf).argmin())

@@ -1,6 +1,7 @@
 """The sentences of history.json."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from csperf.model.history import Change, Mark, Point, Series
 from csperf.model.text import counted, factor
@@ -19,7 +20,7 @@ def percent(ratio: float) -> str:
 
 
 def share(value: float) -> str:
-    return f"{value * 100:.3g}%"
+    return f"{value:.1%}" if value >= 0.001 else "0.1%"
 
 
 def interval_words(change: Change) -> str:
@@ -84,22 +85,33 @@ def series_title(series: Series) -> str:
     return f"{series.name} ({series.metric})" if series.metric != "host_time" else series.name
 
 
-def history_statement(series: Sequence[Series]) -> str:
-    """The first series has the change that matters most."""
+class Statement(NamedTuple):
+    """Up to three sentences. `change` is the one that matters most."""
+
+    counts: str
+    change: str = ""
+    unjudged: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self))
+
+
+def statement_of(series: Sequence[Series]) -> Statement:
+    """They are in the document's order."""
     changes = [change for one in series for change in one.changes]
     unjudged = sum(one.resolution is None and not one.changes for one in series)
-    if not changes and unjudged == len(series):
-        return "There are too few results as yet to confirm a change."
+    if unjudged == len(series):
+        return Statement("There are too few results as yet to confirm a change.")
     total = f"{len(series):,} series"
-    rest = f" {unjudged:,} of them had too few results to judge." * bool(unjudged)
+    rest = f"{unjudged:,} series had too few results to judge." * bool(unjudged)
     if not changes:
-        return f"No confirmed change in {total}.{rest}"
+        return Statement(f"No confirmed change in {total}.", unjudged=rest)
     worse = sum(change.worse for change in changes)
     counts = f"{counted(len(changes), 'confirmed change')} in {total}, {worse:,} for the worse."
-    first, change = series[0], max(series[0].changes, key=importance)
-    lead = "Recently" if change.recent else "Earlier"
+    change = max(series[0].changes, key=importance)
+    lead = "Recently," if change.recent else "None is recent. Earlier,"
     said = change.statement[0].lower() + change.statement[1:]
-    return f"{counts}{rest} {lead}, {series_title(first)} got {said}"
+    return Statement(counts, f"{lead} {series_title(series[0])} got {said}", rest)
 
 
 def importance(change: Change) -> tuple[bool, bool, bool, float]:

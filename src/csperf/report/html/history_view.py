@@ -54,8 +54,11 @@ class _HistoryView:
 
 def history_page(history: History, link: Linker) -> str:
     names, ranked = words.titles(history), words.ranked_changes(history)
-    rows = [_change_row(names[at], at, history.series[at], *rest) for at, *rest in ranked]
-    heading = ["Series", "Change", "95% interval", "When", "Commits", "Changed too"]
+    rows = [
+        _change_row(names[at], at, history.series[at], it, is_confirmed)
+        for at, it, is_confirmed in ranked
+    ]
+    heading = ["series", "change", "95% interval", "when", "commits", "changed too"]
     first, more = (
         Table.of([heading, *part], left=6).without_empty_columns() if part else None
         for part in (rows[:_MOST_CHANGES_UNFOLDED], rows[_MOST_CHANGES_UNFOLDED:])
@@ -103,8 +106,12 @@ def _headline(history: History, names: Sequence[str]) -> Headline:
     tone: Tone = "bad" if is_worse else "warn" if any(it.worse for it in jumps) else "neutral"
     if history.gate:
         tone = "bad" if history.gate == "fail" else "good" if history.gate == "pass" else "warn"
-    answer = words.counts_sentence(history)
-    notes = [*filter(None, [history.statement.removeprefix(answer).strip()])]
+    counts, change, unjudged = wording.statement_of(history.series)
+    is_recent = any(it.recent for it in history.series[0].changes)
+    answer, other = (change, counts) if is_recent else (counts, change)
+    notes = [*filter(None, [f"{other} {unjudged}".strip()])]
+    if any(it.basis == "absolute" for it in history.series if it.changes):
+        notes.append("Without ratios from --against, a machine's drift may pass for a change.")
     if jumps:
         notes.append(f"{counted(len(jumps), 'jump')} in the last results may yet be confirmed.")
     if gate := words.gate_lines(history, names):
@@ -116,16 +123,18 @@ def _evidence(history: History) -> Iterator[Evidence]:
     every = history.series
     of_ratios = sum(series.basis == "ratios" for series in every)
     if of_ratios == len(every):
-        yield Evidence("Basis", "good", "Interleaved ratios", "The machine's drift cancels out.")
+        yield Evidence("Basis", "good", "interleaved ratios", "The machine's drift cancels out.")
     else:
-        finding = f"Ratios in {of_ratios:,} of {len(every):,}" if of_ratios else "Absolute values"
-        yield Evidence("Basis", "warn", finding, "A machine's drift can pass for a change.")
+        finding = f"ratios in {of_ratios:,} of {len(every):,}" if of_ratios else "absolute values"
+        yield Evidence(
+            "Basis", "warn", finding, "The others were not interleaved." * bool(of_ratios)
+        )
     if resolutions := [series.resolution for series in every if series.resolution]:
-        finding = f"Steps from {share(median(resolutions))} show"
+        finding = f"steps from {share(median(resolutions))} show"
         detail = f"In the noisiest series, from {share(max(resolutions))}." * (len(every) > 1)
         yield Evidence("Noise", "neutral", finding, detail)
     else:
-        yield Evidence("Noise", "warn", "Too few results")
+        yield Evidence("Noise", "warn", "too few results")
     machines = words.machine_lines(history)
     finding = machines[0] if len(machines) == 1 else f"{len(machines)} kinds"
     yield Evidence("Machine", "neutral", finding, "Each has its own series." * (len(machines) > 1))
@@ -136,19 +145,21 @@ def _evidence(history: History) -> Iterator[Evidence]:
     elif failed:
         yield Evidence("Gaps", "warn", f"{counted(len(failed), 'result')} failed")
     else:
-        yield Evidence("Gaps", "good", "None failed")
+        yield Evidence("Gaps", "good", "none failed")
 
 
 def _change_row(
     name: str, at: int, series: Series, change: Change, is_confirmed: bool
 ) -> list[str | Cell]:
-    tone: Tone = "warn" if not is_confirmed else "bad" if change.worse else "good"
+    is_proven = series.basis == "ratios" and not wording.change_caveats(change)
+    tone: Tone = "bad" if change.worse else "good" if is_proven else "warn"
+    tone = tone if is_confirmed else "warn"
     kind = wording.direction(change.worse, series.unit) if is_confirmed else "unconfirmed"
     until = f"creep until {day(series.points[change.last_index])}" * (change.kind == "creep")
     is_one_commit = change.from_commit and change.from_commit == change.to_commit
     return [
         Cell(name, href=f"#{_anchor(at)}"),
-        Cell(f"{percent(change.ratio)} {kind}", tone, order=change.ratio),
+        Cell(percent(change.ratio), tone, kind, order=change.ratio),
         Cell(wording.interval_words(change), order=change.ratio_ci[0]),
         Cell(day(series.points[change.index]), note=until or "recent" * change.recent),
         Cell(wording.commit_range(change), note="the same on both sides" if is_one_commit else ""),
@@ -161,7 +172,7 @@ def _change_row(
 
 def _overview(history: History, names: Sequence[str]) -> Table:
     heading, *body = series_rows(history, names, _SPARKLINE)
-    rows: list[Sequence[str | Cell]] = [[title.capitalize() for title in (*heading, "noise")]]
+    rows: list[Sequence[str | Cell]] = [[*heading, "noise"]]
     for at, ((name, *cells), series) in enumerate(zip(body, history.series, strict=True)):
         noise = share(series.noise) if series.noise else ""
         rows.append([Cell(name, href=f"#{_anchor(at)}"), *cells, noise])
@@ -184,20 +195,20 @@ def _series_view(history: History, at: int, name: str, link: Linker) -> _SeriesV
         series_chart(series, max(_MOST_TIPS // count, _FEWEST_TIPS)),
         [*filter(None, [series.unconfirmed]), *reversed(series.changes)],
         list(_facts(series)),
-        Table.of([["Date", "What", "From", "To"], *marks], left=4, note=note) if marks else None,
+        Table.of([["date", "what", "from", "to"], *marks], left=4, note=note) if marks else None,
         _points(series, max(_MOST_ROWS // count, _FEWEST_ROWS), link),
     )
 
 
 def _facts(series: Series) -> Iterator[tuple[str, str]]:
-    yield "Machine", words.machine_words(series)
+    yield "machine", words.machine_words(series)
     if series.noise and series.resolution:
         visible = f"a recent step shows from {share(series.resolution)}"
-        yield "Noise", f"{share(series.noise)} a result, so {visible}"
+        yield "noise", f"{share(series.noise)} a result, so {visible}"
     if series.missing_links:
-        yield "Missing links", f"{series.missing_links:,}, where no ratio spans some commits"
+        yield "missing links", f"{series.missing_links:,}, where no ratio spans some commits"
     if series.gate:
-        yield "Gate", ": ".join(filter(None, (series.gate, series.gate_reason)))
+        yield "gate", ": ".join(filter(None, (series.gate, series.gate_reason)))
 
 
 def _points(series: Series, most: int, link: Linker) -> Table:
@@ -206,7 +217,7 @@ def _points(series: Series, most: int, link: Linker) -> Table:
     edges = (edge for change in series.changes for edge in (change.index, change.last_index))
     kept = {*range(max(count - most, 0), count), *(max(e - n, 0) for e in edges for n in (0, 1))}
     rows = [_point_row(series, series.points[at], link) for at in sorted(kept, reverse=True)]
-    heading = ["Measured (UTC)", "Commit", "Value", "Against", "Median", "Result", "Data", "Note"]
+    heading = ["measured (UTC)", "commit", "value", "against", "median", "result", "data", "note"]
     note = f"The latest, and those around changes; --json has all {count:,}." * (len(kept) < count)
     return Table.of([heading, *rows], left=len(heading), note=note).without_empty_columns()
 

@@ -14,6 +14,7 @@ from csperf.analysis.samples import median_interval, metric_interval
 from csperf.model.comparison import WORKING_TREE, Comparison, Interval, Pair, Variant
 from csperf.model.metrics import HOST_TIME, NAMED, Metric, metric_for, metrics_to_judge
 from csperf.model.observation import Link, Observation, Quantity, Setting
+from csperf.model.record import Notice
 from csperf.model.run_record import Run
 from csperf.model.suite import Member
 from csperf.model.trace import PROVEN
@@ -128,7 +129,7 @@ class Observer:
             exclusion = excluded.get(name)
             if variant.status != "ok" or run is None:
                 error = variant.error or comparison.error
-                yield replace(start, note=_first_line(error and error.message, variant.status))
+                yield replace(start, note=_first_line(error, variant.status))
             elif exclusion and exclusion.is_invalid:
                 yield replace(start, note=exclusion.message)
             elif reference:
@@ -146,7 +147,7 @@ class Observer:
         reference: str,
         level: float,
     ) -> Iterator[Observation]:
-        base = old and revision_of(old, {})
+        base = revision_of(old, {}) if old else None
         for pair in pairs:
             if self.metrics and pair.metric not in self.metrics:
                 continue
@@ -185,8 +186,8 @@ class Observer:
 
 def lost_member(member: Member, suite_time: str, commit_of: Observation | None) -> Observation:
     """For one with no folder. The suite's other members tell its commit."""
-    note = _first_line(member.error and member.error.message, member.status)
-    time, revision = seconds_of(suite_time) or 0.0, commit_of and commit_of.revision
+    note = _first_line(member.error, member.status)
+    time, revision = seconds_of(suite_time) or 0.0, commit_of.revision if commit_of else None
     return Observation(member.name, None, "", time, Setting(), "", revision, note=note)
 
 
@@ -195,7 +196,7 @@ def _reference(pair: Pair, baseline: Run | None) -> str | None:
 
     An older folder tells that only by its names, which --label can imitate in a newer one.
     """
-    tree = baseline and baseline.plan.tree
+    tree = baseline.plan.tree if baseline else None
     if baseline and not tree and not _is_older(baseline):
         return None
     if tree and not (tree.against and tree.commit):
@@ -203,7 +204,9 @@ def _reference(pair: Pair, baseline: Run | None) -> str | None:
     if pair.candidate == WORKING_TREE:
         return pair.baseline
     lead = f"{pair.candidate} at "
-    return pair.baseline[len(lead) :] if pair.baseline.startswith(lead) else tree and tree.commit
+    if pair.baseline.startswith(lead):
+        return pair.baseline[len(lead) :]
+    return tree.commit if tree else None
 
 
 def _is_older(run: Run) -> bool:
@@ -238,8 +241,8 @@ def _deviations(level: float) -> float:
     return NormalDist().inv_cdf(1 - level / 2)
 
 
-def _first_line(message: str | None, status: str) -> str:
-    return message.partition("\n")[0] if message else _status_words(status)
+def _first_line(error: Notice | None, status: str) -> str:
+    return error.message.partition("\n")[0] if error else _status_words(status)
 
 
 def _status_words(status: str) -> str:

@@ -12,11 +12,13 @@ from csperf.model.observation import Observation
 from csperf.model.plan import MetricChoice, Schedule, StoredPlan
 from csperf.options import table
 from csperf.options.values import path_word
+from csperf.store.importers.common import Area
 from csperf.store.saved import Loaded, SavedRun
 
 # Another tool's file may not say what was run.
 _UNKNOWN_VARIANT = "COMMAND"
 _UNKNOWN_SETUP = "BUILD-COMMAND"
+_BENCHMARK_PROGRAM: tuple[Area, str] = ("workload", "executable")
 
 
 class BisectCommands:
@@ -56,8 +58,10 @@ def _words(saved: SavedRun, loaded: Loaded, change: Change, after: Observation) 
 
     improvement = [table.IMPROVEMENT.flag] * (not change.worse)
     if saved.imported and not saved.run.plan.sources:
-        command = saved.imported.command
-        yield from (command.line if command else _UNKNOWN_VARIANT, table.SETUP.flag, _UNKNOWN_SETUP)
+        command, program = saved.imported.command, saved.imported.facts.get(_BENCHMARK_PROGRAM)
+        yield shlex.quote(program) if program else command.line if command else _UNKNOWN_VARIANT
+        yield from table.SETUP.words([_UNKNOWN_SETUP])
+        yield from table.BENCHMARK.words([after.benchmark] if program else [])
         yield from improvement
         return
     plan = without_secrets(saved.run.plan)  # an older folder may hold some

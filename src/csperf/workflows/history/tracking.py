@@ -10,7 +10,7 @@ from pathlib import Path
 from csperf.analysis.history.grouping import Group, groups_of
 from csperf.analysis.history.ordering import in_order, revisions_of
 from csperf.analysis.history.series import series_of
-from csperf.analysis.history.wording import history_statement, importance, series_title
+from csperf.analysis.history.wording import importance, series_title, statement_of
 from csperf.model.comparison import GateOutcome
 from csperf.model.errors import ExitCode, StorageError
 from csperf.model.history import History, HistoryCriteria, Series
@@ -54,7 +54,7 @@ def track(paths: Sequence[Path], values: Values) -> History:
         schema_version=1,
         tool_version=VERSION,
         exit_code=_exit_code(gate, criteria).value,
-        statement=history_statement(series),
+        statement=str(statement_of(series)),
         criteria=criteria,
         gate=gate,
         results=reading.results,
@@ -194,27 +194,31 @@ def _series_warnings(groups: Sequence[Group], series: Sequence[Series]) -> Itera
     if unknown := [it.name for it, own in zip(groups, hardware, strict=True) if Hardware() in own]:
         yield Notice(
             "unknown_machine",
-            f"The files of {_some(unknown)} name no machine. Give only those from one machine.",
+            f"The files of {_first(unknown)} name no machine. Give only those from one machine.",
         )
     machines = Counter((it.name, it.metric, it.basis) for it in series)
     if split := [name for (name, _, _), count in machines.items() if count > 1]:
         yield Notice(
             "several_machines",
-            f"{_some(list(dict.fromkeys(split)))} ran on unlike machines, each of which has its "
+            f"{_first(list(dict.fromkeys(split)))} ran on unlike machines, each of which has its "
             "own series. --join-machines joins them.",
         )
     if mixed := [it.name for it in series if any(mark.field == "branch" for mark in it.marks)]:
-        yield Notice("several_branches", f"{_some(mixed)} ran on several branches. Give --branch.")
+        yield Notice("several_branches", f"{_first(mixed)} ran on several branches. Give --branch.")
     if broken := [it for it in series if it.missing_links]:
         places = counted(max(it.missing_links for it in broken), "place")
         yield Notice(
             "missing_links",
-            f"In {_some(list(map(series_title, broken)))}, no ratio spans the commits at up to "
+            f"In {_first(list(map(series_title, broken)))}, no ratio spans the commits at up to "
             f"{places}, so a change there is not seen. Race each night against a fixed commit, or "
             "against that of the night before.",
         )
 
 
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+def _first(names: Sequence[str]) -> str:
+    return _some(names, 1)
+
+
+def _some(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more:,} more" * (more > 0)
