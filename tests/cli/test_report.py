@@ -5,9 +5,15 @@ import random
 
 import pytest
 
+from csperf.report.html.page import render
+from csperf.store.saved import Loaded
+from csperf.workflows.saved.loading import load
+
 from support import FIXTURES
 from support.foreign import hyperfine_2
+from support.pages import compared, member, suite_of
 from support.suites import benchmark
+from support.tunings import won, worked
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -128,7 +134,8 @@ def test_pdf(csperf):
 
     done = csperf("visualize", SAXPY, "--format", "both", "--output", "out/r.html")
     assert done.stdout == "report_written=out/r.html\nreport_written=out/r.pdf\n"
-    assert "not a GPU" in pypdf.PdfReader(csperf.directory / "out/r.pdf").pages[0].extract_text()
+    pages = [page.extract_text() for page in pypdf.PdfReader(csperf.directory / "out/r.pdf").pages]
+    assert ("not a GPU" in pages[0], "csperf rerun" in pages[-1]) == (True, True)
 
 
 def test_without_the_extra_a_pdf_says_what_to_install(csperf):
@@ -145,3 +152,108 @@ def test_advice_has_its_roofline_and_its_break_even_bar(show, csperf):
     assert page.locator(".headline").first.inner_text().startswith("Go.")
     assert page.locator("figcaption").all_inner_texts() == ["Break-even", "Roofline"]
     assert "transfer 5.500 ms" in page.inner_text(".strips")
+
+
+CLIPPED = """() => [...document.querySelectorAll("main *")]
+    .filter(it => !it.closest("svg") && it.getBoundingClientRect().right > innerWidth + 0.5)
+    .map(it => it.outerHTML.slice(0, 80))"""
+
+
+@pytest.fixture(scope="module")
+def large(browser, tmp_path_factory):
+    """Opens a suite of 30 by 4, a tuning of 200, a 2 x 2 matrix, or every stored kind."""
+    members = [
+        member(f"floyd-warshall-{n}", compared(n * 0.07, n * 0.06, n * (0.06 + n / 1e3), n * 0.07))
+        for n in range(1, 31)
+    ]
+    search = [
+        worked({"define.TILE": str(tile), "define.WORK": str(work)}, 1 + abs(tile - 9) + work / 7)
+        for tile in range(1, 21)
+        for work in range(1, 11)
+    ]
+    results = {
+        "suite": [Loaded((), suite=suite_of(members))],
+        "tuning": [Loaded((), tuning=won(search))],
+        "matrix": [Loaded((), compared(10, 9, 12, 10))],
+        "stored": [load(it, with_findings=True) for it in sorted(FIXTURES.glob("format-1/*"))],
+    }
+    directory = tmp_path_factory.mktemp("pages")
+    for kind, loaded in results.items():
+        (directory / f"{kind}.html").write_text(render(loaded))
+    opened = []
+
+    def open_page(kind, **settings):
+        page = browser.new_page(viewport={"width": 1200, "height": 800}, **settings)
+        opened.append(page)
+        noted = []
+        for event in ("request", "console", "pageerror"):
+            page.on(event, lambda it: noted.append(it))
+        page.goto((directory / f"{kind}.html").as_uri())
+        assert len(noted) == 1
+        return page
+
+    yield open_page
+    for page in opened:
+        page.close()
+
+
+def column(table, name):
+    return table.locator(f".rows tr:visible td[data-name='{name}']").all_inner_texts()
+
+
+@pytest.mark.parametrize("kind", ["suite", "tuning", "matrix", "stored"])
+def test_the_answer_is_on_the_first_screen_and_nothing_is_clipped(large, kind):
+    page = large(kind)
+    for width in (1200, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator(".headline:visible").count() == 1
+        assert page.locator("table.data").first.bounding_box()["y"] < 750
+    unfold(page)
+    for width in (360, 720, 1060):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(CLIPPED) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_long_table_sorts_by_value_and_filters(large):
+    page = large("suite")
+    table = page.locator("table.matrix")
+
+    def order():
+        return [int(name.rpartition("-")[2]) for name in column(table, "benchmark")]
+
+    worst_first = order()
+    assert worst_first[:3] == [30, 29, 28]
+    # The baselines run from 70.00 µs to 2.100 ms.
+    for expected in ([*range(1, 31)], [*range(30, 0, -1)], worst_first):
+        table.get_by_role("button", name="baseline").click()
+        assert order() == expected
+    assert table.locator("tbody tr").first.inner_text().startswith("Geometric mean")
+    page.get_by_role("searchbox").fill("SLOWER warshall-1")
+    assert sorted(order()) == [*range(11, 20)]
+    assert page.get_by_role("status").inner_text() == "9 of 30 rows"
+
+
+def test_a_tuning_filters_by_an_axis_and_its_chart_names_each_dot(large):
+    page = large("tuning")
+    unfold(page)
+    page.get_by_role("searchbox").fill("tile=1")
+    assert column(page.locator("table.ranking").last, "TILE") == ["1"] * 10
+    page.locator(".spot").nth(80).hover(force=True)
+    assert page.locator("#tip").inner_text() == "TILE=9 WORK=1: ~1.143 ms"
+
+
+def test_without_a_script_the_page_is_whole_and_its_links_unfold(large):
+    page, scripted = large("suite", java_script_enabled=False), large("suite")
+    assert page.locator("table.matrix").inner_text() == scripted.inner_text("table.matrix")
+    assert page.locator("input, button").count() == 0
+    page.locator("table.matrix a").first.click()
+    shown = page.locator("details[open]")
+    assert shown.locator("summary").inner_text().startswith("floyd-warshall-30")
+    assert shown.locator(".spot title").nth(1).text_content().endswith("slower")
+
+
+def test_the_heading_stays_in_sight(large):
+    page = large("suite")
+    page.locator("table.matrix tr").nth(25).evaluate("row => row.scrollIntoView()")
+    assert page.locator("table.matrix thead").bounding_box()["y"] == pytest.approx(0, abs=1)

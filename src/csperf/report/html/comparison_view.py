@@ -14,7 +14,7 @@ from csperf.report.html.drawing import Plot, Rows
 from csperf.report.html.evidence import comparison_evidence
 from csperf.report.html.explanation_view import explanation_section
 from csperf.report.html.frame import Section
-from csperf.report.html.headlines import comparison_headline, named_pairs, statement
+from csperf.report.html.headlines import comparison_headline, named_pairs, shared_doubts, statement
 from csperf.report.html.layout_chart import layout_charts
 from csperf.report.html.pair_table import Judging, pair_table
 from csperf.report.html.parts import Evidence, Facts, Headline, WarningGroup, grouped_warnings
@@ -57,6 +57,7 @@ class ComparisonDetails:
 @dataclass(frozen=True)
 class ComparisonView:
     headline: Headline
+    error: Sequence[str]
     evidence: Sequence[Evidence]
     warnings: Sequence[WarningGroup]
     details: ComparisonDetails
@@ -64,20 +65,19 @@ class ComparisonView:
 
 
 def comparison_view(comparison: Comparison, runs: Sequence[SavedRun]) -> ComparisonView:
-    facts = shared_facts(runs)
-    warnings = grouped_warnings(comparison_warnings(comparison, runs))
+    facts, summaries = shared_facts(runs), [saved.summary for saved in runs]
+    warnings = grouped_warnings(_warnings(comparison, runs))
     return ComparisonView(
-        comparison_headline(comparison),
-        comparison_evidence(comparison, [saved.summary for saved in runs]),
+        comparison_headline(comparison, summaries),
+        comparison.error.message.splitlines()[1:] if comparison.error else (),
+        comparison_evidence(comparison, summaries),
         warnings,
         comparison_details(comparison, runs, facts, [group.code for group in warnings]),
         facts,
     )
 
 
-def comparison_warnings(
-    comparison: Comparison, runs: Sequence[SavedRun]
-) -> Iterator[tuple[str, Notice]]:
+def _warnings(comparison: Comparison, runs: Sequence[SavedRun]) -> Iterator[tuple[str, Notice]]:
     """It records only the first variant's warning of each code, so the others' are added."""
     for warning in comparison.warnings:
         own = [(s.name, it) for s in runs for it in s.summary.warnings if it.code == warning.code]
@@ -86,14 +86,15 @@ def comparison_warnings(
         yield from own
 
 
-def verdicts_table(comparison: Comparison) -> Table:
+def verdicts_table(comparison: Comparison, has_headline: bool = True) -> Table:
     if comparison.build_only:
         return Table.of(resource_rows(comparison, 60), left=3)
     criteria, means = comparison.criteria, comparison.geomeans
+    pairs = words.leading_pairs(comparison)
     return pair_table(
-        named_pairs(words.leading_pairs(comparison)),
-        means if len(means) > 1 else (),  # the headline has an only one
-        Judging(criteria.threshold, criteria.confidence),
+        named_pairs(pairs),
+        () if has_headline and len(means) == 1 else means,
+        Judging(criteria.threshold, criteria.confidence, shared_doubts(pairs * has_headline)),
         keep_order=comparison.sweep is not None,
     )
 
@@ -114,18 +115,23 @@ def comparison_details(
     runs: Sequence[SavedRun],
     said_facts: Facts,
     said_codes: Collection[str],
-    with_charts: bool = True,
+    in_suite: bool = False,
 ) -> ComparisonDetails:
+    """In a suite it has no headline of its own, and its runs have no charts."""
     pairs = [] if comparison.build_only else words.leading_pairs(comparison)
     sides = {(pair.benchmark, pair.baseline, pair.candidate) for pair in pairs}
     statements = [
-        *(map(statement, named_pairs(comparison.all_pairs())) if len(sides) > 1 else ()),
+        *(
+            map(statement, named_pairs(comparison.all_pairs()))
+            if len(sides) > 1 or in_suite
+            else ()
+        ),
         *(it.statement for it in comparison.unjudged_benchmarks),
     ]
     speed_ups, medians = [*scaling_charts(comparison.scaling)], [*sweep_charts(comparison)]
     return ComparisonDetails(
         speed_ups or medians,
-        verdicts_table(comparison),
+        verdicts_table(comparison, has_headline=not in_suite),
         scaling_table(comparison),
         settle_text(comparison),
         list(figure_facts(comparison)),
@@ -140,7 +146,7 @@ def comparison_details(
             run_details(
                 saved.run.plan.name,
                 saved,
-                with_charts and at < MOST_RUNS_CHARTED,
+                not in_suite and at < MOST_RUNS_CHARTED,
                 said_facts,
                 said_codes,
             )
@@ -180,7 +186,7 @@ def _trial_charts(pairs: Sequence[Pair], runs: Sequence[SavedRun]) -> Iterator[R
             for saved in runs
             if (values := metric.series(saved.run.launches))
         ]
-        if series:
+        if series and not metric.exact:
             yield charts.side_by_side(series, metric)
 
 

@@ -21,6 +21,13 @@ _DOT_SPACING, _MOST_TIPS = 3, 400
 Point = tuple[float, float]
 
 
+def _tick_text(value: float) -> str:
+    for prefix, size in (("T", 1e12), ("G", 1e9), ("M", 1e6)):
+        if size <= abs(value) < 1e3 * size:
+            return f"{value / size:.6g}{prefix}"
+    return f"{value:.6g}"
+
+
 @dataclass(frozen=True)
 class Scale:
     label: str
@@ -56,7 +63,7 @@ class Scale:
         if self.named_ticks:
             return [(f"{100 * self.share(value):.2f}", name) for value, name in self.named_ticks]
         values = self._powers() if self.logarithmic and self.high > 5 * self.low else self._steps()
-        return [(f"{100 * self.share(value):.2f}", f"{value:.6g}") for value in values]
+        return [(f"{100 * self.share(value):.2f}", _tick_text(value)) for value in values]
 
     def told(self, value: float) -> str:
         """For a tip."""

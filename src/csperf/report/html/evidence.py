@@ -15,6 +15,7 @@ from csperf.report import comparison_words as words
 from csperf.report.html.parts import Evidence, Tone
 from csperf.report.layout_words import layouts_text
 
+EXACT = Evidence("Noise", "neutral", "none", "the metric is exact")
 _NARROW = 0.05
 _NOISE_WORDS = {
     "busy_machine": "the machine was busy",
@@ -48,12 +49,19 @@ def ratio_evidence(
 ) -> list[Evidence]:
     """Of layouts and of noise, which say nothing where there is no ratio."""
     judged = [pair for pair in pairs if pair.ratio is not None]
+    if judged and all(is_exact(pair.metric, pair.unit) for pair in judged):
+        return [EXACT]
     return [_layouts(judged), _noise(judged, warnings, rounds)] if judged else []
 
 
 def some(count: int, total: int) -> str:
     """Nothing, where it is true of all."""
     return f" in {count:,} of {total:,}" * (count < total)
+
+
+def weak_check(summaries: Sequence[TimingSummary]) -> str | None:
+    """Why a match with the reference proves little."""
+    return next((it.answer.caveat for it in summaries if it.answer and it.answer.caveat), None)
 
 
 def answer_evidence(
@@ -67,8 +75,8 @@ def answer_evidence(
         return Evidence("Answer", tone, f"differs{some(len(wrong), len(pairs))}", detail)
     if unchecked := sum(pair.output_parity == "unchecked" for pair in pairs):
         return Evidence("Answer", "warn", f"not checked{some(unchecked, len(pairs))}", detail)
-    if weak := next((it.answer.caveat for it in summaries if it.answer and it.answer.caveat), None):
-        return Evidence("Answer", "warn", "weakly checked", weak)
+    if weak_check(summaries):
+        return Evidence("Answer", "warn", "weakly checked", detail)
     return Evidence("Answer", "good", "outputs match", detail)
 
 
@@ -113,8 +121,6 @@ def margin_text(margins: Sequence[float]) -> str:
 
 
 def _noise(judged: Sequence[Pair], warnings: Iterable[Notice], rounds: str) -> Evidence:
-    if all(is_exact(pair.metric, pair.unit) for pair in judged):
-        return Evidence("Noise", "neutral", "none", "the metric is exact")
     if not rounds:
         least, most = (end(pair.rounds for pair in judged) for end in (min, max))
         rounds = f"{least:,} to " * (least < most) + counted(most, "round")

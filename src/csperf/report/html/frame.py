@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -12,6 +13,8 @@ import jinja2
 from csperf.model import text
 from csperf.model.version import VERSION
 from csperf.report.html import drawing
+
+_FLAG = re.compile(r"(?:^|[=(])--?[A-Za-z]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ def _environment(unfolded: bool) -> jinja2.Environment:
         finalize=lambda value: text.printable(value) if type(value) is str else value,
     )
     environment.globals.update(drawing=drawing, text=text, unfolded=unfolded)
+    environment.tests["flag"] = _FLAG.search
     return environment
 
 

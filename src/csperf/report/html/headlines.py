@@ -10,12 +10,14 @@ from csperf.analysis.benchmarks import unjudged_text
 from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.comparison import Comparison, Geomean, Pair, Scaling, Sweep
 from csperf.model.suite import Suite
+from csperf.model.summary import TimingSummary
 from csperf.model.text import counted
 from csperf.report import comparison_words as words
 from csperf.report import suite_words
 from csperf.report.build_words import build_notes
+from csperf.report.html.evidence import weak_check
+from csperf.report.html.labels import concise
 from csperf.report.html.parts import Headline, Tone, verdict_tone, worst_tone
-from csperf.report.names import shorten
 from csperf.report.scaling_words import point_cells, scaling_notes
 
 # A pair, with the name of its benchmark, or "" where the page is about only one.
@@ -23,7 +25,7 @@ NamedPair = tuple[str, Pair]
 
 LAYOUT_DOUBT = "the difference may be code layout"
 _WORST_FIRST = ("invalid", "slower", words.DIFFERENT_ANSWER, "inconclusive", "same", "faster")
-_MOST_NOTES, _NAME_WIDTH = 3, 26
+_MOST_NOTES, _NAME_WIDTH = 3, 20
 
 
 def named_pairs(pairs: Iterable[Pair], member: str = "") -> list[NamedPair]:
@@ -60,6 +62,12 @@ def doubts(pair: Pair) -> list[str]:
     return [doubt for doubt in dict.fromkeys(found) if doubt != "different answer"]
 
 
+def shared_doubts(pairs: Sequence[Pair]) -> frozenset[str]:
+    """Those of every pair, which a headline gives once for all."""
+    first, *others = [frozenset(doubts(pair)) for pair in pairs] or [frozenset()]
+    return first.intersection(*others)
+
+
 def pair_tone(pair: Pair) -> Tone:
     tone = verdict_tone(_verdict(pair))
     return "bad" if pair.gate == "fail" else "warn" if tone != "bad" and doubts(pair) else tone
@@ -72,7 +80,9 @@ def statement(named: NamedPair) -> str:
     return ": ".join(filter(None, (lead if is_named else name, text)))
 
 
-def comparison_headline(comparison: Comparison) -> Headline:
+def comparison_headline(
+    comparison: Comparison, summaries: Sequence[TimingSummary] = ()
+) -> Headline:
     if comparison.build_only:
         first, *others = build_notes(comparison)
         return Headline("bad" if comparison.exit_code else "neutral", first, others)
@@ -93,8 +103,9 @@ def comparison_headline(comparison: Comparison) -> Headline:
         notes = [
             it for it in notes if not error.message.startswith(it.removesuffix(" failed.") + ":")
         ]
+    notes += [it for it in _only_mean(comparison.geomeans) if it not in notes and len(pairs) > 1]
     tones = [_tone(pairs, is_crossing=bool(sweep and sweep.crossovers))]
-    for note, tone in _comparison_notes(comparison):
+    for note, tone in _comparison_notes(comparison, summaries):
         tones.append(tone)
         notes += [] if any(note.rstrip(".") in said for said in (text, *notes)) else [note]
     tones += ["bad"] if comparison.exit_code else []
@@ -109,16 +120,23 @@ def _scaling_claim(scaling: Scaling | None) -> str:
     if last.speedup_ci is None or "different_answer" in last.caveats:
         return ""
     _, speedup, interval, efficiency, *_ = point_cells(last)
+    is_open = last.speedup_ci[0] <= 1 <= last.speedup_ci[1]
     return (
         f"From {first.threads} to {last.threads} threads, the speed-up by "
         f"{scaling.curves[0].metric.replace('_', ' ')} is {speedup} ({interval}), at an "
-        f"efficiency of {efficiency}."
+        f"efficiency of {efficiency}{', so no gain is shown' * is_open}."
     )
 
 
-def _comparison_notes(comparison: Comparison) -> Iterator[tuple[str, Tone]]:
+def _comparison_notes(
+    comparison: Comparison, summaries: Sequence[TimingSummary]
+) -> Iterator[tuple[str, Tone]]:
     if comparison.error:
         yield comparison.error.message.partition("\n")[0], "bad"
+    elif comparison.stop_reason == "interrupted":
+        yield f"It was interrupted after {counted(comparison.rounds, 'round')}.", "warn"
+    if weak := weak_check(summaries):
+        yield f"The answer check is weak: {weak.rstrip('.')}.", "warn"
     if gate := words.gate_text(comparison):
         yield _gate_note(gate)
     if unjudged := comparison.unjudged_benchmarks:
@@ -180,8 +198,7 @@ def _summary(named: Sequence[NamedPair], means: Sequence[Geomean]) -> tuple[str,
     counts = Counter(map(words.verdict_text, sorted(pairs, key=worst_first)))
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
     text = _with_doubts(f"{counted(len(pairs), 'comparison')} by {metrics}: {tally}.", pairs)
-    only = means if len(means) == 1 and len(pairs) > 1 else ()
-    notes = [f"Geometric mean {words.geomean_text(mean)}." for mean in only]
+    notes = _only_mean(means) if len(pairs) > 1 else []
     for verdict, label, pick in (("slower", "loss", max), ("faster", "gain", min)):
         if found := [it for it in named if _verdict(it[1]) == verdict]:
             lead = f"Largest {label}: " * (len(found) > 1)
@@ -190,19 +207,25 @@ def _summary(named: Sequence[NamedPair], means: Sequence[Geomean]) -> tuple[str,
     return text, [*notes, *_invalid(named)]
 
 
+def _only_mean(means: Sequence[Geomean]) -> list[str]:
+    """Several stand in the table instead."""
+    return [f"Geometric mean {words.geomean_text(mean)}." for mean in means if len(means) == 1]
+
+
 def _briefly(named: NamedPair, pairs: Sequence[Pair]) -> str:
-    """Of one benchmark among many. It follows their doubts."""
+    """Of one benchmark among many."""
     name, pair = named
     sides = {(it.baseline, it.candidate) for it in pairs}
-    names = shorten((it for both in sides for it in both), _NAME_WIDTH).of
+    names = concise((it for both in sides for it in both), _NAME_WIDTH).of
     which = f" with {names[pair.candidate]} against {names[pair.baseline]}" * (len(sides) > 1)
     by = f" by {metric_text(pair)}" * (len({it.metric for it in pairs}) > 1)
     figures = f"a ratio of {words.ratio_text(pair)} ({words.interval_text(pair)})"
-    return f"{name} is {words.verdict_text(pair)}{which}{by}, at {figures}."
+    own = ", and ".join(it for it in doubts(pair) if it not in shared_doubts(pairs))
+    return f"{name} is {words.verdict_text(pair)}{which}{by}, at {figures}{own and f'; but {own}'}."
 
 
 def _crossovers(sweep: Sweep) -> Iterator[str]:
-    names = shorten(sweep.contenders, _NAME_WIDTH).of
+    names = concise(sweep.contenders).of
     for it in sweep.crossovers:
         winner, loser = (names.get(name, name) for name in (it.winner, it.loser))
         yield words.crossover_text(replace(it, winner=winner, loser=loser), sweep.axis)

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from csperf.model.text import counted
-from csperf.report.names import shorten
+from csperf.report.names import ShortNames, shorten
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
 # Of a moment: its day, its minute and its second.
 _PRECISIONS = (10, 16, 19)
+_CONCISE_WIDTH, _WRAPPED_WIDTH = 28, 80
 _MOST_NAMES, _TITLE_WIDTH = 3, 110
 
 
@@ -27,6 +28,14 @@ class Origin:
     def moment(self) -> str:
         found = _MOMENT.match(self.started_utc)
         return " ".join(found.groups()) if found else ""
+
+
+def concise(names: Iterable[str], width: int = _CONCISE_WIDTH) -> ShortNames:
+    """Without what all share, if that makes them this short. Otherwise a page can wrap them."""
+    listed = list(names)
+    short = shorten(listed, width)
+    is_abridged = any(it.count("...") > name.count("...") for name, it in short.of.items())
+    return shorten(listed, _WRAPPED_WIDTH) if is_abridged else short
 
 
 def distinct_names(origins: Sequence[Origin]) -> list[str]:

@@ -57,7 +57,7 @@ def notebook_html(
         settle, scaling = settle_text(comparison), scaling_table(comparison)
         return NotebookOutput(
             title=comparison.name,
-            headline=comparison_headline(comparison),
+            headline=comparison_headline(comparison, summaries),
             evidence=comparison_evidence(comparison, summaries),
             tables=[
                 *([("Speed-up", scaling)] if scaling else []),

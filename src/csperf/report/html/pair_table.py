@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.comparison import Geomean, Pair
+from csperf.model.metrics import is_exact
 from csperf.model.text import shown_value
 from csperf.report import comparison_words as words
 from csperf.report.html import charts
@@ -17,11 +18,12 @@ from csperf.report.html.headlines import (
     statement,
     worst_first,
 )
+from csperf.report.html.labels import concise
 from csperf.report.html.parts import Tone, verdict_tone
 from csperf.report.html.tables import Cell, Column, Table
-from csperf.report.names import ShortNames, shorten
+from csperf.report.names import shorten
 
-NAME_WIDTH = 44
+_BENCHMARK_WIDTH = 80
 _MOST_IN_GIVEN_ORDER = 8
 _SHORT_DOUBTS = {
     CAVEAT_WORDS["unchecked_answer"]: "answer unchecked",
@@ -31,10 +33,11 @@ _SHORT_DOUBTS = {
 
 @dataclass(frozen=True)
 class Judging:
-    """What the pairs were judged by."""
+    """What the pairs were judged by. The headline above them gives `said_doubts`."""
 
     threshold: float
     confidence: float
+    said_doubts: frozenset[str] = frozenset()
 
 
 def cell_tone(pair: Pair) -> Tone:
@@ -43,13 +46,16 @@ def cell_tone(pair: Pair) -> Tone:
     return "neutral" if is_open and pair.gate != "undecided" else pair_tone(pair)
 
 
-def shared_doubts(pairs: Sequence[Pair]) -> set[str]:
-    """Those of every pair, which the headline gives once for all."""
-    return set.intersection(*(set(doubts(pair)) for pair in pairs))
+def median_cell(pair: Pair, value: float | None) -> Cell:
+    if value is not None and is_exact(pair.metric, pair.unit):
+        return Cell(f"{value:,.0f} B", order=value)
+    return Cell(shown_value(value, pair.unit), order=value)
 
 
-def doubt_note(pair: Pair, shared: set[str]) -> str:
-    return ", ".join(_SHORT_DOUBTS.get(it, it) for it in doubts(pair) if it not in shared)
+def doubt_note(pair: Pair, judging: Judging) -> str:
+    return ", ".join(
+        _SHORT_DOUBTS.get(it, it) for it in doubts(pair) if it not in judging.said_doubts
+    )
 
 
 def mean_tone(mean: Geomean, pairs: Sequence[Pair]) -> Tone:
@@ -106,12 +112,9 @@ class _Rows:
     ) -> None:
         self._pairs = pairs = [pair for _, pair in named]
         self._judging, self._links = judging, links
-        self._shared_doubts = shared_doubts(pairs)
         self.scale = charts.ratio_scale([*pairs, *means], judging.threshold)
-        self.names: ShortNames = shorten(
-            (name for pair in pairs for name in (pair.baseline, pair.candidate)), NAME_WIDTH
-        )
-        self._benchmarks = shorten((name for name, _ in named if name), 2 * NAME_WIDTH, True)
+        self.names = concise(name for pair in pairs for name in (pair.baseline, pair.candidate))
+        self._benchmarks = shorten((name for name, _ in named if name), _BENCHMARK_WIDTH, True)
         self._has_benchmarks = bool(self._benchmarks.of)
         self._has_metrics = len({pair.metric for pair in pairs}) > 1
         self._has_baselines = len({pair.baseline for pair in pairs}) > 1
@@ -133,7 +136,7 @@ class _Rows:
             Column("baseline", numeric=True),
             Column(median if self._has_baseline_row else "candidate", numeric=True),
             Column("ratio", numeric=True),
-            Column(f"{self._judging.confidence * 100:g}% interval", numeric=True),
+            Column(f"{self._judging.confidence * 100:.4g}% interval", numeric=True),
             Column("verdict"),
             Column("", scale=self.scale),
         ]
@@ -141,13 +144,12 @@ class _Rows:
     def of_pair(self, named: NamedPair) -> list[Cell]:
         name, pair = named
         before, after = (
-            Cell(shown_value(value, pair.unit), order=value)
-            for value in (pair.baseline_median, pair.candidate_median)
+            median_cell(pair, value) for value in (pair.baseline_median, pair.candidate_median)
         )
         verdict = Cell(
             words.verdict_text(pair),
             cell_tone(pair),
-            doubt_note(pair, self._shared_doubts),
+            doubt_note(pair, self._judging),
             statement(named) * (len(self._pairs) > 1),
         )
         return [
@@ -177,7 +179,7 @@ class _Rows:
                 self._name(pair.baseline),
                 Cell(metric_text(pair) * self._has_metrics),
                 Cell(),
-                Cell(shown_value(pair.baseline_median, pair.unit)),
+                median_cell(pair, pair.baseline_median),
                 *(Cell(), Cell(), Cell("baseline", "neutral"), Cell()),
             ]
             for pair in firsts

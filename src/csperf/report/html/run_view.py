@@ -156,7 +156,7 @@ def _noise(runs: Sequence[SavedRun]) -> Evidence:
     if missing := sum(map(_lacks_interval, figures)):
         return Evidence("Noise", "warn", f"no interval{evidence.some(missing, len(runs))}", detail)
     if all(it.metric.exact for it in figures):
-        return Evidence("Noise", "neutral", "none", "the metric is exact")
+        return evidence.EXACT
     margins = [
         (it.interval[1] - it.interval[0]) / 2 / abs(it.typical or 1)
         for it in figures

@@ -9,7 +9,6 @@ from csperf.model.comparison import Difference
 from csperf.model.text import counted, shown_value
 from csperf.report.export_figures import MetricFigures, status_note
 from csperf.report.html import charts
-from csperf.report.html.pair_table import NAME_WIDTH
 from csperf.report.html.parts import (
     Evidence,
     Facts,
@@ -34,7 +33,7 @@ from csperf.store.saved import SavedRun
 
 NamedRun = tuple[str, SavedRun]
 
-_MOST_NOTES = 3
+_MOST_NOTES, _NAME_WIDTH = 3, 80
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def _run_table(
     strips = None
     if len({metric.unit for metric in metrics}) == 1:
         strips = charts.TrialStrips(metrics[0], [value for each in trials for value in each])
-    names = shorten((name for name, _, _ in rows), 2 * NAME_WIDTH)
+    names = shorten((name for name, _, _ in rows), _NAME_WIDTH)
     counts = {found.count for _, _, found in rows if found}
     cells = []
     for (name, saved, found), values in zip(rows, trials, strict=True):

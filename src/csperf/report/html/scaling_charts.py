@@ -6,10 +6,10 @@ from csperf.model.comparison import Scaling
 from csperf.model.scaling import ScalingCurve, ScalingPoint
 from csperf.model.text import counted
 from csperf.report.html.drawing import MUTED, Mark, Plot, Scale, dots, line
-from csperf.report.names import shorten
+from csperf.report.html.labels import concise
 from csperf.report.scaling_words import curve_title, point_cells
 
-_MOST_TICKS, _LEGEND_WIDTH = 9, 50
+_MOST_TICKS = 9
 
 
 def scaling_charts(scaling: Scaling | None) -> Iterator[Plot]:
@@ -54,7 +54,7 @@ def _chart(every: Sequence[ScalingCurve], cores: int, is_efficiency: bool) -> Pl
         marks += (line(x, y, [(n, end) for end in it[1:]], series) for n, it in own if it[1:])
         tips = [_tip(curve, point, is_efficiency) for point in _sound(curve)]
         marks += line(x, y, middle, series), dots(x, y, middle, series, tips)
-    names = shorten(map(curve_title, curves), _LEGEND_WIDTH)
+    names = concise(map(curve_title, curves))
     legend = [(at, names.of[curve_title(curve)]) for at, curve in enumerate(curves)]
     notes = (
         "The faint line is the ideal.",

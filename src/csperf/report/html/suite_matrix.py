@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 
 from csperf.model.comparison import Geomean, Pair
-from csperf.model.text import shown_value
 from csperf.report import comparison_words as words
 from csperf.report.html.headlines import NamedPair, metric_text, statement, worst_first
+from csperf.report.html.labels import concise
 from csperf.report.html.pair_table import (
     Judging,
     cell_tone,
     doubt_note,
     left_out_note,
     mean_tone,
+    median_cell,
     pair_table,
-    shared_doubts,
 )
 from csperf.report.html.tables import Cell, Column, Table
-from csperf.report.names import shorten
 
 _HEADING_WIDTH = 20
 _MOST_COLUMNS = 12
@@ -39,7 +38,7 @@ def verdict_table(
     columns = list(dict.fromkeys(sides for row in rows.values() for sides in row))
     if not 1 < len(columns) <= _MOST_COLUMNS or 2 * len(named) <= len(rows) * len(columns):
         return pair_table(named, means, judging, links), []
-    names = shorten((name for sides in columns for name in sides), _HEADING_WIDTH)
+    names = concise((name for sides in columns for name in sides), _HEADING_WIDTH)
     baselines = list(dict.fromkeys(baseline for baseline, _ in columns))
     only = baselines if len(baselines) == 1 else []
     titles = [
@@ -47,13 +46,12 @@ def verdict_table(
         *(names.of[new] + f" over {names.of[old]}" * (not only) for old, new in columns),
     ]
     pairs = [pair for _, pair in named]
-    shared = shared_doubts(pairs)
     ranked = sorted(rows.items(), key=lambda row: min(map(worst_first, row[1].values())))
     cells = [
         [
             Cell(name, href=links.get(name, "")),
             *(_baseline_cell(next(iter(row.values()))) for _ in only),
-            *(_ratio_cell((name, row[it]), shared) if it in row else Cell() for it in columns),
+            *(_ratio_cell((name, row[it]), judging) if it in row else Cell() for it in columns),
         ]
         for name, row in ranked
     ]
@@ -78,16 +76,16 @@ def verdict_table(
 
 
 def _baseline_cell(pair: Pair) -> Cell:
-    return Cell(shown_value(pair.baseline_median, pair.unit), order=pair.baseline_median)
+    return median_cell(pair, pair.baseline_median)
 
 
-def _ratio_cell(named: NamedPair, shared: set[str]) -> Cell:
+def _ratio_cell(named: NamedPair, judging: Judging) -> Cell:
     pair = named[1]
-    median = shown_value(pair.candidate_median, pair.unit)
+    median = median_cell(pair, pair.candidate_median).text
     return Cell(
         f"{words.ratio_text(pair)} {words.verdict_text(pair)}".strip(),
         cell_tone(pair),
-        ", ".join(filter(None, (words.interval_text(pair), doubt_note(pair, shared)))),
+        ", ".join(filter(None, (words.interval_text(pair), doubt_note(pair, judging)))),
         statement(named) + f" Its median is {median}." * bool(median and pair.ratio),
         order=pair.ratio,
     )

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from csperf.model.record import Notice
 from csperf.model.suite import Member, Suite
 from csperf.model.summary import TimingSummary
+from csperf.model.text import counted
 from csperf.report import suite_words
 from csperf.report.comparison_words import first_few, geomean_text
 from csperf.report.html import evidence
 from csperf.report.html.comparison_view import (
     ComparisonDetails,
     comparison_details,
-    comparison_warnings,
 )
 from csperf.report.html.headlines import (
     metric_text,
     named_pairs,
+    shared_doubts,
     suite_headline,
     suite_pairs,
     worst_first,
@@ -78,7 +78,7 @@ def suite_view(
         n: links[m.name] for m in suite.members for n, _ in named_pairs(m.comparisons, m.name)
     }
     facts = shared_facts([saved for result in loaded for saved in result.runs])
-    warnings = grouped_warnings(_warnings(suite, opened))
+    warnings = grouped_warnings((m.name, it) for m in suite.members for it in m.warnings)
     codes = [group.code for group in warnings]
     plain = {name: it.runs[0] for name, it in opened.items() if it.runs and not it.comparison}
     charted = list(plain)[:MOST_RUNS_CHARTED]
@@ -89,17 +89,19 @@ def suite_view(
         error = member.error.message.splitlines() if member.error else []
         start = name, anchors[name], note
         if result and result.comparison:
-            details = comparison_details(result.comparison, result.runs, facts, codes, False)
+            details = comparison_details(
+                result.comparison, result.runs, facts, codes, in_suite=True
+            )
             return MemberView(*start, error, member.command, comparison=details)
         if name in plain:
             run = run_details(name, plain[name], name in charted, facts, codes)
             return MemberView(*start, [] if run.error else error, member.command, run=run)
         named = named_pairs(member.comparisons if member.is_finished else ())
-        table = pair_table(named, (), _judging(suite)) if named else None
+        table = pair_table(named, (), Judging(suite.threshold, suite.confidence)) if named else None
         return MemberView(*start, error, member.command, table)
 
     tables = [*_troubles(suite, links), *_verdict_tables(suite, links)]
-    good = [m.name for m in suite.members if m.status == "ok" and not m.comparisons]
+    good = [m.name for m in suite.members if _is_timed_alone(m)]
     if good and all(name in plain for name in good):
         by_metric = run_tables([(name, plain[name]) for name in good], links)
         tables += ((f"Plain runs, by {label}", table) for label, table in by_metric)
@@ -117,8 +119,8 @@ def suite_view(
     )
 
 
-def _judging(suite: Suite) -> Judging:
-    return Judging(suite.threshold, suite.confidence)
+def _is_timed_alone(member: Member) -> bool:
+    return member.status in ("ok", "unverified") and not member.comparisons
 
 
 def _troubles(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, Table]]:
@@ -130,7 +132,7 @@ def _troubles(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, Table]
             Cell(member.error.message.partition("\n")[0] if member.error else ""),
         ]
         for member in suite.members
-        if member.status != "ok"
+        if member.status != "ok" and not _is_timed_alone(member)
         if not any(pair.ratio and member.is_finished for pair in member.comparisons)
     ]
     if rows:
@@ -142,10 +144,11 @@ def _verdict_tables(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, 
     """One for each metric; that with the worst verdict comes first."""
     named = suite_pairs(suite)
     ranked = sorted((pair for _, pair in named), key=lambda pair: worst_first(pair)[0])
+    judging = Judging(suite.threshold, suite.confidence, shared_doubts(ranked))
     for metric, pair in {pair.metric: pair for pair in ranked}.items():
         own = [it for it in named if it[1].metric == metric]
         means = [it for it in suite.geomeans if it.metric == metric and len(suite.geomeans) > 1]
-        table, others = verdict_table(own, means, _judging(suite), links)
+        table, others = verdict_table(own, means, judging, links)
         yield f"By {metric_text(pair)}", table
         if others:
             rows = [[geomean_text(mean)] for mean in others]
@@ -174,16 +177,4 @@ def _answer_detail(suite: Suite) -> str:
         if names := [name for name, pair in suite_pairs(suite) if pair.output_parity == outcome]:
             return first_few(names)
     plain = sum(not member.comparisons for member in suite.members)
-    return "in every comparison" + f"; {plain:,} other benchmarks have none" * bool(plain)
-
-
-def _warnings(suite: Suite, opened: dict[str, Loaded]) -> Iterator[tuple[str, Notice]]:
-    for member in suite.members:
-        result = opened.get(member.name)
-        if result and result.comparison:
-            named = comparison_warnings(result.comparison, result.runs)
-            yield from ((name or member.name, warning) for name, warning in named)
-            own = {warning.code for warning in result.comparison.warnings}
-            yield from ((member.name, it) for it in member.warnings if it.code not in own)
-        else:
-            yield from ((member.name, warning) for warning in member.warnings)
+    return "in every comparison" + f", beside {counted(plain, 'other benchmark')}" * bool(plain)

@@ -8,14 +8,12 @@ from csperf.model.comparison import Comparison
 from csperf.model.text import shown_value
 from csperf.report.html.charts import in_units
 from csperf.report.html.drawing import MUTED, Mark, Plot, Scale, dots, line
-from csperf.report.names import shorten
-
-_LEGEND_WIDTH = 40
+from csperf.report.html.labels import concise
 
 
 def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
     sweep = comparison.sweep
-    if sweep is None:
+    if sweep is None or len(sweep.points) * len(sweep.contenders) <= 2:  # one ratio says it
         return
     # Along a sweep the answers may well differ. At one point they may not.
     excluded = {name for name, why in exclusions(comparison).items() if why.is_invalid}
@@ -54,7 +52,7 @@ def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
                     line(x, y, points, series % MUTED),
                     dots(x, y, points, series % MUTED, tips),
                 )
-        names = shorten(sweep.contenders, _LEGEND_WIDTH)
+        names = concise(sweep.contenders)
         legend = [
             (series % MUTED, names.of[contender])
             for series, contender in enumerate(sweep.contenders)

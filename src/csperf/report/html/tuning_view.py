@@ -53,7 +53,7 @@ def tuning_view(result: Loaded) -> TuningView:
     resuming = words.resuming_command(tuning)
     pasted = [("to finish it", resuming)] if resuming else [*words.settings_to_paste(tuning, best)]
     return TuningView(
-        Headline(_TONES.get(words.outcome_of(tuning), "warn"), tuning.statement),
+        tuning_headline(tuning),
         tuning.error.message.splitlines() if tuning.error and tuning.status == "failed" else (),
         _evidence(tuning, result.members),
         [*words.winner_facts(tuning), ("tried", words.extent_text(tuning))],
@@ -67,6 +67,10 @@ def tuning_view(result: Loaded) -> TuningView:
         grouped_warnings(("", warning) for warning in tuning.warnings),
         details,
     )
+
+
+def tuning_headline(tuning: Tuning) -> Headline:
+    return Headline(_TONES.get(words.outcome_of(tuning), "warn"), tuning.statement)
 
 
 def _ranking(rows: Sequence[Sequence[str]], note: str = "") -> Table | None:
