@@ -9,6 +9,7 @@ import msgspec
 
 from csperf.analysis.bisection.conclusion import Replay, concluded
 from csperf.analysis.bisection.search import Search
+from csperf.analysis.bisection.stopping import LEVEL, is_side_clear
 from csperf.analysis.verdict import Ratio
 from csperf.model.bisection import Bisection, Commit, Race
 from csperf.model.comparison import Criteria, Pair, Parity
@@ -53,13 +54,9 @@ class FakeRaces:
                 level = self.levels[commit] + math.log(lies.get(commit, 1))
                 own += (self.random.gauss(level, self.noise) for _ in range(rounds - len(own)))
             # A tenth of the chance of a miss for each look, much as the real rule spends it.
-            z = NormalDist().inv_cdf(1 - (1 - request.confidence) / (len(commits) - 1) / 20)
-            margin = z * self.noise * math.sqrt(2 / rounds)
-            means = [fmean(own) for own in samples.values()]
-            ratios = [
-                Ratio(math.exp(d), (math.exp(d - margin), math.exp(d + margin)), not self.rate)
-                for d in (after - before for before, after in itertools.pairwise(means))
-            ]
+            ratios = self._ratios(samples, (1 - request.confidence) / (len(commits) - 1) / 10)
+            if request.gap and is_side_clear(request.gap, *self._ratios(samples, LEVEL)):
+                break
             if all(ratio.is_clear(Criteria(threshold=request.threshold)) for ratio in ratios):
                 break
         self.launches += rounds * len(commits)
@@ -68,6 +65,15 @@ class FakeRaces:
             for at, ratio in enumerate(ratios)
         )
         return Race(stage=stage, commits=commits, folder=folder, comparisons=tuple(pairs))
+
+    def _ratios(self, samples, level):
+        rounds = min(map(len, samples.values()))
+        margin = NormalDist().inv_cdf(1 - level / 2) * self.noise * math.sqrt(2 / rounds)
+        means = itertools.pairwise(map(fmean, samples.values()))
+        return [
+            Ratio(math.exp(it), (math.exp(it - margin), math.exp(it + margin)), not self.rate)
+            for it in (after - before for before, after in means)
+        ]
 
     def _pair(self, baseline, candidate, ratio, threshold, rounds):
         return Pair(

@@ -12,7 +12,13 @@ from csperf.report.html.frame import render_page
 from support.bisections import FakeRaces, linear
 
 # A branch b1..b3 leaves at c1, and c4 merges it.
-MERGED = linear(3) | {"b1": ("c1",), "b2": ("b1",), "b3": ("b2",), "c4": ("c3", "b3"), "c5": ("c4",)}
+MERGED = linear(3) | {
+    "b1": ("c1",),
+    "b2": ("b1",),
+    "b3": ("b2",),
+    "c4": ("c3", "b3"),
+    "c5": ("c4",),
+}
 
 
 def stages(bisection):
@@ -43,7 +49,8 @@ def test_noise_as_large_as_the_change_never_gets_a_wrong_commit_named():
 def test_a_larger_gap_takes_fewer_rounds():
     small, large = (FakeRaces(linear(64), {"c9": it}, noise=0.04).bisect() for it in (1.05, 3))
     assert {step.rounds for step in large.steps} == {6}
-    assert min(step.rounds for step in small.steps) >= 15
+    assert min(step.rounds for step in small.steps) >= 10
+    assert max(step.rounds for step in small.steps) >= 15
 
 
 @pytest.mark.parametrize(
@@ -170,7 +177,7 @@ def test_a_branch_is_not_blamed_for_lacking_a_later_speed_up():
 def test_a_merge_is_named_if_its_branch_alone_is_no_slower():
     found = FakeRaces(MERGED, {"c4": 1.05}).bisect()
     assert found.first_bad == "c4"
-    assert "the merge c4" in found.statement
+    assert "It is a merge" in found.statement
 
 
 def test_a_merge_is_not_named_if_its_branch_cannot_be_measured():

@@ -28,7 +28,7 @@ def bisection_summary(bisection: Bisection) -> list[str]:
         if culprits
         else [],
         [styled(line, colour, "bold") for line in wrapped(bisection.statement, "  ")],
-        [line for fact in words.culprit_facts(bisection, False) for line in labelled(*fact)],
+        [line for fact in _answer_facts(bisection) for line in labelled(*fact)],
         function_lines(bisection.leading.comparison) if bisection.leading else [],
         [
             *path_line("folder", bisection.folder),
@@ -36,6 +36,10 @@ def bisection_summary(bisection: Bisection) -> list[str]:
         ],
     ]
     return "\n\n".join("\n".join(section) for section in sections if section).split("\n")
+
+
+def _answer_facts(bisection: Bisection) -> list[tuple[str, str]]:
+    return [*words.culprit_facts(bisection), *words.ratio_facts(bisection)]
 
 
 def _skips(bisection: Bisection) -> Iterator[tuple[str, str]]:
@@ -46,8 +50,8 @@ def _skips(bisection: Bisection) -> Iterator[tuple[str, str]]:
         yield "skipped", f"{len(skipped) - _MOST_SKIPS} more; bisect.json says why"
 
 
-def bisection_notes(bisection: Bisection) -> list[str]:
-    facts = (*words.culprit_facts(bisection), *words.search_facts(bisection), *_skips(bisection))
+def _notes(bisection: Bisection) -> list[str]:
+    facts = (*_answer_facts(bisection), *words.search_facts(bisection), *_skips(bisection))
     return [
         *(f"{(label or 'or').capitalize()}: {text.rstrip('.')}." for label, text in facts),
         *(["Error: " + bisection.error.message.partition("\n")[0]] if bisection.error else []),
@@ -58,8 +62,8 @@ def bisection_notes(bisection: Bisection) -> list[str]:
 def bisection_markdown(bisection: Bisection) -> str:
     lines = [f"### csperf: {escaped(f'{bisection.name} ({words.extent_text(bisection)})')}", ""]
     lines += (f"**{escaped(bisection.statement)}**", "")
-    lines += (*(f"- {escaped(note)}" for note in bisection_notes(bisection)), "")
-    if bisection.leading and bisection.leading.comparison.functions:
+    lines += (*(f"- {escaped(note)}" for note in _notes(bisection)), "")
+    if bisection.leading and bisection.leading.comparison.explanation:
         lines += function_markdown(bisection.leading.comparison)
     for rows in filter(None, (words.culprit_rows(bisection), words.step_rows(bisection))):
         lines += (*markdown_table(rows[0], rows[1:], left=2), "")

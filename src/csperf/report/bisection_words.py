@@ -59,7 +59,7 @@ def change_text(pair: Pair) -> str:
     return f"{ratio_text(pair)}{interval}, from {before} to {after}"
 
 
-def culprit_facts(bisection: Bisection, with_function: bool = True) -> Iterator[tuple[str, str]]:
+def culprit_facts(bisection: Bisection) -> Iterator[tuple[str, str]]:
     """Of the culprit that the statement names."""
     if (culprit := bisection.leading) is None:
         return
@@ -76,9 +76,18 @@ def culprit_facts(bisection: Bisection, with_function: bool = True) -> Iterator[
         yield "merged by", commit_text(bisection.commit(culprit.merged_by))
     if pair.benchmark:
         yield "benchmark", pair.benchmark
-    yield "ratio", f"{change_text(pair)}, on {counted(pair.rounds, 'fresh round')}"
-    if pair.explanation and with_function:
-        yield "function", pair.explanation.statement
+
+
+def ratio_facts(bisection: Bisection) -> Iterator[tuple[str, str]]:
+    if bisection.leading:
+        pair = bisection.leading.comparison
+        yield "ratio", f"{change_text(pair)}, on {counted(pair.rounds, 'fresh round')}"
+
+
+def function_facts(bisection: Bisection) -> Iterator[tuple[str, str]]:
+    """For where there is no room for the table of functions."""
+    if bisection.leading and (explanation := bisection.leading.comparison.explanation):
+        yield "function", explanation.statement
 
 
 def search_facts(bisection: Bisection) -> Iterator[tuple[str, str]]:

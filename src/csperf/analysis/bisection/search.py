@@ -6,7 +6,7 @@ A change is a log ratio here, positive in the direction that is looked for.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from csperf.model.comparison import Pair
 _STEP_CONFIDENCE = 0.8
 _FEWEST_STEP_ROUNDS = 6
 # Noise may grow after the ends were measured.
-_SPARE_ROUNDS = 4
+_SPARE_ROUNDS = 3
 # However large the whole change, parts of these sizes are told from nothing.
 _WIDEST_STEP_TOLERANCE, _WIDEST_TOLERANCE, _NOTABLE = map(math.log1p, (0.25, 0.1, 0.05))
 MOST_CULPRITS = 5
@@ -33,13 +33,19 @@ class RaceRequest(NamedTuple):
     commits: tuple[str, ...]
     threshold: float
     confidence: float
+    # Of a step, with the change that its ends are expected to have.
     most_rounds: int | None = None
+    gap: float | None = None
 
 
 class Change(NamedTuple):
     size: float
     least: float
     most: float
+
+    @property
+    def margin(self) -> float:
+        return (self.most - self.least) / 2
 
 
 class _Range(NamedTuple):
@@ -87,27 +93,31 @@ class Search:
         if pair.verdict == ("faster" if bisection.improvement else "slower"):
             change = self._change(pair)
             self._whole = change.size
-            self._noise = (change.most - change.least) / 2 * math.sqrt(pair.rounds)
+            self._noise = change.margin * math.sqrt(pair.rounds)
             self._search(_Range(*ends, change), None)
 
     def _search(self, whole: _Range, merge: str | None) -> None:
         first, leads = len(self.culprits), list[_Range]()
         self._follow(whole, leads, merge)
         while len(self.culprits) < MOST_CULPRITS and self._confirmations < _MOST_CONFIRMATIONS:
-            found = [self._change(one.comparison).size for one in self.culprits[first:]]
-            missing = whole.change.size - sum(found)
-            open_leads = [it for it in leads if not found or self._is_open(it, missing, whole)]
+            found = [self._change(one.comparison) for one in self.culprits[first:]]
+            open_leads = [it for it in leads if not found or self._is_open(it, whole, found)]
             if not open_leads:
                 return
             leads.remove(lead := max(open_leads, key=lambda it: it.change.size))
             expected = lead.change.size if found else whole.change.size
             if rechecked := self._recheck(lead.low, lead.high, expected):
-                self._follow(rechecked, leads, merge)
+                self._search(rechecked, merge)
 
-    def _is_open(self, lead: _Range, missing: float, whole: _Range) -> bool:
-        """Whether it may hold a further step."""
-        is_notable = lead.change.size >= notable_part(self._whole, self._bisection.threshold)
-        return is_notable and (lead.change.least > 0 or missing > whole.change.size / 3)
+    def _is_open(self, lead: _Range, whole: _Range, found: Sequence[Change]) -> bool:
+        """Whether it may hold a further step, by its own race and by what is left to explain."""
+        own, notable = lead.change, notable_part(self._whole, self._bisection.threshold)
+        if own.least > 0 or not 0 < own.margin < math.inf:
+            return own.size >= notable
+        missing = whole.change.size - sum(change.size for change in found)
+        margin = math.hypot(whole.change.margin, *(change.margin for change in found))
+        weight = margin**2 / (margin**2 + own.margin**2)
+        return min(own.size, weight * own.size + (1 - weight) * missing) >= notable
 
     def _follow(self, start: _Range, leads: list[_Range], merge: str | None) -> None:
         line, gap = self.graph.line(start.low, start.high), start.change.size
@@ -133,7 +143,9 @@ class Search:
         needed = _SPARE_ROUNDS * (self._noise / tolerance) ** 2
         rounds = max(_FEWEST_STEP_ROUNDS, math.ceil(needed))
         race = self._race(
-            RaceRequest("step", (low, probe, high), _share(tolerance), _STEP_CONFIDENCE, rounds)
+            RaceRequest(
+                "step", (low, probe, high), _share(tolerance), _STEP_CONFIDENCE, rounds, gap
+            )
         )
         step = Step(commit=probe, outcome="skipped", low=low, high=high, reason=race.error)
         if race.error:

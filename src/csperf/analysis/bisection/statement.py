@@ -14,8 +14,10 @@ def statement_of(bisection: Bisection) -> str:
         if ends is None:
             when = "before its ends were judged"
         return f"No commit is named: the bisection {stop} {when}."
-    if bisection.culprits:
-        return f"{_steps(bisection)}{culprit_statement(bisection, bisection.culprits[0])}"
+    if culprit := bisection.leading:
+        return (
+            _candidates(bisection, culprit) if culprit.candidates else _commit(bisection, culprit)
+        )
     if finding == "no_change":
         return f"The ends do not differ, so there is nothing to find: {ends.statement}"
     if finding == "unclear":
@@ -35,25 +37,28 @@ def statement_of(bisection: Bisection) -> str:
     )
 
 
-def culprit_statement(bisection: Bisection, culprit: Culprit) -> str:
-    measured = culprit.comparison.statement
-    if culprit.candidates:
-        return (
-            f"The change is in one of {counted(len(culprit.candidates), 'commit')}, which could "
-            f"not be told apart: {measured}"
-        )
-    is_merge = len(bisection.commit(culprit.commit).parents) > 1
-    what = f"the merge {short(culprit.commit)}" if is_merge else short(culprit.commit)
-    merged = f", merged by {short(culprit.merged_by)}" if culprit.merged_by else ""
-    alone = " What it merged has no such change by itself." * is_merge
-    lead = "The commit is" if not bisection.several_steps else "It is"
-    return f"{lead} {what}{merged}: against its parent, {measured}{alone}"
+def _commit(bisection: Bisection, culprit: Culprit) -> str:
+    parent = short(culprit.baseline)
+    measured = culprit.comparison.statement.replace(parent, f"its parent {parent}", 1)
+    sentences = [f"{_several_steps(bisection) or 'One commit is confirmed'}: {measured}"]
+    if len(bisection.commit(culprit.commit).parents) > 1:
+        sentences.append("It is a merge, and what it merged has no such change by itself.")
+    if culprit.merged_by:
+        sentences.append(f"It was merged by {short(culprit.merged_by)}.")
+    return " ".join(sentences)
 
 
-def _steps(bisection: Bisection) -> str:
+def _candidates(bisection: Bisection, culprit: Culprit) -> str:
+    return (
+        f"{_several_steps(bisection) or 'The change'} is in one of "
+        f"{counted(len(culprit.candidates), 'commit')}, which could not be told apart: "
+        f"{culprit.comparison.statement}"
+    )
+
+
+def _several_steps(bisection: Bisection) -> str:
     if not bisection.several_steps:
         return ""
     count = len(bisection.culprits)
-    if count > 1:
-        return f"The change came in several steps, and this is the largest of {count} confirmed. "
-    return "The change came in several steps, and only this one was confirmed. "
+    which = f"largest of the {count} that were" if count > 1 else "only one that was"
+    return f"The change came in several steps. The {which} confirmed"

@@ -10,7 +10,9 @@ from csperf.model.text import counted
 from csperf.report import bisection_words as words
 from csperf.report.html import drawing
 from csperf.report.html.drawing import Plot, Scale
+from csperf.report.html.evidence import answer_evidence
 from csperf.report.html.frame import Section
+from csperf.report.html.headlines import doubts
 from csperf.report.html.notebook_output import NotebookOutput
 from csperf.report.html.parts import Evidence, Facts, Headline, Tone, WarningGroup, grouped_warnings
 from csperf.report.html.tables import Cell, Table
@@ -56,7 +58,7 @@ def bisection_headline(bisection: Bisection) -> Headline:
     tone: Tone = "neutral" if bisection.finding == "no_change" else "warn"
     if bisection.status == "failed" or (bisection.first_bad and not bisection.improvement):
         tone = "bad"
-    elif bisection.first_bad and not bisection.culprits[0].comparison.caveats:
+    elif bisection.first_bad and not doubts(bisection.culprits[0].comparison):
         tone = "good"
     error = bisection.error if bisection.status == "failed" else None
     return Headline(tone, bisection.statement, error.message.splitlines() if error else ())
@@ -71,7 +73,7 @@ def bisection_html(bisection: Bisection) -> str:
         headline=view.headline,
         evidence=view.evidence,
         tables=[("", table)] if table else [],
-        facts=[*view.facts, *view.commands],
+        facts=[*view.facts, *words.function_facts(bisection), *view.commands],
         charts=[view.chart] if view.chart else [],
         warnings=view.warnings,
     ).html()
@@ -107,18 +109,17 @@ def _evidence(bisection: Bisection) -> Iterator[Evidence]:
     if (ends := bisection.ends) is None:
         return
     is_open = ends.verdict == "inconclusive"
-    yield Evidence("ends", "warn" if is_open else "neutral", ends.verdict, words.change_text(ends))
+    yield Evidence("Ends", "warn" if is_open else "neutral", ends.verdict, words.change_text(ends))
     if bisection.steps:
         skipped = sum(step.outcome == "skipped" for step in bisection.steps)
         found = counted(len(bisection.steps), "step")
-        yield Evidence("search", "neutral", found, f"{skipped} skipped" * bool(skipped))
+        yield Evidence("Search", "neutral", found, f"{skipped} skipped" * bool(skipped))
     if bisection.leading:
         pair = bisection.leading.comparison
-        against = "against its parent" if bisection.first_bad else "of the candidates together"
-        tone: Tone = "good" if bisection.first_bad else "warn"
-        yield Evidence("confirmation", tone, counted(pair.rounds, "fresh round"), against)
-        tone = "good" if pair.output_parity == "match" else "warn"
-        yield Evidence("answers", tone, pair.output_parity, pair.output.detail or "")
+        tone: Tone = "good" if bisection.first_bad and not doubts(pair) else "warn"
+        rounds = counted(pair.rounds, "fresh round")
+        yield Evidence("Confirmation", tone, rounds, words.change_text(pair))
+        yield answer_evidence([pair], [], pair.output.detail or "")
 
 
 def _steps(bisection: Bisection) -> Table | None:

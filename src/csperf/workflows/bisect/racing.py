@@ -1,6 +1,7 @@
 """Measures the races that the search asks for, each as a comparison of its own."""
 
 import dataclasses
+import functools
 import itertools
 import os
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.bisection.races import race_of
 from csperf.analysis.bisection.search import RaceRequest
+from csperf.analysis.bisection.stopping import is_step_decided
 from csperf.model.benchmark_filter import filter_argument
 from csperf.model.bisection import Race, short
 from csperf.model.comparison import Criteria
@@ -51,8 +53,11 @@ class Racer:
         pairs = [VariantPair(*two) for two in itertools.pairwise(range(len(variants)))]
         shared = replace(job.compared.shared, schedule=plan.schedule, seed=plan.seed)
         name = f"{len(earlier) + 1:02}-{request.stage}"
+        is_answered = functools.partial(is_step_decided, request.gap) if request.gap else None
         compared = compare_planned(
-            dataclasses.replace(job.compared, shared=shared, criteria=criteria, name=name),
+            dataclasses.replace(
+                job.compared, shared=shared, criteria=criteria, name=name, is_answered=is_answered
+            ),
             VariantMatrix(variants, pairs, None, job.secrets),
             self._folder,
             self._scratch,
