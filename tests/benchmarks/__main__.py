@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import (
     answers,
+    bisection,
     ceilings,
     drift,
     functions,
@@ -33,6 +34,7 @@ GROUPS = {
     "answers": answers.figures,
     "ceilings": ceilings.figures,
     "suites": suites.figures,
+    **bisection.GROUPS,
     **functions.GROUPS,
     **google_benchmark.GROUPS,
     **history.GROUPS,
