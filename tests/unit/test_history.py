@@ -256,6 +256,11 @@ def test_failed_builds_make_no_variant_of_their_own():
     assert len(one_series(nights).points) == 12
 
 
+def test_a_failed_night_is_no_gap_in_a_benchmark_that_was_removed_long_before():
+    nights = [night(0, 1, case="removed"), night(30, 1, case="kept"), night(31, None)]
+    assert [len(series.points) for series in all_series(nights)] == [1, 2]
+
+
 def test_a_sparkline_of_a_year_shows_the_last_nights_step():
     assert sparkline(absolute([1] * 361 + [2] * 4), 10) == "▁" * 9 + "█"
 

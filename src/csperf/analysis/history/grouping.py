@@ -16,6 +16,8 @@ from csperf.model.units import base_unit, conversion
 # measured beside the others and not instead of them.
 _NEARBY = 8
 _FEWEST_RETURNS = 2
+# A series that has had no result for so long, while others had, is no longer measured.
+STALE_AFTER_S = 14 * 86400
 _HOST_TIME = Quantity(HOST_TIME.name, HOST_TIME.unit)
 
 
@@ -50,13 +52,17 @@ def groups_of(ordered: Sequence[Observation], join_machines: bool) -> Iterator[G
     for at, it in enumerate(ordered):
         if it.value is not None:
             positions[key_of(it)].append(at)
-    by_benchmark: dict[str, list[_Key]] = defaultdict(list)
-    for key in positions:
-        by_benchmark[key.benchmark].append(key)
+    # By benchmark, the time of each of its series' newest value.
+    newest: dict[str, dict[_Key, float]] = defaultdict(dict)
+    for key, found in positions.items():
+        newest[key.benchmark][key] = max(ordered[at].time for at in found)
     for at, it in enumerate(ordered):
         if it.value is None:
             own = key_of(it)
-            keys = [key for key in by_benchmark[it.benchmark] if _is_gap_in(it, own, key)]
+            times = {k: time for k, time in newest[it.benchmark].items() if _is_gap_in(it, own, k)}
+            # It does not revive a series that had ended while the others went on.
+            since = min(it.time, max(times.values(), default=0)) - STALE_AFTER_S
+            keys = [key for key, time in times.items() if time >= since]
             for key in keys or [own] * (not it.is_skipped):
                 positions[key].append(at)
     for key, found in positions.items():

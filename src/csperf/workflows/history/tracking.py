@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from csperf.analysis.history.grouping import Group, groups_of
+from csperf.analysis.history.grouping import STALE_AFTER_S, Group, groups_of
 from csperf.analysis.history.ordering import in_order, revisions_of
 from csperf.analysis.history.series import series_of
 from csperf.analysis.history.wording import importance, series_title, statement_of
@@ -29,8 +29,6 @@ from csperf.workflows.history.observing import Observer
 from csperf.workflows.history.reading import Reader, Reading
 from csperf.workflows.history.settling import BisectCommands
 
-# A series that has had no result for so long, while others had, is no longer measured.
-_STALE_AFTER_S = 14 * 86400
 _MOST_NAMED = 3
 _MOST_DAMAGED_NAMED = 20
 
@@ -143,7 +141,7 @@ def _filtered(groups: list[Group], patterns: Sequence[re.Pattern[str]]) -> list[
 def _judged(groups: Sequence[Group], criteria: HistoryCriteria) -> list[Series]:
     """Those with the changes that matter most come first."""
     latest = [max(it.time for it in group.members) for group in groups]
-    since, settle = max(latest) - _STALE_AFTER_S, BisectCommands()
+    since, settle = max(latest) - STALE_AFTER_S, BisectCommands()
     series = [
         series_of(group, criteria, time >= since, settle)
         for group, time in zip(groups, latest, strict=True)
