@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Final, Protocol, TypeVar
 
 import msgspec
@@ -54,6 +54,8 @@ class WorkDirs(Record, frozen=True):
     project: Project | None = None
     # Runs --setup afresh, with some more variables, and returns its time in ms.
     timed_setup: Callable[[Mapping[str, str]], float] | None = None
+    # Takes a --cleanup that other jobs share, by its key. Says whether to run it at once.
+    admit_cleanup: Callable[[Hashable, Callable[[], str | None]], bool] | None = None
 
 
 class SharedAnswers(Protocol):

@@ -1,8 +1,8 @@
-"""Runs --prepare before a launch, and --cleanup after the last, off the clock."""
+"""Runs --prepare before a launch, off the clock."""
 
 from csperf.model.errors import LaunchError, TimeLimitError
 from csperf.model.text import excerpt, signal_name
-from csperf.system.launcher import Invocation
+from csperf.system.launcher import Finished, Invocation
 from csperf.targets.job import Job
 from csperf.targets.shell import SHELL
 
@@ -27,26 +27,18 @@ class Preparation:
         if self._invocation is None:
             return
         finished = self._launcher.run(self._invocation)
-        said = excerpt(finished.stderr.kept or finished.stdout.kept)
+        said = said_by(finished)
         if finished.outcome == "timeout":
             raise TimeLimitError(f"--prepare was stopped at the time limit; raise --timeout{said}")
         if finished.outcome != "ok":
-            code = finished.returncode
-            ending = f"exited with code {code}" if code > 0 else f"got {signal_name(-code)}"
+            ending = ending_of(finished)
             raise LaunchError(f"--prepare {ending}; fix it, or end it with `|| true`{said}")
 
 
-def clean_up(job: Job, command: str) -> None:
-    """The times are taken by now, so a failure only warns."""
-    environment, directory = job.environment, job.run_directory
-    invocation = Invocation(
-        SHELL, [SHELL, "-c", command], environment, directory, timeout_s=job.plan.timeout_s
-    )
-    try:
-        finished = job.resources.launchers.get("cleanup").run(invocation)
-        said = excerpt(finished.stderr.kept or finished.stdout.kept)
-        failure = None if finished.outcome == "ok" else f"Fix it, or end it with `|| true`{said}"
-    except LaunchError as error:
-        failure = f"Check its directory: {error}."
-    if failure:
-        job.warn("cleanup_failed", f"--cleanup failed. {failure}")
+def ending_of(finished: Finished) -> str:
+    code = finished.returncode
+    return f"exited with code {code}" if code > 0 else f"got {signal_name(-code)}"
+
+
+def said_by(finished: Finished) -> str:
+    return excerpt(finished.stderr.kept or finished.stdout.kept)

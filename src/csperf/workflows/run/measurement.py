@@ -36,7 +36,6 @@ from csperf.system.environment import recorded_environment, secrets_of
 from csperf.system.launcher import Launchers
 from csperf.system.machine import machine_and_git_state
 from csperf.targets.job import Job, WorkDirs
-from csperf.targets.preparation import clean_up
 from csperf.tracing.proof import advice_for, not_applicable, prove, untraced
 from csperf.workflows.run.withholding import concealed_run
 
@@ -105,6 +104,8 @@ class Measurement:
         if target is not None:
             self.note_run()
             if command := self.job.plan.cleanup:
+                from csperf.targets.cleanup import clean_up  # a plain run does without
+
                 self.job.resources.on_close(lambda: clean_up(self.job, command))
         return target
 

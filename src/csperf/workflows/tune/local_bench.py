@@ -93,7 +93,9 @@ class LocalBench:
         self._lanes = [_Lane(Launchers(), WorkerSlot()) for _ in range(self.batch_size)]
         self._threads = ThreadPoolExecutor(self.batch_size)
         self._open: list[Evaluation] = []
-        self._checkouts = Checkouts(request.directory, sets_up_in_place=False)
+        self._checkouts = Checkouts(
+            request.directory, sets_up_in_place=False, later_display=display
+        )
 
     def __enter__(self) -> Self:
         return self
