@@ -81,7 +81,7 @@ def test_a_doubt_of_only_some_is_counted_and_marked_in_their_cells():
     ]
     view = suite_view(suite_of(members))
     assert view.headline.text.endswith("4 faster; but the difference may be code layout in 2 of 4.")
-    assert re.fullmatch("Largest gain: doubted .* may be code layout.", view.headline.notes[0])
+    assert re.fullmatch(r"Largest gain: doubted .*; may be layout\).", view.headline.notes[0])
     table = view.tables[0][1]
     marked = {row[0].text: "may be layout" in row[-1].note for row in table.rows}
     assert (marked, table.totals[0][-1].tone) == ({"sure": False, "doubted": True}, "warn")

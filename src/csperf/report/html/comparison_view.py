@@ -83,7 +83,8 @@ def _warnings(comparison: Comparison, runs: Sequence[SavedRun]) -> Iterator[tupl
         own = [(s.name, it) for s in runs for it in s.summary.warnings if it.code == warning.code]
         if not any(warning.message.endswith(it.message) for _, it in own):
             yield "", warning
-        yield from own
+        is_of_all = len(own) == len(runs) and len({it for _, it in own}) == 1
+        yield from [("", own[0][1])] if is_of_all else own
 
 
 def verdicts_table(comparison: Comparison, has_headline: bool = True) -> Table:

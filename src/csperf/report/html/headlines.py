@@ -23,9 +23,13 @@ from csperf.report.scaling_words import point_cells, scaling_notes
 # A pair, with the name of its benchmark, or "" where the page is about only one.
 NamedPair = tuple[str, Pair]
 
-LAYOUT_DOUBT = "the difference may be code layout"
+_LAYOUT_DOUBT = "the difference may be code layout"
+_SHORT_DOUBTS = {
+    CAVEAT_WORDS["unchecked_answer"]: "answer unchecked",
+    _LAYOUT_DOUBT: "may be layout",
+}
 _WORST_FIRST = ("invalid", "slower", words.DIFFERENT_ANSWER, "inconclusive", "same", "faster")
-_MOST_NOTES, _NAME_WIDTH = 3, 20
+_MOST_NOTES = 3
 
 
 def named_pairs(pairs: Iterable[Pair], member: str = "") -> list[NamedPair]:
@@ -58,7 +62,7 @@ def doubts(pair: Pair) -> list[str]:
     if pair.ratio is not None and pair.output_parity == "unchecked":  # older folders lack caveats
         found.append(CAVEAT_WORDS["unchecked_answer"])
     if pair.layouts and pair.layouts.note:
-        found.append(LAYOUT_DOUBT)
+        found.append(_LAYOUT_DOUBT)
     return [doubt for doubt in dict.fromkeys(found) if doubt != "different answer"]
 
 
@@ -66,6 +70,11 @@ def shared_doubts(pairs: Sequence[Pair]) -> frozenset[str]:
     """Those of every pair, which a headline gives once for all."""
     first, *others = [frozenset(doubts(pair)) for pair in pairs] or [frozenset()]
     return first.intersection(*others)
+
+
+def doubt_note(pair: Pair, said: frozenset[str]) -> str:
+    """Its doubts in few words, less those that are said of all."""
+    return ", ".join(_SHORT_DOUBTS.get(it, it) for it in doubts(pair) if it not in said)
 
 
 def pair_tone(pair: Pair) -> Tone:
@@ -90,6 +99,8 @@ def comparison_headline(
     pairs, sweep = [pair for _, pair in named], comparison.sweep
     if len({(name, pair.baseline, pair.candidate) for name, pair in named}) == 1:
         text, *notes = dict.fromkeys(map(statement, named))
+        if caveats := text.partition("; but ")[2]:
+            notes = [it.replace(f"; but {caveats}", ", with the same caveats.") for it in notes]
     elif sweep and sweep.crossovers:
         text, *notes = _crossovers(sweep)
         text, notes = _with_doubts(text, pairs), [*notes[:_MOST_NOTES], *_invalid(named)]
@@ -216,12 +227,14 @@ def _briefly(named: NamedPair, pairs: Sequence[Pair]) -> str:
     """Of one benchmark among many."""
     name, pair = named
     sides = {(it.baseline, it.candidate) for it in pairs}
-    names = concise((it for both in sides for it in both), _NAME_WIDTH).of
+    names = concise(it for both in sides for it in both).of
     which = f" with {names[pair.candidate]} against {names[pair.baseline]}" * (len(sides) > 1)
     by = f" by {metric_text(pair)}" * (len({it.metric for it in pairs}) > 1)
-    figures = f"a ratio of {words.ratio_text(pair)} ({words.interval_text(pair)})"
-    own = ", and ".join(it for it in doubts(pair) if it not in shared_doubts(pairs))
-    return f"{name} is {words.verdict_text(pair)}{which}{by}, at {figures}{own and f'; but {own}'}."
+    within = "; ".join(
+        filter(None, (words.interval_text(pair), doubt_note(pair, shared_doubts(pairs))))
+    )
+    figures = f"at a ratio of {words.ratio_text(pair)} ({within})"
+    return f"{name} is {words.verdict_text(pair)}{which}{by}, {figures}."
 
 
 def _crossovers(sweep: Sweep) -> Iterator[str]:

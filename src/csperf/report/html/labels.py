@@ -11,7 +11,7 @@ from csperf.report.names import ShortNames, shorten
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)")
 # Of a moment: its day, its minute and its second.
 _PRECISIONS = (10, 16, 19)
-_CONCISE_WIDTH, _WRAPPED_WIDTH = 28, 80
+_WIDTHS = (20, 30, 80)
 _MOST_NAMES, _TITLE_WIDTH = 3, 110
 
 
@@ -30,12 +30,14 @@ class Origin:
         return " ".join(found.groups()) if found else ""
 
 
-def concise(names: Iterable[str], width: int = _CONCISE_WIDTH) -> ShortNames:
-    """Without what all share, if that makes them this short. Otherwise a page can wrap them."""
+def concise(names: Iterable[str]) -> ShortNames:
+    """Without what all share, if that makes them short. Otherwise a page can wrap them."""
     listed = list(names)
-    short = shorten(listed, width)
-    is_abridged = any(it.count("...") > name.count("...") for name, it in short.of.items())
-    return shorten(listed, _WRAPPED_WIDTH) if is_abridged else short
+    for width in _WIDTHS:
+        short = shorten(listed, width)
+        if all(it.count("...") <= name.count("...") for name, it in short.of.items()):
+            break
+    return short
 
 
 def distinct_names(origins: Sequence[Origin]) -> list[str]:

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.comparison import Geomean, Pair
 from csperf.model.metrics import is_exact
 from csperf.model.text import shown_value
 from csperf.report import comparison_words as words
 from csperf.report.html import charts
 from csperf.report.html.headlines import (
-    LAYOUT_DOUBT,
     NamedPair,
+    doubt_note,
     doubts,
     metric_text,
     pair_tone,
@@ -25,10 +24,6 @@ from csperf.report.names import shorten
 
 _BENCHMARK_WIDTH = 80
 _MOST_IN_GIVEN_ORDER = 8
-_SHORT_DOUBTS = {
-    CAVEAT_WORDS["unchecked_answer"]: "answer unchecked",
-    LAYOUT_DOUBT: "may be layout",
-}
 
 
 @dataclass(frozen=True)
@@ -50,12 +45,6 @@ def median_cell(pair: Pair, value: float | None) -> Cell:
     if value is not None and is_exact(pair.metric, pair.unit):
         return Cell(f"{value:,.0f} B", order=value)
     return Cell(shown_value(value, pair.unit), order=value)
-
-
-def doubt_note(pair: Pair, judging: Judging) -> str:
-    return ", ".join(
-        _SHORT_DOUBTS.get(it, it) for it in doubts(pair) if it not in judging.said_doubts
-    )
 
 
 def mean_tone(mean: Geomean, pairs: Sequence[Pair]) -> Tone:
@@ -118,7 +107,7 @@ class _Rows:
         self._has_benchmarks = bool(self._benchmarks.of)
         self._has_metrics = len({pair.metric for pair in pairs}) > 1
         self._has_baselines = len({pair.baseline for pair in pairs}) > 1
-        self._has_baseline_row = not (self._has_baselines or self._has_benchmarks)
+        self._has_baseline_row = not (self._has_baselines or self._has_benchmarks or self._has_metrics)
         sides = {(pair.baseline, pair.candidate) for pair in pairs}
         self._has_one_pair = self._has_benchmarks and len(sides) == 1
 
@@ -127,10 +116,12 @@ class _Rows:
         shared = f"Ratios are of {first.candidate} over {first.baseline}." * self._has_one_pair
         if not (shared or self._has_baselines or self._has_baseline_row):
             shared = f"The baseline is {first.baseline}."
-        return " ".join(filter(None, (shared, self._benchmarks.note)))
+        is_metric_named = self._has_metrics or self._has_baseline_row
+        medians = f"The medians are of {metric_text(first)}." * (not is_metric_named)
+        return " ".join(filter(None, (shared, medians, self._benchmarks.note)))
 
     def columns(self) -> list[Column]:
-        median = "median" if self._has_metrics else metric_text(self._pairs[0])
+        median = metric_text(self._pairs[0])
         return [
             *map(Column, ("benchmark", "variant", "metric")),
             Column("baseline", numeric=True),
@@ -149,7 +140,7 @@ class _Rows:
         verdict = Cell(
             words.verdict_text(pair),
             cell_tone(pair),
-            doubt_note(pair, self._judging),
+            doubt_note(pair, self._judging.said_doubts),
             statement(named) * (len(self._pairs) > 1),
         )
         return [
@@ -172,19 +163,13 @@ class _Rows:
         return [title, variant, metric, Cell(), Cell(), *self._ratio(mean, verdict)]
 
     def of_baseline(self) -> list[list[Cell]]:
-        firsts = {pair.metric: pair for pair in self._pairs}.values()
-        return [
-            [
-                Cell(),
-                self._name(pair.baseline),
-                Cell(metric_text(pair) * self._has_metrics),
-                Cell(),
-                median_cell(pair, pair.baseline_median),
-                *(Cell(), Cell(), Cell("baseline", "neutral"), Cell()),
-            ]
-            for pair in firsts
-            if self._has_baseline_row
+        pair = self._pairs[0]
+        row = [
+            *(Cell(), self._name(pair.baseline), Cell()),
+            *(Cell(), median_cell(pair, pair.baseline_median)),
+            *(Cell(), Cell(), Cell("baseline", "neutral"), Cell()),
         ]
+        return [row] if self._has_baseline_row else []
 
     def _name(self, name: str, note: str = "") -> Cell:
         short = self.names.of[name]

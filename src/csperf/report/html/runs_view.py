@@ -86,10 +86,21 @@ def runs_headline(named: Sequence[NamedRun]) -> Headline:
         advice = "`csperf history` finds where they changed."
     return Headline(
         worst_tone([*map(status_tone, runs), "warn" if notes else "neutral"]),
-        f"{counted(len(runs), 'run')}{statuses and f' ({statuses})'}, not interleaved, so there "
-        "is no verdict between them.",
+        f"{counted(len(runs), 'run')}{statuses and f' ({statuses})'}{_range_text(runs)}. They were "
+        "not interleaved, so there is no verdict between them.",
         [*notes[:_MOST_NOTES], *[f"{more:,} more have such notes."] * (more > 0), advice],
     )
+
+
+def _range_text(runs: Sequence[SavedRun]) -> str:
+    """Of those that stand, if one metric leads in them all."""
+    standing = (saved for saved in runs if status_text(saved) == "ok")
+    leading = [found for saved in standing for found in judged_figures(saved)[:1]]
+    if len(leading) < 2 or len({(it.metric.label, it.metric.unit) for it in leading}) > 1:
+        return ""
+    metric, values = leading[0].metric, [it.typical for it in leading]
+    low, high = (shown_value(end(values), metric.unit) for end in (min, max))
+    return f", from {low} to {high} by the {metric.label}"
 
 
 def run_tables(named: Sequence[NamedRun], links: Mapping[str, str]) -> list[tuple[str, Table]]:

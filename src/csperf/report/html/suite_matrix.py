@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from csperf.model.comparison import Geomean, Pair
 from csperf.report import comparison_words as words
-from csperf.report.html.headlines import NamedPair, metric_text, statement, worst_first
+from csperf.report.html.headlines import NamedPair, doubt_note, metric_text, statement, worst_first
 from csperf.report.html.labels import concise
 from csperf.report.html.pair_table import (
     Judging,
     cell_tone,
-    doubt_note,
     left_out_note,
     mean_tone,
     median_cell,
@@ -17,7 +16,6 @@ from csperf.report.html.pair_table import (
 )
 from csperf.report.html.tables import Cell, Column, Table
 
-_HEADING_WIDTH = 20
 _MOST_COLUMNS = 12
 # With more, the cells of a row do not fit side by side on a phone.
 _MOST_ABREAST = 4
@@ -38,7 +36,7 @@ def verdict_table(
     columns = list(dict.fromkeys(sides for row in rows.values() for sides in row))
     if not 1 < len(columns) <= _MOST_COLUMNS or 2 * len(named) <= len(rows) * len(columns):
         return pair_table(named, means, judging, links), []
-    names = concise((name for sides in columns for name in sides), _HEADING_WIDTH)
+    names = concise(name for sides in columns for name in sides)
     baselines = list(dict.fromkeys(baseline for baseline, _ in columns))
     only = baselines if len(baselines) == 1 else []
     titles = [
@@ -85,7 +83,7 @@ def _ratio_cell(named: NamedPair, judging: Judging) -> Cell:
     return Cell(
         f"{words.ratio_text(pair)} {words.verdict_text(pair)}".strip(),
         cell_tone(pair),
-        ", ".join(filter(None, (words.interval_text(pair), doubt_note(pair, judging)))),
+        ", ".join(filter(None, (words.interval_text(pair), doubt_note(pair, judging.said_doubts)))),
         statement(named) + f" Its median is {median}." * bool(median and pair.ratio),
         order=pair.ratio,
     )

@@ -135,7 +135,7 @@ def _troubles(suite: Suite, links: dict[str, str]) -> Iterator[tuple[str, Table]
         if member.status != "ok" and not _is_timed_alone(member)
         if not any(pair.ratio and member.is_finished for pair in member.comparisons)
     ]
-    if rows:
+    if rows and suite.status != "planned":
         table = Table.of([["benchmark", "status", "why"], *rows], left=3)
         yield "Without a result", table.without_empty_columns()
 
