@@ -13,6 +13,7 @@ from csperf.model.tuning import Tuning
 from csperf.options import table
 from csperf.options.errors import OptionError
 from csperf.store.tuning_folder import TuningFolder
+from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.suite.sbatch_variables import check_variables
 from csperf.workflows.suite.submitting import minutes, submitit_library
 from csperf.workflows.tune.local_bench import DefaultResult, LocalBench
@@ -41,6 +42,15 @@ def check_executor(request: TuneRequest, is_resumed: bool) -> None:
         submitit_library()
     elif request.values[table.SLURM] and not is_resumed:
         raise OptionError("{slurm} is for a cluster; add {executor} slurm, or leave it out")
+
+
+def check_cleanup(job: TuningJob) -> None:
+    plan, is_spread = job.typical, job.request.values[table.EXECUTOR] == "slurm"
+    if is_spread and plan.cleanup and Checkouts(job.request.directory).builds_in_place(plan):
+        raise OptionError(
+            "all nodes share what {setup} makes in the working tree, so {cleanup} would take it "
+            "from the others; leave it out, and run it afterwards"
+        )
 
 
 @contextlib.contextmanager
