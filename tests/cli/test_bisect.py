@@ -183,6 +183,14 @@ def test_it_stops_at_the_ends(inside, commits, code, finding):
     assert (len(result.bisection.races), verify(result.folder)) == (1, [])
 
 
+def test_ends_that_stayed_unclear_are_measured_again_with_more_rounds(inside):
+    first = inside("b1..b2", "./w.sh", repeat=None, max_rounds=2)
+    assert api.bisect(resume=first.folder).bisection.races == first.bisection.races
+    again = api.bisect(resume=first.folder, max_rounds=8).bisection
+    assert (first.bisection.finding, again.finding) == ("unclear", "commit")
+    assert verify(first.folder) == []
+
+
 def test_a_good_end_on_another_branch_gives_way_to_the_merge_base(project, inside):
     bisection = inside("c6..b2", "./w.sh").bisection
     assert (bisection.merge_base, bisection.first_bad) == (
@@ -224,3 +232,9 @@ def test_sources_are_built_once_and_any_metric_serves(csperf, monkeypatch):
     assert result.bisection.first_bad == hash_of(csperf, "c2")
     assert all(saved.run.build.cached for saved in loading.load(result.folder).runs)
     assert verify(result.folder) == []
+
+
+def test_a_secret_is_not_stored(inside):
+    result = inside("c0..c1", "./w.sh", env={"API_TOKEN": "hunter2hunter2"})
+    assert not any(b"hunter2" in data for data in contents(result.folder).values())
+    assert b"API_TOKEN" in (result.folder / "bisect.json").read_bytes()

@@ -26,14 +26,15 @@ from csperf.system import interrupts
 from csperf.system.checkouts import Repository
 from csperf.workflows.bisect.planning import BisectJob, CommitRange, plan_bisection, read_range
 from csperf.workflows.bisect.racing import Racer
-from csperf.workflows.compare.resuming import given_command, invocation_of, resumed_command
+from csperf.workflows.compare.resuming import Command, given_command, resumed_command
 from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.run.measurement import Failure
 
+_LIMITS = (table.MAX_ROUNDS.name, table.MAX_TIME.name)
 # These change nothing that the saved races showed, so a resumed bisection may have others.
-_MAY_CHANGE = {
-    option.name for option in (table.MAX_ROUNDS, table.MAX_TIME, table.STRICT, table.NO_EXPLAIN)
-}
+_MAY_CHANGE = (*_LIMITS, table.STRICT.name, table.NO_EXPLAIN.name)
+# Findings that longer races may settle.
+_OPEN = ("unclear", "unconfirmed")
 
 
 @dataclass(frozen=True)
@@ -51,24 +52,11 @@ def bisect(
     """
     text, *variants = operands or [""]
     command, display = given_command(values, named, variants), display or Display()
-    with tempfile.TemporaryDirectory(prefix="csperf-bisect-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory(prefix="csperf-bisect-", ignore_cleanup_errors=True) as path:
+        scratch = Path(path)
         if resumed := values[table.RESUME]:
-            folder = BisectionFolder(resumed.resolve())
-            earlier = folder.read()
-            command = resumed_command(
-                earlier.invocation, earlier.seed, folder.path, command, _MAY_CHANGE
-            )
-            _check_range(earlier, text, command.directory)
-            if earlier.status == "complete":
-                strict = earlier.strict or values[table.STRICT]
-                return Bisected(concluded(replace(earlier, strict=strict, folder=str(resumed))))
-            job = plan_bisection(command, scratch)
-            _check_inputs(earlier, job)
-            with interrupts.deferred(), folder.writing():
-                # Read again, as no other can be writing now.
-                return _run(job, _taken_up(folder.read(), job, folder), folder, scratch, display)
-        commits = read_range(text, ".")
+            return _resume(BisectionFolder(resumed.resolve()), text, command, scratch, display)
+        commits = read_range(text, command.directory)
         job, started = plan_bisection(command, scratch), datetime.datetime.now(datetime.UTC)
         name = job.secrets.in_command(job.compared.name or job.plan.name)
         with interrupts.deferred():
@@ -79,6 +67,25 @@ def bisect(
                 return _run(job, outline, folder, scratch, display)
 
 
+def _resume(
+    folder: BisectionFolder, text: str, given: Command, scratch: Path, display: Display
+) -> Bisected:
+    earlier = folder.read()
+    command = resumed_command(earlier.invocation, earlier.seed, folder.path, given, _MAY_CHANGE)
+    _check_range(earlier, text, command.directory)
+    has_new_limits = any(
+        command.texts.get(it) != earlier.invocation.options.get(it) for it in _LIMITS
+    )
+    if earlier.status == "complete" and not (has_new_limits and earlier.finding in _OPEN):
+        strict = table.STRICT.name in command.texts
+        return Bisected(concluded(replace(earlier, strict=strict, folder=folder.shown_path)))
+    job = plan_bisection(command, scratch)
+    _check_inputs(earlier, job)
+    with interrupts.deferred(), folder.writing():
+        # Read again, as no other can be writing now.
+        return _run(job, _taken_up(folder.read(), job, folder), folder, scratch, display)
+
+
 def _outline(
     job: BisectJob,
     commits: CommitRange,
@@ -86,10 +93,7 @@ def _outline(
     name: str,
     started: datetime.datetime,
 ) -> Bisection:
-    invocation, criteria = (
-        invocation_of(job.command, job.secrets, folder.path),
-        job.compared.criteria,
-    )
+    criteria = job.compared.criteria
     return Bisection(
         schema_version=1,
         tool_version=VERSION,
@@ -101,7 +105,7 @@ def _outline(
         good=commits.good,
         bad=commits.bad,
         merge_base=commits.merge_base,
-        invocation=replace(invocation, fingerprint=job.fingerprint()),
+        invocation=job.invocation(folder.path),
         seed=job.plan.seed,
         objective=Objective.of(job.metric),
         improvement=job.values[table.IMPROVEMENT],
@@ -134,19 +138,19 @@ def _check_inputs(earlier: Bisection, job: BisectJob) -> None:
 
 
 def _sound_races(earlier: Bisection) -> tuple[Race, ...]:
-    """Ends that failed are tried again."""
-    return () if earlier.races and earlier.races[0].error else earlier.races
+    """It starts afresh if its ends failed, or if it ended with nothing settled."""
+    has_failed = earlier.races and earlier.races[0].error
+    return () if has_failed or earlier.finding in _OPEN else earlier.races
 
 
 def _taken_up(earlier: Bisection, job: BisectJob, folder: BisectionFolder) -> Bisection:
-    invocation = invocation_of(job.command, job.secrets, folder.path)
     return replace(
         earlier,
         tool_version=VERSION,
         status="unfinished",
         exit_code=ExitCode.FAILED,
         error=None,
-        invocation=replace(invocation, fingerprint=job.fingerprint()),
+        invocation=job.invocation(folder.path),
         strict=job.compared.criteria.strict,
         races=_sound_races(earlier),
     )
@@ -175,7 +179,8 @@ def _run(
     except (CsperfError, Interrupted) as error:
         failure = error
     with interrupts.held():
-        ended = so_far() if len(replay.races) >= len(outline.races) or not failure else outline
+        # A signal may come before the saved races have all been replayed.
+        ended = outline if failure and len(replay.races) < len(outline.races) else so_far()
         return Bisected(folder.seal(concluded(_ended(ended, failure, job))), failure)
 
 

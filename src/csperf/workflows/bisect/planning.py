@@ -15,6 +15,7 @@ from csperf.model.function import is_sent
 from csperf.model.metrics import Metric, metrics_to_judge
 from csperf.model.plan import MetricChoice, Plan
 from csperf.model.secrets import Secrets
+from csperf.model.tuning import Invocation
 from csperf.options import table
 from csperf.options.errors import OptionError
 from csperf.options.values import Values
@@ -28,7 +29,7 @@ from csperf.workflows.compare.layouts import check_layouts
 from csperf.workflows.compare.matrix import check_bases, with_kernel_options
 from csperf.workflows.compare.placement import check_placement
 from csperf.workflows.compare.request import Request
-from csperf.workflows.compare.resuming import Command
+from csperf.workflows.compare.resuming import Command, invocation_of
 from csperf.workflows.compare.withholding import secrets_of_variants
 from csperf.workflows.run.planning import complete_plan
 
@@ -55,6 +56,10 @@ class BisectJob:
     plan: Plan
     metric: Metric
     secrets: Secrets
+
+    def invocation(self, folder: Path) -> Invocation:
+        kept = invocation_of(self.command, self.secrets, folder)
+        return replace(kept, fingerprint=self.fingerprint())
 
     def fingerprint(self) -> str:
         """Of the files that every commit takes from the working tree."""
