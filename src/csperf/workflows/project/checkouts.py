@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Self
 from msgspec.structs import replace
 
 from csperf.model.plan import Plan
+from csperf.model.progress import Display
 from csperf.model.project import Tree
 from csperf.options.errors import OptionError
 from csperf.system.checkouts import Repository
+from csperf.targets.cleanup import SharedCleanups
 from csperf.targets.job import WorkDirs
 from csperf.workflows.project.escapes import SharedOutputs
 from csperf.workflows.project.mapped_plans import runs_in_its_tree
@@ -37,6 +39,8 @@ class Checkouts:
 
     Without `sets_up_in_place`, the caller runs any --setup that belongs in the working tree.
     A suite does without `refuses_idle_files`, since its file serves with and without --against.
+    One that measures in a tree again and again gives a `later_display`: --cleanup then waits until
+    the tree is given up, and warns there.
     """
 
     def __init__(
@@ -45,6 +49,7 @@ class Checkouts:
         build_cache: "BuildCache | ObjectCache | None" = None,
         sets_up_in_place: bool = True,
         refuses_idle_files: bool = True,
+        later_display: Display | None = None,
     ) -> None:
         self.directory = directory
         # By what the user called them.
@@ -56,6 +61,8 @@ class Checkouts:
         self._shared_outputs = SharedOutputs()
         self._numbers = itertools.count()
         self._trees: dict[Contents, BuildTree] = {}
+        self._later_display = later_display
+        self._cleanups: dict[Contents, SharedCleanups] = {}
         self._names_read: dict[str, set[str]] = {}
 
     def __enter__(self) -> Self:
@@ -65,6 +72,8 @@ class Checkouts:
         self.close()
 
     def close(self) -> None:
+        for contents in list(self._cleanups):
+            self._cleanups.pop(contents).run()
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch, self._trees = None, {}
@@ -106,6 +115,7 @@ class Checkouts:
             run_in=tree.directory if is_private and runs_in_its_tree(plan) else None,
             project=placed,
             timed_setup=placed.timed_setup if plan.setup else None,
+            admit_cleanup=self._cleanups_of(tree).admit if plan.setup else None,
         )
 
     def set_up(self, plan: Plan, log_folder: Path | None) -> None:
@@ -122,12 +132,24 @@ class Checkouts:
 
     def discard(self, commit: str) -> None:
         for contents in [it for it in self._trees if it.commit == commit]:
-            self._trees.pop(contents).remove()
+            self._remove(contents)
 
     def trim(self, most: int) -> None:
         """Keeps the first tree, and the `most` that were placed last."""
         for tree in sorted([*self._trees.values()][1:], key=lambda it: it.last_use)[:-most]:
-            self._trees.pop(tree.contents).remove()
+            self._remove(tree.contents)
+
+    def clean_up_in_place(self) -> bool:
+        """Whether a --cleanup ran in the working tree, which may have undone its --setup."""
+        return sum(it.run() for at, it in self._cleanups.items() if not at.is_private) > 0
+
+    def _cleanups_of(self, tree: BuildTree) -> SharedCleanups:
+        return self._cleanups.setdefault(tree.contents, SharedCleanups(self._later_display))
+
+    def _remove(self, contents: Contents) -> None:
+        if cleanups := self._cleanups.pop(contents, None):
+            cleanups.run()
+        self._trees.pop(contents).remove()
 
     def _working_tree(self) -> WorkingTree:
         self._source = self._source or WorkingTree(self.directory)

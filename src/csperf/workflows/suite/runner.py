@@ -58,7 +58,11 @@ class SuiteRunner:
         self._cache = BuildCache.of_the_user() if keep_builds else BuildCache(scratch / "builds")
         self._directory = directory
         self._checkouts = Checkouts(
-            directory, self._cache, sets_up_in_place=False, refuses_idle_files=False
+            directory,
+            self._cache,
+            sets_up_in_place=False,
+            refuses_idle_files=False,
+            later_display=display,
         )
 
     def close(self) -> None:
@@ -93,6 +97,8 @@ class SuiteRunner:
                 plan = task.work.shared if isinstance(task.work, Request) else task.work
                 message = secrets_of(plan).in_message(str(error))
                 member = unmeasured(task.name, "failed", Notice(error.code, message))
+            if self._checkouts.clean_up_in_place():
+                (self._folder.progress / LAST_SETUP).write_bytes(b"")
         if member.status == "failed":
             with interrupts.allowed():  # a signal that is waiting has killed the program too
                 pass
