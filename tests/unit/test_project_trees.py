@@ -110,6 +110,12 @@ def test_what_cannot_be_mapped_is_refused(project, old, monkeypatch):
     assert "names the working tree" in printed(project.directory.parent / "wrapper", at=old)
 
 
+def test_a_commit_is_found_from_a_directory_that_git_ignores(project, old, monkeypatch):
+    (project.directory / "built").mkdir()
+    monkeypatch.chdir("built")
+    assert printed("../bin/tool", at=old) == "old"
+
+
 def test_ignored_data_comes_along_and_is_never_written(project, old):
     project.write("in/a.dat", "data")
     assert printed("cat in/a.dat; echo lost > in/a.dat", shell=True, at=old) == "data"
@@ -281,7 +287,7 @@ def test_a_build_is_repeated_from_what_it_was_built_from(project, old, tmp_path)
 def test_a_folder_of_an_earlier_version_is_checked_out_again(project, old, tmp_path):
     saved = measured("sh", "made", setup="cp bin/tool made", at=old).saved
     arguments = ("sh", "/tmp/csperf-compare-abcdefgh/old/made")
-    plan = replace(saved.run.plan, tree=None, setup=None, arguments=arguments)
+    plan = replace(saved.run.plan, name="made at HEAD", tree=None, setup=None, arguments=arguments)
     saved = replace(saved, run=replace(saved.run, plan=plan, project=None))
     project.write("artifacts/comparison.json", "")
     logged = "$ cp bin/tool made  # at HEAD\n$ cp bin/tool made  # for the working tree\n"

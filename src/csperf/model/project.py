@@ -20,6 +20,10 @@ class Tree(Record, frozen=True, kw_only=True):
     top: str | None = None
     flags: tuple[str, ...] = ()
 
+    @property
+    def needs_history(self) -> bool:
+        return self.against or self.commit is not None
+
 
 class Product(Record, frozen=True):
     """`sha256` is of what gets loaded, less the tree's own path. So it is not the file's hash."""

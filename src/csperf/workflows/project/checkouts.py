@@ -1,5 +1,6 @@
 """Gives each plan the tree in which it is built and run, and makes each tree once."""
 
+import functools
 import itertools
 import os
 import shutil
@@ -56,7 +57,7 @@ class Checkouts:
         self.commits: dict[str, str] = {}
         self._build_cache, self._sets_up_in_place = build_cache, sets_up_in_place
         self._refuses_idle_files = refuses_idle_files
-        self._source: WorkingTree | None = None
+        self._working_tree = functools.cache(functools.partial(WorkingTree, directory))
         self._scratch: Path | None = None
         self._shared_outputs = SharedOutputs()
         self._numbers = itertools.count()
@@ -151,12 +152,10 @@ class Checkouts:
             cleanups.run()
         self._trees.pop(contents).remove()
 
-    def _working_tree(self) -> WorkingTree:
-        self._source = self._source or WorkingTree(self.directory)
-        return self._source
-
     def _contents(self, plan: Plan) -> Contents:
-        source, tree = self._working_tree(), plan.tree
+        tree = plan.tree
+        with_history = tree is not None and tree.needs_history
+        source = self._working_tree(with_history)
         prefix = tree.prefix if tree and tree.prefix is not None else source.prefix
         directory = os.path.normpath(os.path.join(source.top, prefix))
         variables = {}
@@ -170,7 +169,7 @@ class Checkouts:
         # Without a build, the working tree itself is today's side of a race.
         is_private = bool(variables or (tree and (tree.commit or plan.setup)))
         if not is_private:
-            return Contents(False, directory, command=plan.setup)
+            return Contents(False, directory, command=plan.setup, with_history=with_history)
         former = tree.top if tree and tree.top != source.top else None
         taken = (os.path.normpath(os.path.join(directory, it)) for it in plan.from_working_tree)
         return Contents(
@@ -181,6 +180,7 @@ class Checkouts:
             variables=tuple(sorted(variables.items())),
             from_working_tree=tuple(map(_with_real_parent, taken)),
             former_top=former,
+            with_history=with_history,
         )
 
     def _tree_for(self, plan: Plan) -> BuildTree:
@@ -198,7 +198,8 @@ class Checkouts:
         commit = contents.commit
         names = (name for name, known in self.commits.items() if known == commit)
         where = f"at {next(names, commit[:12])}" if commit else IN_THE_WORKING_TREE
-        return BuildTree(self._working_tree(), contents, self._new_directory(), where)
+        source = self._working_tree(contents.with_history)
+        return BuildTree(source, contents, self._new_directory(), where)
 
     def _another(self, tree: BuildTree, variables: Mapping[str, str]) -> BuildTree:
         merged = tuple({**dict(tree.contents.variables), **variables}.items())

@@ -32,7 +32,8 @@ def plan_to_repeat(saved: SavedRun, directory: str) -> StoredPlan:
         return replace(plan, tree=None, setup=None if tree else plan.setup, from_working_tree=())
     if tree is None and plan.setup is None:
         return plan
-    tree, source = tree or Tree(), WorkingTree(directory)
+    tree = tree or Tree()
+    source = WorkingTree(directory, tree.needs_history)
     if tree.commit is None and plan.setup is not None:
         tree = replace(tree, commit=_commit_of_working_tree(saved, source))
     if tree.commit and not (source.repository and source.repository.find_commit(tree.commit)):
@@ -58,8 +59,10 @@ def _commit_of_working_tree(saved: SavedRun, source: WorkingTree) -> str | None:
     git, project = saved.run.git, saved.run.project
     if project and project.sources in (None, source.state()):
         return None
-    if git and git.commit and not git.dirty:
+    if git and git.commit and not git.dirty and source.repository:
         return git.commit
+    if project is None and not saved.run.in_checkout:  # nothing was recorded to check it by
+        return None
     raise StorageError(
         f"{saved.folder} was built by --setup from files that were not committed, and that are "
         "not here as they were; put them back, or measure the original again"
@@ -71,36 +74,41 @@ def _with_implied_tree(saved: SavedRun, directory: str) -> StoredPlan:
     run, plan, git = saved.run, saved.run.plan, saved.run.git
     is_detached = bool(git and git.commit and git.branch is None and not git.dirty)
     is_old_function = bool(run.function and is_detached and _OF_A_COMMIT.search(plan.name))
-    setup = None if plan.sources else _logged_setup(saved)
-    if not (run.in_checkout or is_old_function or setup):
-        return plan
+    log = "" if plan.sources else _setup_log(saved)
+    setup = _logged_command(log, saved)
+    if not (run.in_checkout or is_old_function):
+        return replace(plan, setup=setup)
     if os.path.isabs(plan.cwd or "") or not (git and git.commit):
         raise StorageError(
             f"{saved.folder} does not say at which commit it was built; measure the original again"
         )
-    top = WorkingTree(directory).top
+    top = WorkingTree(directory, with_history=True).top
 
     def at_top(words: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(_OLD_SCRATCH.sub(lambda _: top, word) for word in words)
 
-    commit = _commit_of_working_tree(saved, WorkingTree(directory)) if setup else git.commit
+    # With --setup, the working tree's side ran in a checkout too.
+    is_old = not setup or _OF_A_COMMIT.search(plan.name) or f"  # at {plan.name}\n" in log
     return replace(
         plan,
         arguments=at_top(plan.arguments),
         sources=at_top(plan.sources),
         setup=setup,
-        tree=Tree(commit=commit, against=True),
+        tree=Tree(commit=git.commit if is_old else None, against=True),
     )
 
 
-def _logged_setup(saved: SavedRun) -> str | None:
-    """The log lies in the comparison's folder, or in that of its suite."""
+def _setup_log(saved: SavedRun) -> str:
+    """It lies in the comparison's folder, or in that of its suite."""
     parents = saved.folder.absolute().parents if saved.folder else ()
     if not (parents and (parents[0] / "comparison.json").exists()):
-        return None
+        return ""
     logs = [Path(folder, LOG) for folder in parents[: 1 + saved.run.in_checkout]]
-    text = next((log.read_text(errors="replace") for log in logs if log.is_file()), "")
-    commands = set(_LOGGED_SETUP.findall(text))
+    return next((log.read_text(errors="replace") for log in logs if log.is_file()), "")
+
+
+def _logged_command(log: str, saved: SavedRun) -> str | None:
+    commands = set(_LOGGED_SETUP.findall(log))
     if len(commands) > 1:
         raise StorageError(
             f"{saved.folder} does not say which --setup built it; measure the original again"

@@ -46,6 +46,7 @@ class Contents(NamedTuple):
     from_working_tree: tuple[str, ...] = ()
     # Where the project lay when a saved plan was made.
     former_top: str | None = None
+    with_history: bool = False
 
 
 class SetUp(NamedTuple):

@@ -10,7 +10,13 @@ from pathlib import Path
 from csperf.model.errors import MissingError, StorageError
 from csperf.store.files import file_sha256
 from csperf.system.checkouts import Repository
-from csperf.workflows.project.files import is_built, is_code, leads_to_sources, walk
+from csperf.workflows.project.files import (
+    is_build_directory,
+    is_built,
+    is_code,
+    leads_to_sources,
+    walk,
+)
 
 _MOST_FILES_WITHOUT_GIT = 50_000
 _MOST_FILES_HASHED = 10_000
@@ -19,15 +25,17 @@ _MOST_FILES_HASHED = 10_000
 class WorkingTree:
     """`top` is a real path, and `prefix` leads from there to the user's directory.
 
-    A directory that its repository ignores is a project of its own.
+    A directory that its repository ignores is a project of its own, unless it is a build directory
+    or is wanted `with_history`.
     """
 
-    def __init__(self, directory: str) -> None:
+    def __init__(self, directory: str, with_history: bool = False) -> None:
         self.repository: Repository | None = None
         self.top, self.prefix = os.path.realpath(directory), ""
         with contextlib.suppress(MissingError):
             found = Repository.at(directory)
-            if found.find_commit("HEAD") and not (found.prefix and found.is_ignored(found.prefix)):
+            is_part = with_history or not found.prefix or is_build_directory(self.top)
+            if found.find_commit("HEAD") and (is_part or not found.is_ignored(found.prefix)):
                 self.repository = found
                 self.top, self.prefix = os.path.realpath(found.top), found.prefix
 
