@@ -7,7 +7,6 @@ from csperf.model.sensors import GpuState
 from csperf.model.summary import TimingSummary
 from csperf.model.text import counted, shown_value, size
 from csperf.report.function_facts import function_facts
-from csperf.report.project_facts import project_facts
 from csperf.store.saved import SavedRun
 
 _COUNTS = {
@@ -58,7 +57,10 @@ def build_facts(run: Run) -> Iterator[tuple[str, str]]:
     if run.build and (training := run.build.training):
         on = "the measured input" if training.on_measured_input else "other arguments"
         yield "profile", f"from {counted(training.runs, 'training run')}, on {on}"
-    yield from project_facts(run)
+    if run.project:
+        from csperf.report.project_facts import project_facts  # a plain run does without
+
+        yield from project_facts(run)
 
 
 def host_clock_covers(saved: SavedRun) -> str:

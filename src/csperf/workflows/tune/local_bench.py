@@ -29,6 +29,7 @@ from csperf.model.plan import Plan, Schedule
 from csperf.model.progress import Display
 from csperf.model.tuning import Axes, Configuration, Tuning
 from csperf.options import table
+from csperf.store.checksums import CHECKSUMS
 from csperf.store.folder import Folder
 from csperf.system import interrupts
 from csperf.system.launcher import Launchers
@@ -239,8 +240,8 @@ class LocalBench:
             plan = self._for_the_search(job.plan(axes))
         except UsageError as refusal:
             return failed(axes, refusal, job.secrets)
-        # A resumed folder stays as it is until the default is known to be the same.
-        log_folder = self._scratch if is_default else self._folder
+        # A sealed folder stays as it is until the default is known to be the same.
+        log_folder = self._scratch if (self._folder / CHECKSUMS).exists() else self._folder
         plan, work_dirs = self._checkouts.place(plan, job.base.build_in, log_folder)
         self._checkouts.trim(self.batch_size + _MOST_IDLE_BUILDS)
         evaluation = Evaluation(
