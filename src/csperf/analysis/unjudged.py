@@ -28,5 +28,6 @@ def without_verdicts(comparison: Comparison, because: str) -> Comparison:
         exit_code=comparison.exit_code or ExitCode.FAILED.value,
         comparisons=tuple(map(unjudged, comparison.comparisons)),
         sweep=None,
+        geomeans=(),
         to_settle=None,
     )
