@@ -1,5 +1,5 @@
 /* Runs a command where perf_event_open is denied, as in a container.
- * -DALSO=SYS_NAME denies one more system call, and -DANSWER chooses how. */
+ * -DALSO=SYS_NAME denies one more system call. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,16 +11,13 @@
 #ifndef ALSO
 #define ALSO SYS_perf_event_open
 #endif
-#ifndef ANSWER
-#define ANSWER (SECCOMP_RET_ERRNO | EPERM)
-#endif
 
 int main(int argc, char **argv) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 1, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ALSO, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, ANSWER),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};

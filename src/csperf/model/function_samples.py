@@ -17,6 +17,8 @@ class Symbol(Record, frozen=True):
     kind: RowKind = "function"
     module: str | None = None
     is_library: bool = False
+    # Of the parts of its code that were sampled.
+    code_bytes: Count = 0
 
 
 SYSTEM = Symbol("[kernel]", "system")

@@ -8,7 +8,7 @@
 #define STACK_BYTES 16384
 
 enum kind {
-    SAMPLE, /* values: program counter, CPU nanoseconds that it stands for */
+    SAMPLE, /* values: program counter, CPU nanoseconds, whether those hold system calls too */
     STACK,  /* values: program counter, stack pointer, frame pointer; then the stack's top */
     MAP,    /* values: start, length, offset in the file; then the path */
     FORK,   /* values: the parent, whose maps it has */

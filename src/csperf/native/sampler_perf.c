@@ -89,7 +89,7 @@ int perf_attach(pid_t child, struct periods periods) {
         if (error && error != ENODEV) return error; /* ENODEV: the CPU is offline */
     }
     if (!ring_count) return ENODEV;
-    for (int cpu = 0; cpu < cpus && STACK_REGISTERS; cpu++)
+    for (int cpu = 0; cpu < cpus && STACK_REGISTERS != 0; cpu++)
         open_ring(child, cpu, periods.stack_ns, STACKS);
     return 0;
 }

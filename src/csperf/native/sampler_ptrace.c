@@ -29,8 +29,10 @@ struct range {
 /* Its records name it as their process too, since each thread keeps its own list of maps. */
 struct thread {
     pid_t id;
-    int stat, schedstat, is_interrupted;
+    int stat, schedstat, is_interrupted, was_passed_over;
     uint64_t cpu_ns, resumed_ns, since_stack_ns;
+    /* Its turns on a CPU when it was interrupted, and the sleeps that are accounted for. */
+    uint64_t turns, sleeps;
     char *maps;
     struct range *code;
     size_t code_count;
@@ -91,6 +93,26 @@ static uint64_t take_cpu_ns(struct thread *thread, uint64_t period_ns) {
     thread->cpu_ns = strtoull(first_line(thread->schedstat), NULL, 10);
     if (thread->cpu_ns) return thread->cpu_ns > before ? thread->cpu_ns - before : 0;
     return passed_ns < 2 * period_ns ? passed_ns : 2 * period_ns;
+}
+
+static uint64_t turns_of(const struct thread *thread) {
+    const char *last = strrchr(first_line(thread->schedstat), ' ');
+    return last ? strtoull(last, NULL, 10) : 0;
+}
+
+/* Whether it had slept and was still waiting for a CPU. On a busy machine a thread is often found
+ * so, in the system call where it slept, and that says nothing of where its CPU time went. */
+static int was_waking(struct thread *thread) {
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    static char status[8192];
+    const int file = open_of(thread->id, "status");
+    const ssize_t length = read(file, status, sizeof status - 1);
+    close(file);
+    status[length > 0 ? length : 0] = '\0';
+    const char *line = strstr(status, label);
+    const uint64_t known = thread->sleeps;
+    thread->sleeps = line ? strtoull(line + strlen(label), NULL, 10) : 0;
+    return thread->sleeps > known && turns_of(thread) > thread->turns;
 }
 
 static int read_registers(pid_t id, struct registers *found) {
@@ -170,13 +192,16 @@ static void emit_stack(const struct thread *thread, struct registers at) {
 
 static void sample(struct thread *thread, struct periods periods) {
     struct registers at;
+    const int has_slept = thread->was_passed_over;
+    if (!read_registers(thread->id, &at)) return;
+    if ((thread->was_passed_over = at.is_in_system_call && was_waking(thread))) return;
     const uint64_t cpu_ns = take_cpu_ns(thread, periods.sample_ns);
-    if (!read_registers(thread->id, &at) || at.is_in_system_call) return;
+    if (at.is_in_system_call) return;
     const int is_stack_due = (thread->since_stack_ns += cpu_ns) >= periods.stack_ns;
     /* A library may have taken the place of another, so known maps are read again too. */
     if (is_stack_due || !is_mapped(thread, at.pc)) update_maps(thread);
     struct record record = record_of(SAMPLE, thread);
-    record.values[0] = at.pc, record.values[1] = cpu_ns;
+    record.values[0] = at.pc, record.values[1] = cpu_ns, record.values[2] = (uint64_t)has_slept;
     emit(record, NULL);
     if (is_stack_due) thread->since_stack_ns %= periods.stack_ns;
     if (is_stack_due && at.sp) emit_stack(thread, at);
@@ -185,6 +210,7 @@ static void sample(struct thread *thread, struct periods periods) {
 static void resume(struct thread *thread, int status, struct periods periods) {
     const int event = status >> 16, signal_number = WSTOPSIG(status);
     const int is_group_stop = event == PTRACE_EVENT_STOP && signal_number != SIGTRAP;
+    thread->sleeps++; /* a stop counts as one */
     if (event == PTRACE_EVENT_STOP && !is_group_stop && thread->is_interrupted)
         sample(thread, periods);
     if (event == PTRACE_EVENT_EXEC) {
@@ -213,6 +239,7 @@ static uint64_t interrupt_running(void) {
         const char state = state_of(thread);
         is_any_ready |= state == 'R' || state == 't'; /* or stopped for us */
         if (state == 'R' && !thread->is_interrupted) {
+            thread->turns = turns_of(thread);
             thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->id, NULL, NULL) == 0;
             count++;
         }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from csperf.model.comparison import Comparison, Pair
 from csperf.model.explanation import FunctionChange
+from csperf.model.kernel_names import without_signature
 from csperf.model.text import counted, duration, signed_duration
 from csperf.report.layout import bold, dim, wrapped
 from csperf.report.names import named_table
@@ -57,11 +58,10 @@ def function_notes(pair: Pair, most: int = MOST_ROWS) -> list[str]:
     if (explanation := pair.explanation) is None:
         return []
     notes = [explanation.statement, *explanation.notes]
-    notes += [
-        f"The change in {change.name} is mostly under {change.caller}."
-        for change in pair.functions[1:most]
-        if change.caller
-    ]
+    others = pair.functions[1:most]
+    for caller in filter(None, dict.fromkeys(change.caller for change in others)):
+        names = [without_signature(change.name) for change in others if change.caller == caller]
+        notes.append(f"Mostly under {without_signature(caller)}: {', '.join(names)}.")
     if (more := len(pair.functions) - most) > 0:
         notes.append(f"The rest holds {counted(more, 'smaller change')}, which --json lists.")
     return notes

@@ -3,7 +3,6 @@
 import os
 import random
 import shutil
-import signal
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,13 +20,19 @@ from csperf.system.launcher import Finished, Invocation
 from csperf.system.native_cache import native_path
 from csperf.system.profiling.address_space import Binaries
 from csperf.system.profiling.collecting import Collector
-from csperf.system.profiling.records import Event, Kind, read_events, sampled_ms
+from csperf.system.profiling.records import (
+    Event,
+    Kind,
+    read_events,
+    sampled_ms,
+    without_system_calls,
+)
 from csperf.targets.google_benchmark.target import BenchmarkTarget
 from csperf.targets.job import Job
 from csperf.targets.process_target import ProcessTarget
 
 _SHORTEST_PERIOD_MS = 0.2
-_USUAL_STACK_PERIOD_MS = 1.5
+_USUAL_STACK_PERIOD_MS = 0.8
 _MOST_SAMPLES, _MOST_STACKS, _FEWEST_STACKS = 5000, 400, 4
 _RATE_LIMIT = Path("/proc/sys/kernel/perf_event_max_sample_rate")
 # A benchmark's last run lasts at least this long, and comes after all of its set-up.
@@ -88,8 +93,12 @@ class ProgramProfiler:
         if not events or events[0].kind != Kind.END:
             raise LaunchError("its samples could not be written; make room in TMPDIR")
         user_ms, system_ms = (time_ns / 1e6 for time_ns in events[0].values[:2])
+        events = without_system_calls(events, user_ms / (user_ms + system_ms or 1))
         if user_ms > _LEAST_CHECKED_MS and sampled_ms(events) < _LEAST_SAMPLED_SHARE * user_ms:
-            raise LaunchError("most of its time gave no samples, as with a set-user-ID program")
+            raise LaunchError(
+                "most of its time gave no samples, as when a program is set-user-ID, or sleeps "
+                "every few microseconds under ptrace"
+            )
         last_ms = _BENCHMARK_S * 1e3 if self._benchmark else None
         self._collector.add(events, user_ms + system_ms, self._period_ms * stretch, layout, last_ms)
 
@@ -125,12 +134,9 @@ class ProgramProfiler:
             sampling.output.write_bytes(b"")
             finished = self._target.run_untimed(sampled, self._core)
             events = read_events(sampling.output.read_bytes())
-            if events and events[0].kind == Kind.DENIED:
-                reason = os.strerror(events[0].values[0])
-            elif not events and finished.returncode == -signal.SIGSYS:  # some sandboxes kill
-                reason = signal_name(signal.SIGSYS)
-            else:
+            if not events or events[0].kind != Kind.DENIED:
                 return finished, events
+            reason = os.strerror(events[0].values[0])
             sampling.refusals.append(f"{sampling.samplers.pop(0)}: {reason}")
         raise LaunchError(
             f"neither perf_event_open nor ptrace is allowed here ({'; '.join(sampling.refusals)}); "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from csperf.analysis.explain.changes import FEWEST_ROUNDS, function_changes
-from csperf.analysis.explain.inlining import Inlining, fold_inlined
+from csperf.analysis.explain.inlining import Gain, Inlining, fold_inlined
 from csperf.analysis.explain.shares import Shares, kernel_shares, sampled_shares, traced_trials
 from csperf.analysis.explain.totals import Total, running_and_waiting, whole_of
 from csperf.model.comparison import Pair
@@ -116,8 +116,11 @@ def _by_function(
     in_first: list[Inlining] = []
     in_second: list[Inlining] = []
     if sampler != "python":
-        gains = {name: it.change_ms for name, it in changes.items() if it.change_ci_ms[0] > 0}
-        losses = {name: -it.change_ms for name, it in changes.items() if it.change_ci_ms[1] < 0}
+        gains = {
+            name: Gain(it.change_ci_ms[0], it.change_ms, it.change_ci_ms[1])
+            for name, it in changes.items()
+        }
+        losses = {name: Gain(*(-ms for ms in reversed(gain))) for name, gain in gains.items()}
         (first, in_second), (second, in_first) = (
             fold_inlined(first, second, running.baseline_ms, gains, profiles[1].inlined),
             fold_inlined(second, first, running.candidate_ms, losses, profiles[0].inlined),

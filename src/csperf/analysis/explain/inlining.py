@@ -13,10 +13,18 @@ from csperf.analysis.explain.shares import Frames, Shares
 
 # Inlined code is often much faster, so the caller need gain only this much of the callees' time.
 _LEAST_GAIN = 0.2
+# Likewise of the main callee's code.
+_LEAST_GROWTH = 0.3
 # Of the whole. Less is not worth a word.
 _SMALLEST_SHARE = 0.005
 # With fewer stacks than this, the other variant may lack a call by chance.
 _FEWEST_STACKS = 8
+
+
+class Gain(NamedTuple):
+    least_ms: float
+    estimate_ms: float
+    most_ms: float
 
 
 class Inlining(NamedTuple):
@@ -35,10 +43,10 @@ def fold_inlined(
     calling: Shares,
     other: Shares,
     total_ms: float,
-    gains_ms: Mapping[str, float],
+    gains: Mapping[str, Gain],
     inlined_in_other: Mapping[str, Sequence[str]],
 ) -> tuple[Shares, list[Inlining]]:
-    """`gains_ms` has the functions that take longer in the `other`, beyond the noise."""
+    """`gains` are how much longer each function takes in the `other`."""
     hosts_of = _host_finder(calling, other)
     stacks_of: defaultdict[str, float] = defaultdict(float)
     under: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -57,8 +65,12 @@ def fold_inlined(
         }
         moved = {callee: float(calling.of(callee).mean()) * part for callee, part in parts.items()}
         share = sum(moved.values())
-        is_borne_out = known is not None or gains_ms.get(host, 0) >= _LEAST_GAIN * share * total_ms
-        if share < _SMALLEST_SHARE or not is_borne_out:
+        if share < _SMALLEST_SHARE:
+            continue
+        grown = other.symbols[host].code_bytes - calling.symbols[host].code_bytes
+        chief = calling.symbols[max(moved, key=moved.__getitem__)]
+        has_room = grown > _LEAST_GROWTH * chief.code_bytes
+        if known is None and not _has_gained(gains.get(host), share * total_ms, has_room):
             continue
         for callee, part in parts.items():
             column = calling.of(callee)
@@ -76,6 +88,15 @@ def fold_inlined(
         kept = [name for host, name in outer if host == name or host not in callers]
         stacks[(*kept,) if last in folded else (*kept, frames[-1])] += weight
     return replace(calling, columns=columns, stacks=stacks, added_variance=variance), found
+
+
+def _has_gained(gain: Gain | None, time_ms: float, has_room: bool) -> bool:
+    """Whether a caller took over that time. If its code grew to suit, less proof will do."""
+    if gain is None:
+        return False
+    if has_room:
+        return gain.most_ms >= _LEAST_GAIN * time_ms
+    return gain.least_ms > 0 and gain.estimate_ms >= _LEAST_GAIN * time_ms
 
 
 def _host_finder(calling: Shares, other: Shares) -> Callable[[Frames], list[str]]:

@@ -27,6 +27,7 @@ def statement(pair: Pair, found: Breakdown, named: Sequence[FunctionChange]) -> 
     top, whole_ms = named[0], found.whole.change_ms
     low, high = map(signed_duration, top.change_ci_ms)
     under = f" under {_brief(top.caller)}" if top.caller else ""
+    under += f" with {_listed(top.inlined)}" if top.inlined else ""
     text = (
         f"The largest change is in {_brief(top.name)}{under}: {signed_duration(top.change_ms)} "
         f"({low} to {high})"
@@ -68,10 +69,10 @@ def _inlining_note(inlining: Inlining, side: str) -> str:
 
 
 def _unmatched_notes(found: Breakdown, named: Sequence[FunctionChange]) -> Iterator[str]:
+    symbols = {**found.shares[0].symbols, **found.shares[1].symbols}
+    own = [it.name for it in named if it.kind == "function" and not symbols[it.name].is_library]
     for side, other in zip(("candidate", "baseline"), found.shares, strict=True):
-        if alone := [
-            it.name for it in named if it.kind == "function" and it.name not in other.symbols
-        ]:
+        if alone := [name for name in own if name not in other.symbols]:
             yield (
                 f"Only the {side} spent time in {_listed(alone)}; the other may lack, rename or "
                 "inline that code."

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from csperf.analysis.explain.breakdown import VariantEvidence, breakdown_of
 from csperf.analysis.explain.explaining import level_of
@@ -76,8 +76,8 @@ def _table(pair: Pair) -> Table | None:
         return None
     heading, *named, rest, whole = rows
     cells = [_cells(change, row) for change, row in zip(pair.functions, named, strict=False)]
-    titles = [title.capitalize() for title in heading]
-    return Table.of([titles, *cells, rest, whole], note=source_text(pair))
+    table = Table.of([heading, *cells, rest], note=source_text(pair))
+    return replace(table, totals=[list(map(Cell, whole))])
 
 
 def _cells(change: FunctionChange, row: Sequence[str]) -> list[str | Cell]:

@@ -73,13 +73,19 @@ class AddressSpace:
 
     def call_stack(self, registers: Registers, data: memoryview) -> tuple[Symbol, ...]:
         """From the outermost frame that can be found."""
-        stack, places = StackCopy(registers.sp, data), [self.place(registers.pc)]
-        while len(places) < _MOST_FRAMES and (rule := self._binaries.rule(places[-1])):
+        stack, place = StackCopy(registers.sp, data), self.place(registers.pc)
+        symbols = [place.symbol]
+        while len(symbols) < _MOST_FRAMES and (rule := self._binaries.rule(place)):
             if (caller := rule.caller(registers, stack)) is None:
                 break
             registers = caller
-            places.append(self.place(caller.pc - 1))  # a call may be a function's last instruction
-        return tuple(place.symbol for place in reversed(places))
+            place = self.place(caller.pc - 1)  # a call may be a function's last instruction
+            # A function that ends in a jump to another leaves no frame, but the call names it.
+            if place.binary and (called := place.binary.called_from(place.address + 1)):
+                symbol = self.place(caller.pc - 1 - place.address + called.address).symbol
+                symbols += [symbol] if symbol != symbols[-1] else []
+            symbols.append(place.symbol)
+        return tuple(reversed(symbols))
 
     def _in(self, found: _Map, pc: int) -> Place:
         if found.path == "[vdso]":

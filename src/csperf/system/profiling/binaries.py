@@ -1,9 +1,11 @@
 """The functions of a program or a library, as readelf lists them."""
 
 import bisect
+import contextlib
 import functools
 import os
 import re
+import struct
 from typing import NamedTuple
 
 from csperf.system.profiling.unwinding import FrameRules
@@ -13,6 +15,7 @@ PLT = "[PLT stubs]"
 _DEBUG_FILES = "/usr/lib/debug"
 # readelf takes about a second for this much.
 _MOST_FRAME_BYTES = 4 << 20
+_CALL, _CALL_OPCODE = struct.Struct("<Bi"), 0xE8
 _SEGMENT = re.compile(r"^ +LOAD +0x(\w+) 0x(\w+) \w+ 0x(\w+)", re.MULTILINE)
 _SECTION = re.compile(r"^ +\[ *\d+\] (\.\S+) +\w+ +([0-9a-f]+) [0-9a-f]+ ([0-9a-f]+)", re.MULTILINE)
 _FUNCTION = re.compile(
@@ -31,6 +34,7 @@ class Binary:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self._called: dict[int, Function | None] = {}
         self._text = _readelf(path, "--segments", "--sections", "--notes")
         self._segments = [[int(n, 16) for n in found] for found in _SEGMENT.findall(self._text)]
         self._sections = {
@@ -49,6 +53,23 @@ class Binary:
         at = bisect.bisect(self._functions, address, key=lambda function: function.address)
         found = self._functions[at - 1] if at else None
         return found if found and address < found.address + found.size else None
+
+    def called_from(self, return_address: int) -> Function | None:
+        """The target of the instruction before that address, if it is x86-64's direct call."""
+        if return_address not in self._called:
+            code = self._code(return_address - _CALL.size, _CALL.size)
+            opcode, distance = _CALL.unpack(code) if len(code) == _CALL.size else (0, 0)
+            found = self.function_at(return_address + distance) if opcode == _CALL_OPCODE else None
+            is_entry = found and found.address == return_address + distance and found.symbol != PLT
+            self._called[return_address] = found if is_entry else None
+        return self._called[return_address]
+
+    def _code(self, address: int, length: int) -> bytes:
+        for offset, start, size in self._segments:
+            if start <= address < start + size:
+                with contextlib.suppress(OSError), open(self.path, "rb", buffering=0) as file:
+                    return os.pread(file.fileno(), length, address - start + offset)
+        return b""
 
     @property
     def has_debug_information(self) -> bool:

@@ -22,7 +22,7 @@ from csperf.model.text import valid_unicode
 from csperf.system.profiling import machine_code
 from csperf.system.profiling.address_space import AddressSpace, Binaries, Place
 from csperf.system.profiling.binaries import Binary, Function
-from csperf.system.profiling.names import source_names
+from csperf.system.profiling.names import is_standard, source_names
 from csperf.system.profiling.records import Event, Kind, sampled_ms, waiting_ms
 from csperf.system.profiling.unwinding import Registers
 
@@ -62,7 +62,8 @@ def profile_of(
     def position(symbol: Symbol) -> int:
         name = names.get(symbol.name, symbol.name)
         if (at := positions.setdefault(name, len(symbols))) == len(symbols):
-            symbols.append(replace(symbol, name=name))
+            is_library = symbol.is_library or is_standard(name)
+            symbols.append(replace(symbol, name=name, is_library=is_library))
         elif symbols[at].module != symbol.module:
             symbols[at] = replace(symbols[at], module=None)
         return at
@@ -110,8 +111,13 @@ class Collector:
         waited_ms = waiting_ms(events, start_ns)
         if last_ms is not None:
             timed = (Kind.SAMPLE, Kind.STACK, Kind.LOST)
+            whole_ms = sampled_ms(events)
             events = [it for it in events if it.time_ns >= start_ns or it.kind not in timed]
-            system_ms = min(system_ms, max(last_ms - sampled_ms(events) - (waited_ms or 0), 0))
+            # Both are too large: the first by some of the start-up, the second by waits for a CPU.
+            left_ms = max(last_ms - sampled_ms(events) - (waited_ms or 0), 0)
+            system_ms = min(
+                system_ms * sampled_ms(events) / whole_ms if whole_ms else system_ms, left_ms
+            )
         samples = list(self._samples(events))
         own = _summed((symbol, event.values[1] / 1e6) for symbol, event in samples)
         elapsed = own
@@ -127,7 +133,12 @@ class Collector:
         seen.update(*self._stacks)
         self._names = source_names(symbol.name for symbol in seen)
         profile = profile_of(self.launches, self._stacks, self._names)
-        return replace(profile, inlined=self._inlined())
+        sizes: Counter[str] = Counter()
+        # Layouts may give one part several sizes.
+        for (symbol, _), size in {key[:2]: key[2] for key in self._parts}.items():
+            sizes[self._names[symbol.name]] += size
+        symbols = tuple(replace(it, code_bytes=sizes[it.name]) for it in profile.symbols)
+        return replace(profile, symbols=symbols, inlined=self._inlined())
 
     def listings(self, name: str, may_show: Callable[[str], bool]) -> Iterator[Listing]:
         """Of a function in the `profile`. `may_show` is asked about each file."""

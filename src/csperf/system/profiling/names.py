@@ -14,6 +14,7 @@ _CLONE = re.compile(
 # These differ from build to build.
 _RUST_HASHES = re.compile(r"::h[0-9a-f]{16}\b|\[[0-9a-f]{8,16}\]")
 _FORTRAN_MODULE = re.compile(r"^__(\w+)_MOD_(\w+)$")
+_STANDARD = re.compile(r"<?(std|__gnu_cxx|core|alloc)::")
 _MOST_ARGUMENT_BYTES = 100_000
 
 
@@ -39,3 +40,15 @@ def source_names(symbols: Iterable[str]) -> dict[str, str]:
 
 def without_hashes(text: str) -> str:
     return _RUST_HASHES.sub("", text)
+
+
+def is_standard(name: str) -> bool:
+    """Whether it is of C++'s or Rust's own library, which is compiled into the program."""
+    return bool(_STANDARD.match(name if name.startswith("<") else _qualified_name(name)))
+
+
+def _qualified_name(name: str) -> str:
+    """Without a template's return type, which may be a standard one."""
+    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+        name = shorter
+    return name.partition("(")[0].partition("operator")[0].rpartition(" ")[2]

@@ -65,3 +65,13 @@ def waiting_ms(events: Iterable[Event], start_ns: float = 0) -> float | None:
             if not ready and since_ns is None:
                 since_ns = event.time_ns
     return total_ns / 1e6
+
+
+def without_system_calls(events: Iterable[Event], user_share: float) -> list[Event]:
+    """A sample that also stands for system calls keeps the launch's share of user time."""
+    return [
+        event._replace(values=[event.values[0], round(event.values[1] * user_share), 0])
+        if event.kind == Kind.SAMPLE and event.values[2]
+        else event
+        for event in events
+    ]
