@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -77,6 +78,23 @@ def test_clang_is_trained_and_takes_only_a_profile_that_matches(csperf, source):
         assert problem in done.stderr
 
 
+@pytest.mark.needs("gcc")
+def test_gcc_takes_the_profile_of_the_users_own_build(csperf, source):
+    for generate in ("-fprofile-generate", "-fprofile-generate=made"):
+        own_build = f"gcc -O3 {generate} a.c -o app && ./app 900"
+        subprocess.run(own_build, shell=True, check=True, cwd=csperf.directory)
+    gcc = ("run", source, "--compiler", "gcc", *ONCE)
+    csperf(*gcc, f"{USE}=made")
+    done = csperf(*gcc, f"{USE}=.")
+    assert [file["path"] for file in done.run["inputs"]] == ["a.c", "app-a.gcda"]
+    assert ".text.hot" in (done.folder / "build/a.s").read_text()
+    csperf.write(source, PROGRAM.replace("steps == 2", "steps == 2 && puts(*words)"))
+    hidden = ("--compiler-flag=-Wp,-w", f"--compiler-flag=@{csperf.write('flags', '-w')}")
+    assert "does not match" in csperf(*gcc, f"{USE}=app-a.gcda", *hidden, code=1).stderr
+    (csperf.directory / "app-a.gcda").unlink()
+    csperf("rerun", done.folder)
+
+
 @pytest.mark.needs("gfortran")
 def test_gfortran_is_trained(csperf):
     done = csperf("run", csperf.write("a.f90", "print *, 1\nend\n"), USE, "--build-only")
@@ -95,11 +113,14 @@ def test_rustc_is_trained(csperf):
     [
         ((f"{USE}=none", "--compiler-flag=-Wno-missing-profile"), "found no profile"),
         (("--compiler-flag=-fbranch-probabilities", "--compiler-flag=-w"), "found no profile"),
+        (("--compiler-flag=@flags",), "found no profile"),
+        ((USE, "--compiler-flag=-fprofile-generate"), "would be instrumented"),
         ((USE, "--train", "1"), "the training run wrote no profile"),
         ((USE, "--train", "2"), "the training run exited with code 1"),
     ],
 )
 def test_no_profile_means_no_result(csperf, source, arguments, problem):
+    csperf.write("flags", "-fbranch-probabilities -Xpreprocessor -w")
     done = csperf("run", source, "--compiler", "gcc", *arguments, code=1)
     assert (done.run["status"], done.run["launches"]) == ("build_failed", [])
     assert problem in done.stderr

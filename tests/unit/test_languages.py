@@ -107,6 +107,14 @@ def test_the_usual_flags_are_translated_for_rustc():
         ("a.f90", "x = 1\n  !$OMP PARALLEL DO", "", 2),
         ("a.f", "C$OMP PARALLEL", "", 1),
         ("a.f90", "!!$omp parallel\n! !$omp do", "", None),
+        ("a.f90", "\ufeff!$omp parallel", "", 1),
+        ("a.F90", "#ifdef _OPENMP\n!$omp do\n#endif\n!$omp do", "", 4),
+        ("a.c", "# ifdef _OPENMP /* a\n*/\n#if X\n#endif\n#pragma omp for\n#endif", "", None),
+        ("a.c", "#if defined(_OPENMP) && \\\n X\n#pragma omp for\n#else\n#pragma omp for", "", 5),
+        ("a.c", "#if defined(_OPENMP) || X\n#pragma omp for", "", 2),
+        ("a.c", "#ifndef _OPENMP\n#else\n#pragma omp for\n#endif\n#pragma omp for", "", 5),
+        ("a.c", "#if _OPENMP >= 201511\n#pragma omp for\n#elif 0\n#pragma omp for", "", None),
+        ("a.c", "/*\n#ifdef _OPENMP\n*/\n#ifdef USING_OMP\n#pragma omp for", "", 5),
     ],
 )
 def test_ignored_openmp_directives_are_found(write, name, text, flags, line):
@@ -152,7 +160,36 @@ def test_a_setup_is_read_for_ignored_directives(write):
     write({"a.c": "#pragma omp parallel"})
     (warning,) = check_setup("make", {}, b"cc -c a.c\n", ".")
     assert warning.code == "openmp_not_enabled"
-    assert check_setup("make", {"CFLAGS": "-fopenmp"}, b"cc -c a.c\n", ".") == []
+    for command, variables, said, count in (
+        ("make", {"CFLAGS": "-fopenmp"}, b"cc -fopenmp \\\n -c a.c\n", 0),
+        ("make", {"CFLAGS": "-fopenmp"}, b"cc -c a.c\n", 1),
+        ("make", {"LDFLAGS": "-fopenmp"}, b"cc -c a.c\ncc -fopenmp a.o -o a\n", 1),
+        ("gcc -c a.c && gcc -fopenmp a.o", {}, b"", 1),
+        ("$CC $CFLAGS a.c", {"CFLAGS": "-fopenmp"}, b"", 0),
+        ("$CC $CFLAGS a.c", {"CFLAGS": "-O2"}, b"", 1),
+        ("touch a.c && make -s CC=gcc all", {}, b"", 0),
+    ):
+        assert len(check_setup(command, variables, said, ".")) == count, (command, said)
+
+
+def test_a_guarded_directive_counts_once_threads_are_asked_for(write):
+    write({"a.c": "#ifdef _OPENMP\n#pragma omp parallel\n#endif", "flags": "-O2 -fopenmp"})
+    assert ignored_pragmas(["a.c"], [], ".", ["OMP_NUM_THREADS"]).message.startswith("a.c:2 ")
+    assert ignored_pragmas(["a.c"], ["@flags"], ".", ["OMP_NUM_THREADS"]) is None
+
+
+@pytest.mark.needs("gcc")
+def test_each_source_gets_the_profile_that_gcc_named_after_it(write):
+    write(dict.fromkeys(("a.c", "x-a.c", "data.c", "o/app-a.gcda", "o/x-a.c.gcda"), ""))
+    sources = ("a.c", "lib.a", "x-a.c", "data.c")
+    for flags in (["-fprofile-use=o"], ["-fprofile-use", "-fprofile-dir=o"]):
+        made = recipe(sources, *flags, compiler="gcc")
+        assert (made.included, made.instrumented) == (("o/app-a.gcda", "o/x-a.c.gcda"), None)
+        assert made.steps[1].command[-4:] == ("-dumpdir", "o/", "-dumpbase", "x-a.c")
+    write({"o/a.gcda": "", "far/#elsewhere#a.gcda": ""})
+    for place, problem in (("o", "two profiles for a.c"), ("far", "only in the directory where")):
+        with pytest.raises(BuildError, match=problem):
+            recipe(sources, f"-fprofile-use={place}", compiler="gcc")
 
 
 def test_other_warnings_are_no_fault_of_a_profile():

@@ -1,7 +1,10 @@
 """Sorts the user's compiler flags by where they belong on a command line."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from csperf.model.record import Record
 
@@ -79,3 +82,15 @@ def split_values(flags: Sequence[str], option: str) -> tuple[list[str], list[str
         else:
             others.append(flag)
     return values, others
+
+
+def with_response_files(words: Iterable[str], directory: str) -> tuple[str, ...]:
+    """With the flags of each @FILE in its place. One that cannot be read is the compiler's."""
+    expanded: list[str] = []
+    for word in words:
+        meant = [word]
+        if word.startswith("@"):
+            with contextlib.suppress(OSError, ValueError):
+                meant = shlex.split(Path(directory, word[1:]).read_text())
+        expanded += meant
+    return tuple(expanded)

@@ -72,7 +72,7 @@ def fortran_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str =
         system_roots=_SYSTEM_ROOTS,
         check=lambda folder: _refuse_stale_modules(earlier, directory, folder / _MODULES),
     )
-    return with_profile(with_modules, directory)
+    return with_profile(with_modules, ordered, directory)
 
 
 def _refuse_stale_modules(earlier: Sequence[str], directory: str, fresh: Path) -> None:

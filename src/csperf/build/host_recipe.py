@@ -32,7 +32,7 @@ _MATH = "sqrt|cbrt|pow|exp|log|log2|log10|sin|cos|tan|sincos|atan2?|tanh|fmod|fl
 
 def host_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".") -> Recipe:
     """`extra_flags` are the backend's own, such as a library to link."""
-    return with_profile(driver_recipe(plan, extra_flags, directory), directory)
+    return with_profile(driver_recipe(plan, extra_flags, directory), plan.sources, directory)
 
 
 def driver_recipe(

@@ -12,7 +12,7 @@ USE_FLAG = re.compile(
 )
 # Each hides a warning below.
 SILENCER = re.compile(
-    r"-w|--no-warnings|-Wno-(?:everything|missing-profile|coverage-mismatch|backend-plugin"
+    r"(?:-Wp,)?-w|--no-warnings|-Wno-(?:everything|missing-profile|coverage-mismatch|backend-plugin"
     r"|profile-instr-[\w-]+)|(?:-Cllvm-args=)?--?no-pgo-warn-mismatch(?:=true|=1)?"
 )
 # The words of gcc, of clang's front end, and of LLVM, which rustc shares.

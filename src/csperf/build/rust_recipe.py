@@ -61,7 +61,7 @@ def rust_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
         is_cacheable=not any(flag.startswith(_UNCACHEABLE) for flag in flags),
         separately=SeparateBuild((), again, 0, prints_link=("-Csave-temps", "--print=link-args")),
     )
-    return with_profile(recipe, directory)
+    return with_profile(recipe, (root,), directory)
 
 
 def _root_and_objects(sources: Sequence[str]) -> tuple[str, list[str]]:

@@ -18,7 +18,10 @@ _TRAIN_IN_SETUP = (
 _STEERS_BUILDS = re.compile(r"\w*FLAGS|CC|CXX|FC")
 _WORD = re.compile(r"""[^\s'";&|()]+""")
 _WRITES_A_PROFILE = ((b".gcda\0", b"GCOV_PREFIX\0"), (b"__llvm_prf_cnts\0",))
-_MOST_SOURCES = 1000
+_COMPILES = re.compile(
+    r"(?<![\w.=])\w*(?:cc|\+\+|[cf]lang|fortran)(?:-[\d.]+)?\s|\$\{?(?:CC|CXX|FC)\b|\s-o\s"
+)
+_MOST_COMMANDS = 1000
 
 
 def check_setup(
@@ -28,7 +31,8 @@ def check_setup(
     if fault := profile_fault(said, _TRAIN_IN_SETUP):
         raise BuildError(fault)
     variables = [value for name, value in environment.items() if _STEERS_BUILDS.fullmatch(name)]
-    given, lines = " ".join((command, *variables)), os.fsdecode(said).splitlines()
+    given = " ".join((command, *variables))
+    lines = os.fsdecode(said).replace("\\\n", " ").splitlines()
     # Only a line that compiles counts, and not one of `configure` that asks about a flag.
     compiling = [line for line in lines if re.search(r"(?:^|\s)-[co]\s", line)]
     for text in (given, *compiling):
@@ -37,9 +41,14 @@ def check_setup(
             break
     for text in filter(USE_FLAG.search, compiling):
         _refuse_silencers(text)
-    words = [word for text in (given, *compiling) for word in _WORD.findall(text)]
-    ignored = ignored_pragmas(_sources(words, directory), words, directory)
-    return [ignored] if ignored else []
+    # Each command by itself, since -fopenmp on the link alone enables nothing.
+    own = (part for part in re.split(r"&&|(?<!\\)[;\n]", command) if _COMPILES.search(part))
+    for text in [*own, *compiling][:_MOST_COMMANDS]:
+        sources = _sources(_WORD.findall(text), directory)
+        words = _WORD.findall(f"{given} {text}" if re.search("[$`]", text) else text)
+        if ignored := ignored_pragmas(sources, words, directory, environment):
+            return [ignored]
+    return []
 
 
 def require_uninstrumented(asked: Iterable[str], programs: Iterable[Path]) -> None:
@@ -83,5 +92,4 @@ def _refuse_silencers(text: str) -> None:
 
 def _sources(words: Sequence[str], directory: str) -> list[str]:
     named = (word for word in dict.fromkeys(words) if source_type(word) in HOST_TYPES)
-    found = [word for word in named if os.path.isfile(os.path.join(directory, word))]
-    return found[:_MOST_SOURCES]
+    return [word for word in named if os.path.isfile(os.path.join(directory, word))]

@@ -48,7 +48,7 @@ def draft_from(values: Values, sources: Sequence[str] = ()) -> Draft:
 
 def _check_training(values: Values) -> None:
     flags = (*values[table.COMPILER_FLAG], *values[table.VARY], values[table.COMPILER] or "")
-    if values[table.TRAIN] and not any(re.search(TRAINED_FLAG, text) for text in flags):
+    if values[table.TRAIN] and not re.search(TRAINED_FLAG, " ".join(flags)):
         raise OptionError(
             "{train} is for a profile-guided build; add {compiler_flag} -fprofile-use, with no path"
         )

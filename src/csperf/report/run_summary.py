@@ -204,6 +204,7 @@ def _toolchain(run: Run) -> str:
         word
         for word in words
         if word.startswith(("-O", "-Copt-level=", "-arch=", "--offload-arch="))
-        and word not in run.plan.compiler_flags
+        and word not in (*compiler.command, *run.plan.compiler_flags)
     ]
-    return " ".join((os.path.basename(compiler.command[-1]), *flags, *run.plan.compiler_flags))
+    named = (word if word.startswith("-") else os.path.basename(word) for word in compiler.command)
+    return " ".join((*named, *flags, *run.plan.compiler_flags))

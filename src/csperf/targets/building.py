@@ -41,7 +41,7 @@ def build(job: Job, recipe: Recipe) -> str:
         raise result.failure
     words = recipe.steps[0].command
     files = (file.path for file in result.inputs)
-    if ignored := ignored_pragmas(files, words, job.build_directory):
+    if ignored := ignored_pragmas(files, words, job.build_directory, plan.env):
         job.warn(ignored.code, ignored.message)
     if result.build.cached:
         findings.unmeasured.append(Unmeasured("compile_time_ms", "The build came from the cache."))
