@@ -70,6 +70,22 @@ def test_tuning_finds_the_smallest(sized):
     assert "smaller than the default by code size (exact)" in tuning["statement"]
 
 
+def test_sizes_that_differ_a_little_are_never_called_the_same(sized):
+    csperf, *_ = sized
+    gcc = ("a.c", "--compiler", "gcc", *CODE_SIZE, "--vary")
+    done = csperf("compare", *gcc, "define.BYTES=9216,9224,9216+0")
+    near, equal = done.comparison["comparisons"]
+    assert (near["verdict"], equal["verdict"]) == ("same", "same")
+    assert "is larger than BYTES=9216 by code size, but within 1% (exactly" in near["statement"]
+    assert "equals BYTES=9216 by code size" in equal["statement"]
+    assert (done.text.count("exact within threshold"), done.text.count("exact same")) == (1, 1)
+    csperf("verify", done.folder)
+    tuned = csperf("tune", *gcc, "define.BYTES=9224,9216")
+    assert "Nothing beats the default by more than 1%: the race's winner is 0.07" in tuned.text
+    exact = csperf("tune", *gcc, "define.BYTES=9224,9216", "--threshold", "0%")
+    assert load(exact.folder / "tuning.json")["best"]["axes"] == {"define.BYTES": "9216"}
+
+
 def test_builds_are_timed_afresh_in_turn_and_layouts_leave_the_size_alone(csperf):
     """The compiler notes each build that it is told not to cache, and dawdles over one variant."""
     compiler = """#!/bin/sh

@@ -274,9 +274,14 @@ class PairedTest:
             return f"{name} has too few samples for a verdict {by}; take more than {self.rounds()}"
         low, high = ratio.interval
         exactly = self._exact_values()
+        margin = f"{criteria.threshold * 100:g}%"
+        if verdict == "same" and exactly:
+            if ratio.estimate == 1:
+                return f"{name} equals {other} {by} ({exactly})"
+            word = change_word(self.metric.name, self.metric.unit, ratio.estimate > 1)
+            return f"{name} is {word} than {other} {by}, but within {margin} ({exactly})"
         if verdict == "same":
-            same = f"{name} is within {criteria.threshold * 100:g}% of {other} {by}"
-            return f"{same} ({exactly})" if exactly else same
+            return f"{name} is within {margin} of {other} {by}"
         if verdict == "inconclusive":
             return (
                 f"{name} cannot be told from {other} {by}; a change below {low - 1:+.1%} or above "

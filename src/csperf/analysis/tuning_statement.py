@@ -95,7 +95,13 @@ def _gain(best: Finalist, tuning: Tuning) -> str:
 def _no_gain(lead: str, challenger: Finalist, tuning: Tuning) -> str:
     rounds = f"by {tuning.objective.label}, on {counted(challenger.rounds, 'fresh round')}"
     if challenger.verdict == "same":
-        limit = f"{(tuning.threshold or 0) * 100:g}%"
+        limit, objective = f"{(tuning.threshold or 0) * 100:g}%", tuning.objective
+        if is_exact(objective.name, objective.unit) and (challenger.ratio or 1) < 1:
+            return (
+                f"{lead} by more than {limit}: the race's winner is "
+                f"{(1 - (challenger.ratio or 1)) * 100:.2g}% smaller by {objective.label} (exact), "
+                "and --threshold 0% would choose it."
+            )
         return f"{lead}: the race's winner is within {limit} of it {rounds}."
     if challenger.verdict == "slower":
         return f"{lead}: the race's winner is worse than it {rounds}."

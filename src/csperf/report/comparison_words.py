@@ -41,9 +41,14 @@ def _is_exact(pair: Pair | Geomean | Finalist) -> bool:
 
 
 def verdict_word(pair: Pair | Geomean) -> str:
-    """The stored `faster` and `slower` stand for better and worse, which reads badly of a size."""
+    """The stored `faster` and `slower` stand for better and worse, which reads badly of a size.
+
+    So does `same`, of two sizes that are known to differ.
+    """
     if _is_exact(pair) and pair.verdict in ("faster", "slower"):
         return change_word(CODE_SIZE.name, CODE_SIZE.unit, rises=pair.verdict == "slower")
+    if _is_exact(pair) and pair.verdict == "same" and pair.ratio != 1:
+        return "within threshold"
     return pair.verdict
 
 
