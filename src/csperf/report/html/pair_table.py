@@ -107,7 +107,9 @@ class _Rows:
         self._has_benchmarks = bool(self._benchmarks.of)
         self._has_metrics = len({pair.metric for pair in pairs}) > 1
         self._has_baselines = len({pair.baseline for pair in pairs}) > 1
-        self._has_baseline_row = not (self._has_baselines or self._has_benchmarks or self._has_metrics)
+        self._has_baseline_row = not (
+            self._has_baselines or self._has_benchmarks or self._has_metrics
+        )
         sides = {(pair.baseline, pair.candidate) for pair in pairs}
         self._has_one_pair = self._has_benchmarks and len(sides) == 1
 
