@@ -48,6 +48,12 @@ def test_against_runs_the_old_script_with_its_old_modules(csperf, script):
     assert old["command"][1:] == [script]
 
 
+def test_a_script_with_a_class_named_model_is_still_a_script(csperf):
+    script = csperf.write("m.py", "class Model:\n    size = 3\n\nprint(Model().size)\n")
+    assert csperf("run", script, *ONCE).log == "3\n"
+    assert outputs(csperf("compare", script, script, *ONCE)) == [["3"], ["3"]]
+
+
 def test_a_file_that_only_defines_functions_is_pointed_out(csperf):
     done = csperf("run", csperf.write("m.py", "import os\nN = 3\ndef f(): print(N)\n"), *ONCE)
     assert "To time the function, give m.py:f." in done.stderr

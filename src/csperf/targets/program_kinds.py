@@ -112,7 +112,7 @@ class PythonScript(Kind):
     def from_variant(self, text: str, shared: Draft, directory: str) -> Draft | None:
         """It may have arguments. A file that runs by itself is a command, but for --python."""
         file, *words = variant_words(text, directory) or ("",)
-        if not file.endswith(".py") or (not words and model_in(file, directory)):
+        if not file.endswith(".py") or (not words and model_in(file, directory, shared.function)):
             return None
         has_python = shared.function is not None and shared.function.python is not None
         is_here = os.path.isfile(os.path.join(directory, file))
@@ -133,7 +133,7 @@ class PythonScript(Kind):
     def completed(self, draft: Draft, directory: str) -> Draft:
         """A KernelBench file turns into the function that it stands for."""
         first, *others = draft.sources
-        if model := model_in(first, directory):
+        if model := model_in(first, directory, draft.function):
             return draft.converted(Draft, sources=(model, *others))
         if draft.function is None:
             return draft

@@ -38,7 +38,8 @@ class PythonFunction(Kind):
             return None
         file = references.file_of(text) or text
         is_one_word = len(text.split()) == 1 or os.path.isfile(os.path.join(directory, file))
-        reference = text if is_reference(text) else references.model_in(text, directory)
+        model = references.model_in(text, directory, shared.function)
+        reference = text if is_reference(text) else model
         return shared.converted(Draft, sources=(reference,)) if is_one_word and reference else None
 
     def label(self, text: str) -> str:
