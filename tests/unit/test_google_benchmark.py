@@ -22,6 +22,7 @@ from csperf.targets.google_benchmark.flags import UserFlags, user_flags, with_fl
 from csperf.targets.google_benchmark.pacing import Pace, equalise
 from csperf.targets.google_benchmark.report import UnreadableReportError, Untimed, read_report
 from csperf.targets.harness import benchmark_programs
+from csperf.workflows.compare.benchmarks import noisiest
 
 from support.fakes import fake_run
 
@@ -121,6 +122,12 @@ def test_a_library_that_takes_no_count_is_steered_to_it():
     for _ in range(6):
         pace.steer(observed := round(1.4 * pace.min_time() / 1e-6))
     assert observed == pytest.approx(1000, rel=0.05)
+
+
+def test_more_launches_go_to_a_wide_spread_and_not_to_a_large_ratio():
+    steady = {f"b{at}": [0.0, 0.01] * 4 for at in range(6)} | {"slower": [1.0, 1.01] * 4}
+    assert noisiest(steady | {"noisy": [-0.1, 0.1] * 4}) == ["noisy"]
+    assert noisiest({name: [-0.1, 0.1] * 4 for name in steady}) == []
 
 
 def variant(name, rounds):
