@@ -173,7 +173,8 @@ def _run(
     failure: Failure | None = None
     display.log(f"bisecting into {folder.shown_path}")
     try:
-        with Checkouts(job.command.directory, BuildCache(scratch / "builds")) as checkouts:
+        cache = BuildCache(scratch / "builds")
+        with Checkouts(job.command.directory, cache, later_display=display) as checkouts:
             racer = Racer(job, checkouts, folder.path, scratch, display)
             Search(outline, replay).run()
     except (CsperfError, Interrupted) as error:

@@ -46,7 +46,7 @@ from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.run.measurement import Failure
 from csperf.workflows.suite.job_arrays import wait_for_earlier_jobs
 from csperf.workflows.tune.answers import UncheckedAnswerError
-from csperf.workflows.tune.executors import Executor, check_executor, open_executor
+from csperf.workflows.tune.executors import Executor, check_cleanup, check_executor, open_executor
 from csperf.workflows.tune.invocation import resumed_request
 from csperf.workflows.tune.planning import ConcealedSearch, TuningJob, plan_tuning
 from csperf.workflows.tune.procedure import Finals, search
@@ -85,6 +85,7 @@ def tune(
     display = display or Display()
     with tempfile.TemporaryDirectory(prefix="csperf-tune-", ignore_cleanup_errors=True) as scratch:
         job, space = plan_tuning(request, Path(scratch))
+        check_cleanup(job)
         started = datetime.datetime.now(datetime.UTC)
         name = job.secrets.in_command(request.compared.name or job.typical.name)
         with interrupts.deferred():
