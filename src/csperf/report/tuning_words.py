@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from csperf.model.metrics import is_exact
 from csperf.model.plan import Schedule
 from csperf.model.text import shown_value
 from csperf.model.tuning import Axes, Configuration, Default, Finalist, Tuning
@@ -138,7 +139,9 @@ def winner_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:
         varied = varied_axes([one.axes for one in (tuning.best, *tuning.ties)])
         is_long = len(tuning.best.axes) > max(len(varied), _MOST_AXES_OF_A_TIE)
         names = (configuration_name(one.axes, varied if is_long else None) for one in tuning.ties)
-        yield "ties", f"{'as the best, but ' * is_long}{'; '.join(names)} (not shown to be worse)"
+        is_size = is_exact(tuning.objective.name, tuning.objective.unit)
+        why = "within the threshold" if is_size else "not shown to be worse"
+        yield "ties", f"{'as the best, but ' * is_long}{'; '.join(names)} ({why})"
 
 
 def evidence_facts(tuning: Tuning) -> Iterator[tuple[str, str]]:

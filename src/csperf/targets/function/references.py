@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from csperf.model.function import FunctionOptions
+
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?:(?P<file>.+\.(?:py|pickle))|{_DOTTED}):{_DOTTED}")
 # A solution often keeps a copy of the problem's class.
@@ -23,7 +25,7 @@ def name_of(reference: str) -> str:
     return reference.rpartition(":")[2]
 
 
-def model_in(file: str, directory: str) -> str | None:
+def model_in(file: str, directory: str, options: FunctionOptions | None) -> str | None:
     """The reference to the class of a KernelBench file."""
     if not (file.endswith(".py") and Path(directory, file).is_file()):
         return None
@@ -32,4 +34,13 @@ def model_in(file: str, directory: str) -> str | None:
     except OSError:
         return None
     found = (name for name in _MODELS if re.search(rf"^(?:class {name}\b|{name} *=)", text, re.M))
-    return next((f"{file}:{name}" for name in found), None)
+    name = next(found, None)
+    if name == "Model" and not (options and options.make_args) and _runs_its_model(text):
+        return None
+    return name and f"{file}:{name}"
+
+
+def _runs_its_model(text: str) -> bool:
+    """As a script does that happens to have a class of that name."""
+    has_inputs = re.search(r"\b(?:get_inputs|make_args)\b", text)
+    return not has_inputs and bool(re.search(r"^(?!class Model\b)[^#\n]*\bModel\(", text, re.M))
