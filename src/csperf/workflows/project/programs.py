@@ -41,17 +41,22 @@ def libraries(program: str, start: str, environment: Mapping[str, str]) -> list[
     """The real paths of those that the loader would give it."""
     if not is_elf(program):
         return []
+    listed = output_in({**environment, "LC_ALL": "C"}, start, which("ldd") or "ldd", program)
+    return [os.path.realpath(os.path.join(start, path)) for path in _LOADED.findall(listed)]
+
+
+def output_in(environment: Mapping[str, str], directory: str, *command: str) -> str:
+    """With exactly these variables. Empty if it cannot be started, or hangs."""
     try:
-        listed = subprocess.run(
-            [which("ldd") or "ldd", program],
-            env={**environment, "LC_ALL": "C"},
-            cwd=start,
+        done = subprocess.run(
+            command,
+            env=environment,
+            cwd=directory,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=PATIENCE_S,
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired):
-        return []
-    paths = _LOADED.findall(os.fsdecode(listed.stdout))
-    return [os.path.realpath(os.path.join(start, path)) for path in paths]
+        return ""
+    return os.fsdecode(done.stdout)

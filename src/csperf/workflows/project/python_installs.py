@@ -4,7 +4,6 @@ import functools
 import itertools
 import os
 import re
-import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import msgspec
 
 from csperf.model.errors import MissingError
 from csperf.system.paths import which
-from csperf.system.tools import PATIENCE_S
 from csperf.workflows.project.files import is_inside, start_of
+from csperf.workflows.project.programs import output_in
 
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
 _IGNORES_THE_HOOK = re.compile(r"-[bBdOPqsuv]*[IE][A-Za-z]*")
@@ -90,18 +89,8 @@ def _import_path(python: str) -> tuple[str, ...]:
 @functools.lru_cache(64)
 def _import_path_when(python: str, *_modified: int) -> tuple[str, ...]:
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    try:
-        listed = subprocess.run(
-            [python, "-c", _LIST_PATH],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=PATIENCE_S,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ()
-    return tuple(filter(os.path.isabs, os.fsdecode(listed.stdout).split("\0")))
+    listed = output_in(environment, ".", python, "-c", _LIST_PATH)
+    return tuple(filter(os.path.isabs, listed.split("\0")))
 
 
 def _read_packages(folder: Path, top: str, found: Installs) -> None:
