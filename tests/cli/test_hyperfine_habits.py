@@ -38,6 +38,9 @@ def rewritten(line):
         ("compare -P n 1 3 x", "compare --vary=param.n=1,2,3 x"),
         ("compare -P n 0.3 0.7 -D 0.2 x", "compare --vary=param.n=0.3,0.5,0.7 x"),
         ("compare -P n -1 1 x", "compare --vary=param.n=-1,0,1 x"),
+        ("run -L n 'a b' -n 'x{n}' 'x {n}'", "run '--name=xa b' 'x a b'"),
+        ("compare -L n 1,2 -p a -p 'b {n}' x{n}", "compare x1 x2 --prepare=a '--prepare=b 2'"),
+        ("compare -L token 'abcd1$,abcd2$' x", "compare '--vary=param.token=abcd1$,abcd2$' x"),
         ("tune -L n 1,2 -r 3 x", "tune --repeat=3 --vary=param.n=1,2 x"),
         (
             "compare -L f '-a -b,,1..3' -p 'p {f}' 'x {f}'",
@@ -74,6 +77,9 @@ def test_several_names_go_to_the_variants_that_hyperfine_gives_them():
         ("compare -D 2 a b", "add -P"),
         ("compare -L n 'a b,c' --setup 'make {n}' x", "--vary=param.n"),
         ("bisect a..b x -L n 1,2", "one thing"),
+        ("compare -L token abcd1,abcd2 -n a -n b 'x {token}'", "holds a secret"),
+        ("'sleep 1' 'sleep 2'", "begin with `csperf run`"),
+        ("-w 3 true", "begin with `csperf run`"),
         ("run -r 2 --repeat 3 true", "twice"),
     ],
 )
@@ -144,6 +150,45 @@ def test_a_metric_that_cannot_be_had_fails_before_any_launch():
     assert found.exit_code == 1
     assert "Counters were turned off" in found.comparison.error.message
     assert not Path("a").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("no-such-tool", "not found on PATH"),
+        ("cat ~/no-such-file", "only a shell expands ~"),
+        ("grep -c x /dev/null", "add --ok-exit 1"),
+    ],
+)
+def test_a_failed_command_is_told_its_cause(command, advice):
+    assert advice in api.run(command, warmup=0, repeat=1).summary.error.message
+
+
+@pytest.mark.parametrize("command", ["cat", "grep -r . {}"])
+def test_setups_that_write_one_input_are_refused(command, tmp_path, monkeypatch):
+    for name in ("project", "data"):
+        Path(name).mkdir()
+    monkeypatch.chdir("project")
+    data = tmp_path / "data"
+    given = {"stdin_file": data / "x"} if command == "cat" else {}
+    found = api.compare(
+        command.format(data), vary=["param.n=1,2"], setup=f"seq {{n}} > {data}/x", **given
+    )
+    assert "overwrite each other" in found.comparison.error.message
+
+
+def test_a_baseline_that_a_sweep_would_not_use_is_refused():
+    with pytest.raises(api.CsperfError, match="to compare along it"):
+        api.compare("true {n}", "true a{n}", vary=["param.n=1,2"], baseline="n=2")
+
+
+def test_one_word_can_be_a_script():
+    assert api.run("true;true", shell=True, warmup=0, repeat=1).summary.status == "ok"
+
+
+def test_two_exports_cannot_share_a_file(csperf):
+    done = csperf("run", "true", "--export-json=x", "--export-csv=./x", code=2)
+    assert "one file" in done.stderr
 
 
 def test_run_takes_one_command():

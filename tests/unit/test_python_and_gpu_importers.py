@@ -7,6 +7,7 @@ import pytest
 
 from csperf.model.comparison import Criteria, OutputRules
 from csperf.model.errors import StorageError
+from csperf.report.comparison_summary import difference_table
 from csperf.report.export_figures import figures_of
 from csperf.report.exports import FORMATS
 from csperf.report.run_summary import run_summary
@@ -64,6 +65,28 @@ def test_what_pyperf_counted_is_never_a_time(unit, metric):
     (pair,) = diffed(one, other).comparisons
     assert (pair.metric, pair.baseline_median, pair.gate) == (metric, 1004, "fail")
     assert opened(one).runs[0].summary.median_execution_time_ms == 500
+
+
+def test_a_whole_worker_is_not_set_against_one_call():
+    timed, tracked = (pyperf(*([n + 1] for n in range(9)), unit=it) for it in ("second", "byte"))
+    (pair,) = diffed(timed, tracked).comparisons
+    assert (pair.verdict, pair.ratio) == ("invalid", None)
+    assert "whole worker" in pair.statement
+
+
+def test_a_long_name_stays_whole_among_others():
+    name = f"sort {'Key=I32 ' * 20}Elements=2^28"
+    content = pyperf([1])
+    content["benchmarks"][0]["metadata"]["name"] = name
+    assert "Elements=2^28" in "".join(run_summary(opened(content).runs[0], among_others=True))
+
+
+def test_flags_that_differ_only_in_their_repeats_do_not_read_alike():
+    flags = " ".join(f"-flag{n}" for n in range(30))
+    before, after = (" ".join(["-Wall", *[flags] * times]) for times in (4, 3))
+    found = diffed(pyperf([1], python_cflags=before), pyperf([1], python_cflags=after))
+    (row,) = difference_table(found.differences)[1:]
+    assert (row.count("-flag0"), "#2" in row) == (1, False)
 
 
 def test_a_newer_pyperf_is_refused():

@@ -8,6 +8,7 @@ import click
 
 from csperf.cli.options import option_names
 from csperf.cli.repeats import options_in, refuse_conflicting_repeats
+from csperf.model.errors import UsageError
 
 
 def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, list[str]]:
@@ -24,11 +25,20 @@ def dispatch(group: click.Group, arguments: list[str]) -> tuple[click.Group, lis
 
         command = old_command(name, command)
         if command is None:
+            _refuse_a_bare_command(name)
             return group, arguments
         words = spelt_in_full(name, command, words)
         group = click.Group(commands={name: command}, context_settings=group.context_settings)
     refuse_conflicting_repeats(command, words)
     return group, [name, *words]
+
+
+def _refuse_a_bare_command(first: str) -> None:
+    """hyperfine has no commands of its own, so its users begin with theirs, or with a flag."""
+    if " " in first.strip() or re.match(r"-[wrpscnLPN]|--(?:warmup|runs|prepare|export-)", first):
+        raise UsageError(
+            "begin with `csperf run` to measure one command, or with `csperf compare` for several"
+        )
 
 
 def _has_other_options(command: click.Command, words: Sequence[str]) -> bool:

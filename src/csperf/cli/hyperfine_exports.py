@@ -1,5 +1,6 @@
 """The files of --export-json, --export-csv and --export-markdown."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from csperf.report.hyperfine_files import (
     hyperfine_json,
     hyperfine_markdown,
 )
+from csperf.store.files import is_stream
 from csperf.store.saved import Loaded, SavedRun
 from csperf.workflows.saved.exclusions import with_exclusions
 from csperf.workflows.saved.output_file import claim_output, write_output
@@ -39,6 +41,11 @@ class HyperfineExports:
             raise OptionError("an export needs launches; leave out {build_only} and {plan_only}")
         if list(map(str, self._paths.values())).count(_STANDARD_OUTPUT) + values[table.JSON] > 1:
             raise OptionError("standard output holds one document; give the exports files")
+        output = values[table.OUTPUT] if values.command == "run" else None
+        files = [it for it in (*self._paths.values(), output) if it]
+        real = [os.path.realpath(path) for path in files if not is_stream(path)]
+        if len(set(real)) < len(real):
+            raise OptionError("two results would go to one file; give each a name of its own")
         for option, path in self._paths.items():
             if str(path) != _STANDARD_OUTPUT:
                 claim_output(path, inputs, option.flag)

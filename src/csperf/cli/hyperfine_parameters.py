@@ -2,12 +2,14 @@
 
 import itertools
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
 from csperf.model.errors import UsageError
 from csperf.model.limits import MAX_LISTED_VALUES, MAX_VARIANTS
+from csperf.model.secret_forms import names_a_secret
 
 # hyperfine puts a value into the command's text, and --vary into one word of it. For such a value
 # that is the same, and it is not read as a range.
@@ -27,7 +29,12 @@ class Parameter:
     @property
     def suits_an_axis(self) -> bool:
         is_name = self.name.isascii() and self.name.isidentifier()
-        return is_name and all(map(_ONE_WORD.fullmatch, self.values))
+        return self.is_secret or (is_name and all(map(_ONE_WORD.fullmatch, self.values)))
+
+    @property
+    def is_secret(self) -> bool:
+        """Only its name says so, and a command's text would lose that."""
+        return any(names_a_secret(self.name, value) for value in self.values)
 
 
 def listed(name: str, text: str) -> Parameter:
@@ -65,17 +72,24 @@ def with_parameters(
     """The words for `compare`. Each of `options` holds its value."""
     if len({parameter.name for parameter in parameters}) < len(parameters):
         raise UsageError("-L or -P names one parameter twice; give all of its values at once")
-    # Several names follow hyperfine's order of the variants, which is not that of --vary.
-    if not commands or (len(names) <= 1 and all(it.suits_an_axis for it in parameters)):
+    preparations = [word for word in options if word.startswith("--prepare=")]
+    # Several of these follow hyperfine's order of the variants, which is not that of --vary.
+    are_shared = max(len(names), len(preparations)) <= 1
+    if not commands or (are_shared and all(it.suits_an_axis for it in parameters)):
         axes, labels = (it.as_axis for it in parameters), (f"--label={name}" for name in names)
         return [*options, *axes, *labels, *commands, *program]
-    preparations = [word for word in options if word.startswith("--prepare=")]
+    if secret := next((it.name for it in parameters if it.is_secret), None):
+        raise UsageError(
+            f"{secret} holds a secret, which is kept out of the results only as an axis; give -n "
+            "and --prepare once, and use --vary param.NAME=... for the other parameters"
+        )
     shared = [word for word in options if word not in preparations]
     for parameter, word in itertools.product(parameters, (*shared, *program)):
         if f"{{{parameter.name}}}" in word:
             raise UsageError(
                 f"with these values or names, -L fills {{{parameter.name}}} only in the commands, "
-                f"-n and --prepare; use {parameter.as_axis}, which puts a value into one word"
+                f"-n and --prepare; use {shlex.quote(parameter.as_axis)}, which puts a value into "
+                "one word"
             )
     variants = list(itertools.islice(_variants(parameters, commands), MAX_VARIANTS + 1))
     words = [_filled(command, values) for command, values in variants]
@@ -84,6 +98,12 @@ def with_parameters(
             raise UsageError(f"give -n and --prepare once, or for each of {len(variants)} variants")
         words += (_filled(word, it[1]) for word, it in zip(itertools.cycle(own), variants))
     return [*shared, *words, *program]
+
+
+def with_only_values(parameters: Sequence[Parameter], words: Sequence[str]) -> list[str]:
+    """For parameters that have one value each."""
+    values = {parameter.name: parameter.values[0] for parameter in parameters}
+    return [_filled(word, values) for word in words]
 
 
 def _variants(

@@ -7,7 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from csperf.cli import console
-from csperf.cli.hyperfine_parameters import Parameter, listed, scanned, with_parameters
+from csperf.cli.hyperfine_parameters import (
+    Parameter,
+    listed,
+    scanned,
+    with_only_values,
+    with_parameters,
+)
 from csperf.model.errors import UsageError
 from csperf.model.record import Notice
 
@@ -111,6 +117,10 @@ def _with_axes(
         return command, [*line.options, *axes, *named, *line.operands, *line.program]
     if command == "run" and len(line.operands) > 1:
         raise UsageError("-L and -P make several variants; use `csperf compare`")
+    if command == "run" and all(len(it.values) == 1 and not it.is_secret for it in parameters):
+        named = [f"--name={name}" for name in line.names]
+        words = [*line.options, *named, *line.operands, *line.program]
+        return command, with_only_values(parameters, words)
     words = with_parameters(parameters, line.options, line.operands, line.names, line.program)
     return "compare", words
 

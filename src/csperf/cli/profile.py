@@ -55,7 +55,7 @@ def command(result: Path, as_json: bool) -> None:
         is_folded = 1 < len(skipped) < len(loaded.runs)
         shown = [saved for saved in loaded.runs if not (is_folded and saved in skipped)]
         for position, saved in enumerate(shown):
-            console.show([""] * bool(position) + run_summary(saved))
+            console.show([""] * bool(position) + run_summary(saved, len(shown) > 1))
             console.warn(warning for warning in saved.run.warnings if warning not in said)
             said.update(saved.run.warnings)
             if error := saved.run.error:

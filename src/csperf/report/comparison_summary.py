@@ -1,5 +1,6 @@
 """A comparison, for a terminal."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from csperf.model.comparison import Comparison, Difference, Pair, Sweep
@@ -27,6 +28,7 @@ from csperf.report.comparison_words import (
 )
 from csperf.report.explanation_summary import explanation_lines
 from csperf.report.layout import (
+    clipped,
     columns,
     dim,
     labelled,
@@ -103,6 +105,12 @@ def _both_values(found: Difference, room: int) -> list[str]:
     """Long ones keep the parts in which they differ."""
     values = [value or "none" for value in (found.baseline, found.candidate)]
     short = shorten(values, room)
+    if any(value.endswith(" #2") for value in short.of.values()):
+        # Such as flags that one side repeats more often, which no single word tells apart.
+        ours, theirs = (Counter(value.split()) for value in values)
+        if ours != theirs:
+            own = (" ".join(it.elements()) for it in (ours - theirs, theirs - ours))
+            return [clipped(f"… {words}".strip(), room) for words in own]
     if short.shared:
         short = shorten(values, room - 2)
     return ["… " * bool(short.shared) + short.of[value] for value in values]
@@ -152,7 +160,7 @@ def _statements(comparison: Comparison, sweep: Sweep | None) -> Iterator[str]:
     for crossover in sweep.crossovers if sweep else ():
         yield from wrapped(crossover_text(crossover, sweep.axis if sweep else ""), "  ")
     if sweep and not sweep.crossovers:
-        yield from wrapped("No variant overtakes another in this range.", "  ")
+        yield from wrapped("No variant was shown to overtake another in this range.", "  ")
 
 
 def _facts(comparison: Comparison) -> Iterator[str]:

@@ -15,7 +15,17 @@ from csperf.model.text import counted, duration, four_digits, printable, size, t
 from csperf.model.trace import PROVEN
 from csperf.report.build_words import unknown_reasons
 from csperf.report.kernel_tables import kernel_table, phase_table, resource_table
-from csperf.report.layout import bold, clipped, dim, labelled, styled, table, unstyled
+from csperf.report.layout import (
+    bold,
+    clipped,
+    columns,
+    dim,
+    labelled,
+    styled,
+    table,
+    unstyled,
+    wrapped,
+)
 from csperf.report.run_facts import build_facts, host_clock_covers, other_figures
 from csperf.store.saved import SavedRun
 
@@ -29,7 +39,7 @@ _STOPS = {
 }
 
 
-def run_summary(saved: SavedRun) -> list[str]:
+def run_summary(saved: SavedRun, among_others: bool = False) -> list[str]:
     run, device = saved.run, saved.summary.device
     clocks = [metric for metric in (HOST_TIME, DEVICE_TIME) if metric.series(run.launches)]
     if device is None and DEVICE_TIME in clocks:
@@ -38,7 +48,7 @@ def run_summary(saved: SavedRun) -> list[str]:
         clocks[-1] = replace(DEVICE_TIME, label="in kernels")
     has_samples = not (saved.imported and saved.imported.aggregates)
     sections = [
-        [_title(saved)],
+        _title(saved, among_others),
         _clock_table(run, clocks) if has_samples else _aggregates_table(saved),
         [line for metric in clocks for line in _histogram(metric, metric.series(run.launches))],
         kernel_table(device.kernels, device.clock) if device and run.kernel is None else [],
@@ -59,7 +69,7 @@ def _benchmark_table(saved: SavedRun) -> list[str]:
     return named_table(benchmark_rows(saved))
 
 
-def _title(saved: SavedRun) -> str:
+def _title(saved: SavedRun, among_others: bool) -> list[str]:
     run, summary = saved.run, saved.summary
     facts = [run.plan.backend]
     if saved.imported and (given := saved.imported.aggregates):
@@ -78,8 +88,10 @@ def _title(saved: SavedRun) -> str:
     elif saved.exclusion:
         status = "  " + styled(saved.exclusion.code.replace("_", " "), "red", "bold")
     details = f"({', '.join(facts)})"
-    room = 79 - len(details) - len(unstyled(status))
-    return f"{bold(clipped(run.plan.name, max(room, 12)))} {dim(details)}{status}"
+    room = max(columns() - 1 - len(details) - len(unstyled(status)), 12)
+    if among_others and len(run.plan.name) > room:  # any part may be what tells it from them
+        return [*map(bold, wrapped(printable(run.plan.name))), f"{dim(details)}{status}"]
+    return [f"{bold(clipped(run.plan.name, room))} {dim(details)}{status}"]
 
 
 def _clock_table(run: Run, clocks: Sequence[Metric]) -> list[str]:

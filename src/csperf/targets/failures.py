@@ -1,5 +1,7 @@
 """Explains a launch that failed."""
 
+import os
+
 from csperf.model.errors import CsperfError, LaunchError, TimeLimitError
 from csperf.model.launch import Launch
 from csperf.model.plan import Plan
@@ -23,9 +25,16 @@ def launch_failure(plan: Plan, launch: Launch, number: int, said: bytes) -> Cspe
             f"{subject} was stopped at the limit of {plan.timeout_s:g} s; raise --timeout, or look "
             f"for a hang{excerpt(said)}"
         )
-    ending = f"exited with code {launch.exit_code}"
+    ending, words = f"exited with code {launch.exit_code}", plan.arguments
     if launch.signal is not None:
         ending = f"was killed by {signal_name(launch.signal)}"
-    elif launch.timed and not said and plan.kernel is None and plan.function is None:
+    elif not plan.shell and any(it.startswith("~") and os.fsencode(it) in said for it in words):
+        fix = "only a shell expands ~, so write the whole path, or add --shell"
+    elif launch.timed and plan.kernel is None and plan.function is None and _may_answer(launch):
         fix = f"{fix}, or add --ok-exit {launch.exit_code} if that is expected"
     return LaunchError(f"{subject} {ending}; {fix}{excerpt(said)}")
+
+
+def _may_answer(launch: Launch) -> bool:
+    """Whether its exit code could be a result, as that of `diff` or of `grep -c` is."""
+    return launch.stderr is None and (launch.stdout is None or launch.exit_code == 1)

@@ -74,6 +74,22 @@ def in_groups(
     return ordered
 
 
+def check_baseline_in_sweep(
+    request: Request,
+    axis: str,
+    bases: Sequence[Base],
+    combinations: Sequence[Combination],
+    names: VariantNames,
+) -> None:
+    """For a sweep along `axis` whose contenders meet only at each of its values."""
+    if set(_chosen(request, bases, combinations, names)) == {axis}:
+        raise OptionError(
+            "the variants meet at each value of {axis}, so that {baseline} would change nothing; "
+            "add {by} {axis} to compare along it",
+            axis=short_name(axis),
+        )
+
+
 def _led_by(first: int, group: Sequence[int], combinations: Sequence[Combination]) -> list[int]:
     """As if each of its values had been listed first, so that it leads at each point of a sweep."""
     leading = combinations[first].coordinates

@@ -28,7 +28,11 @@ from csperf.workflows.compare.axes import (
     with_values,
     work_of,
 )
-from csperf.workflows.compare.baselines import axis_to_compare_by, in_groups
+from csperf.workflows.compare.baselines import (
+    axis_to_compare_by,
+    check_baseline_in_sweep,
+    in_groups,
+)
 from csperf.workflows.compare.bases import Base, read_bases
 from csperf.workflows.compare.combinations import VARIANT, Combination, multiplied
 from csperf.workflows.compare.labels import VariantNames
@@ -170,6 +174,8 @@ def plan_variants(
     if request.paired_as:
         return _paired_as(request.paired_as, variants, secrets)
     pairs, sweep = _pairs(request, by, list(map(len, groups)), places, names)
+    if sweep and len(sweep.contenders) > 1 and not by:
+        check_baseline_in_sweep(request, sweep.axis, bases, combinations, names)
     matrix = VariantMatrix(variants, pairs, sweep, secrets, by)
     changes = [_change(request, matrix, pair, places, names) for pair in matrix.all_pairs()]
     matrix = replace(matrix, changes=changes)

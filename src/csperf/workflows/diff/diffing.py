@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import msgspec
 
@@ -27,7 +28,7 @@ from csperf.model.comparison import (
     Variant,
 )
 from csperf.model.errors import ExitCode
-from csperf.model.metrics import Metric, metrics_to_judge
+from csperf.model.metrics import HOST_TIME, Metric, metrics_to_judge
 from csperf.model.plan import MetricChoice
 from csperf.model.record import Notice
 from csperf.model.run_record import Run
@@ -137,8 +138,21 @@ def _tests(benchmark: _JudgedBenchmark, rules: OutputRules) -> Iterator[tuple[Pa
         if has_two_directions(matched, metric.name) and not second.invalid_reason:
             reason = f"Only one side of {matched.name} has --higher-is-better for its {metric.name}"
             candidate = replace(second, invalid_reason=("no_ratio", reason))
+        elif metric.name == HOST_TIME.name and (unlike := _unlike_host_times(matched)):
+            candidate = replace(second, invalid_reason=second.invalid_reason or unlike)
         for test in by_benchmark(PairedTest(first, candidate, metric)):
             yield test, benchmark_parity(test, rules) or parity
+
+
+def _unlike_host_times(matched: MatchedBenchmark) -> tuple[Literal["no_ratio"], str] | None:
+    """One tool can time different things under one name, as pyperf does with --track-memory."""
+    first, second = matched.baseline.imported, matched.candidate and matched.candidate.imported
+    if not (first and second) or first.origin != second.origin or first.covers == second.covers:
+        return None
+    return "no_ratio", (
+        f"The host time of {matched.names[0]} {first.covers}, but that of {matched.names[1]} "
+        f"{second.covers}"
+    )
 
 
 def _variants(benchmark: _JudgedBenchmark) -> Iterator[Variant]:

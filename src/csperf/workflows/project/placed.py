@@ -105,7 +105,7 @@ class PlacedVariant:
             sources = (it.path for it in job.findings.inputs if it.role in ("source", "header"))
             used = (*loaded, *(os.path.join(job.build_directory, it) for it in sources))
             require_own_files(used, tree, tree.paths)
-            self._shared_outputs.require_none([*loaded, *self._named], tree)
+            self._shared_outputs.require_none([*loaded, *self._named, *self._data(job)], tree)
         own = filter(tree.holds, loaded if built else (*programs, *loaded))
         binaries = list(dict.fromkeys((*built, *own)))
         self.binaries = list(map(Path, binaries))
@@ -167,6 +167,14 @@ class PlacedVariant:
         tree = self.build_again(variables)
         tree.remove()
         return tree.set_up.time_ms if tree.set_up else 0.0
+
+    def _data(self, job: Job) -> list[str]:
+        """Its input, and the files of --setup that lie in a directory which the command names."""
+        words = (os.path.normpath(it) for it in command_words(job.plan.arguments))
+        folders = [it for it in words if os.path.isabs(it) and os.path.isdir(it)]
+        made = filter(os.path.isfile, command_words([self.asked.setup or ""]))
+        inside = (path for path in made if any(files.is_inside(path, it) for it in folders))
+        return [*filter(None, [job.stdin_path]), *inside]
 
     def _libraries(self, program: str, job: Job) -> list[str]:
         return libraries(program, job.run_directory, job.environment)

@@ -82,7 +82,10 @@ def _is_command(text: str, draft: Draft, directory: str) -> bool:
     is_like_a_source = bool(source_type(text)) or ".py" in text
     if which(first, directory) or (draft.setup and input_type(first) == UNKNOWN):  # yet unbuilt
         return bool(rest) or not is_like_a_source
-    return bool(rest) and not is_like_a_source
+    # A missing file with some other suffix may be a source in a language that csperf lacks.
+    may_be_a_program = draft.shell or not os.path.splitext(text)[1]
+    is_missing = bool(first) and not os.path.lexists(os.path.join(directory, text))
+    return not is_like_a_source and (bool(rest) or (is_missing and may_be_a_program))
 
 
 def examined(draft: Draft, directory: str) -> Draft:
