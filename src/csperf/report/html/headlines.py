@@ -109,7 +109,7 @@ def comparison_headline(
     else:
         text, notes = _summary(named, comparison.geomeans)
         if sweep and len(sweep.contenders) > 1:
-            notes.append("No variant overtakes another in this range.")
+            notes.append("No variant was shown to overtake another in this range.")
     if error := comparison.error:  # it says why
         notes = [
             it for it in notes if not error.message.startswith(it.removesuffix(" failed.") + ":")
