@@ -4,7 +4,10 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
+from csperf.model.record import Notice
+from csperf.model.suite import Member
 from csperf.report.html.page import render
 from csperf.store.saved import Loaded
 from csperf.workflows.saved.loading import load
@@ -13,7 +16,7 @@ from support import FIXTURES
 from support.foreign import hyperfine_2
 from support.pages import compared, member, suite_of
 from support.suites import benchmark
-from support.tunings import won, worked
+from support.tunings import raced, won, worked
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -159,9 +162,25 @@ CLIPPED = """() => [...document.querySelectorAll("main *")]
     .map(it => it.outerHTML.slice(0, 80))"""
 
 
+MARKUP = "\"'></script></td><img src=x id=mark>`<i id=mark>` {{ 7 }} " + "x" * 150
+
+
+def awkward_results():
+    """Every name and message is markup, and too long for a line."""
+    comparison = raced(*(({MARKUP: f"{MARKUP}{at}"}, time) for at, time in enumerate((3, 1, 9))))
+    warnings = (Notice(MARKUP, MARKUP),)
+    comparison = replace(comparison, name=MARKUP, comparisons=comparison.comparisons[:2])
+    members = [member(f"{MARKUP}{at}", comparison, warnings=warnings) for at in range(6)]
+    members.append(Member(name=MARKUP, status="failed", exit_code=1, error=warnings[0]))
+    return [
+        Loaded((), replace(comparison, warnings=warnings)),
+        Loaded((), suite=replace(suite_of(members), name=MARKUP)),
+    ]
+
+
 @pytest.fixture(scope="module")
 def large(browser, tmp_path_factory):
-    """Opens a suite of 30 by 4, a tuning of 200, a 2 x 2 matrix, or every stored kind."""
+    """Opens a suite of 30 by 4, a tuning of 200, a 2 x 2 matrix, or several results."""
     members = [
         member(f"floyd-warshall-{n}", compared(n * 0.07, n * 0.06, n * (0.06 + n / 1e3), n * 0.07))
         for n in range(1, 31)
@@ -177,6 +196,7 @@ def large(browser, tmp_path_factory):
         "matrix": [Loaded((), compared(10, 9, 12, 10))],
         "stored": [load(it, with_findings=True) for it in sorted(FIXTURES.glob("format-1/*"))],
     }
+    results["awkward"] = awkward_results()
     directory = tmp_path_factory.mktemp("pages")
     for kind, loaded in results.items():
         (directory / f"{kind}.html").write_text(render(loaded))
@@ -201,7 +221,7 @@ def column(table, name):
     return table.locator(f".rows tr:visible td[data-name='{name}']").all_inner_texts()
 
 
-@pytest.mark.parametrize("kind", ["suite", "tuning", "matrix", "stored"])
+@pytest.mark.parametrize("kind", ["suite", "tuning", "matrix", "stored", "awkward"])
 def test_the_answer_is_on_the_first_screen_and_nothing_is_clipped(large, kind):
     page = large(kind)
     for width in (1200, 360):
@@ -209,6 +229,7 @@ def test_the_answer_is_on_the_first_screen_and_nothing_is_clipped(large, kind):
         assert page.locator(".headline:visible").count() == 1
         assert page.locator("table.data").first.bounding_box()["y"] < 750
     unfold(page)
+    assert page.locator("#mark").count() == 0
     for width in (360, 720, 1060):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(CLIPPED) == []

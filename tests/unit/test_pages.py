@@ -177,6 +177,13 @@ def test_a_run_that_does_not_stand_has_no_time_in_its_headline():
     assert findings(view)["Answer"][0] == "bad"
 
 
+def test_drift_is_in_a_runs_headline():
+    saved = saved_run(range(10, 20))
+    drifting = replace(saved.summary, warnings=(Notice("drift", "They rose."),))
+    headline = run_view(replace(saved, summary=drifting)).headline
+    assert (headline.tone, headline.text.endswith("; but times drifted.")) == ("warn", True)
+
+
 def test_nights_of_one_name_are_dated_and_in_order():
     page = render([night(day) for day in (6, 1, 2, 3, 4, 5)])
     assert "<h1>fake: 6 runs, 2026-03-01 to 2026-03-06</h1>" in page

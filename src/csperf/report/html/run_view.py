@@ -26,6 +26,8 @@ _STATUS_TONES: dict[str, Tone] = {
     **dict.fromkeys(("ok", "planned", "built"), "neutral"),
     **dict.fromkeys(("interrupted", "unverified", "different answer"), "warn"),
 }
+# With these warnings one median and its interval mislead.
+_AGAINST_THE_MEDIAN = ("drift", "two_modes")
 _STATUS_WORDS = {
     "planned": "It was only planned, and nothing ran.",
     "built": "It was only built, and nothing ran.",
@@ -76,7 +78,8 @@ def run_headline(saved: SavedRun) -> Headline:
     text, *others = claims
     if run.proof.outcome in PROVEN:
         text += ", on a GPU" if run.proof.outcome == "gpu" else ", on a CPU device, not a GPU"
-    doubts = ", and ".join(run_doubts(saved))
+    misleading = (it for it in saved.summary.warnings if it.code in _AGAINST_THE_MEDIAN)
+    doubts = ", and ".join((*run_doubts(saved), *evidence.noise_words(misleading)))
     is_noisy = evidence.noise_words(saved.summary.warnings) or _lacks_interval(figures[0])
     return Headline(
         "warn" if doubts or is_noisy else "neutral",

@@ -15,6 +15,9 @@ def sweep_charts(comparison: Comparison) -> Iterator[Plot]:
     sweep = comparison.sweep
     if sweep is None or len(sweep.points) * len(sweep.contenders) <= 2:  # one ratio says it
         return
+    has_gaps = any(pair.benchmark and pair.ratio is None for pair in comparison.all_pairs())
+    if has_gaps or comparison.unjudged_benchmarks:  # the means are of different benchmarks
+        return
     # Along a sweep the answers may well differ. At one point they may not.
     excluded = {name for name, why in exclusions(comparison).items() if why.is_invalid}
     excluded |= {
