@@ -43,9 +43,9 @@ def test_fortran_is_built_in_the_order_of_its_modules(write):
         "main.f90": "program p; USE :: &\n & Top, only: f\nend",
         "deep.f90": "submodule (top:impl) deep\nend",
         "impl.f90": "submodule (top) impl\ncontains\nmodule procedure f\nend procedure\nend",
-        "top.f": "      MODULE TOP ! the interface\n      INCLUDE 'uses.inc'\n      END",
+        "top.f": "      MODULE TOP ! the top\n      INCLUDE\nC x\n     1 'uses.inc'\n      END",
         "uses.inc": "      use, non_intrinsic :: base\n      use, intrinsic :: iso_c_binding",
-        "base.f90": "! use top\nmodule base\nend module base",
+        "base.f90": "\ufeffmodule base\n! use top\nend module base",
     }
     write(files)
     found = {name: read_source(name, (), ".") for name in files if name != "uses.inc"}
@@ -54,6 +54,22 @@ def test_fortran_is_built_in_the_order_of_its_modules(write):
     assert order.index("impl.f90") < order.index("deep.f90")
     assert (found["top.f"].included, found["top.f"].uses) == (["uses.inc"], {"base.mod"})
     assert found["impl.f90"].defines == {"top@impl.smod"}
+
+
+@pytest.mark.needs("gfortran")
+def test_the_preprocessor_is_not_added_where_it_would_drop_code(write):
+    harmless = "print *, '!/*' ! a /* b */\n! /\\\n! art\ncall f('/*')\n"
+    for name, text in (
+        ("a.f90", f"{harmless}x = 1 ! in/*.dat\nx = 2\n! out/*/"),
+        ("a.f90", f"{harmless}! C:\\\nx = 2"),
+        ("a.f", "\n\nC /\\\nC art\nC in/*.dat"),
+    ):
+        write({name: text, name.upper(): text})
+        with pytest.raises(BuildError, match=f"comment at {name}:5;"):
+            recipe((name,), "-DN=1")
+        assert "-cpp" not in recipe((name,)).steps[0].command
+        assert "-cpp" in recipe((name,), "-DN=1", "-cpp").steps[0].command
+        assert "-cpp" in recipe((name.upper(),), "-DN=1").steps[0].command
 
 
 @pytest.mark.needs("gfortran", "clang")

@@ -5,12 +5,17 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from csperf.build.flags import split_values
-from csperf.build.fortran_sources import build_order, files_named, read_source
+from csperf.build.fortran_sources import (
+    build_order,
+    files_named,
+    line_that_cpp_misreads,
+    read_source,
+)
 from csperf.build.host_recipe import driver_recipe
 from csperf.build.profiles import with_profile
 from csperf.build.recipe import Recipe, in_folder
@@ -39,8 +44,11 @@ def fortran_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str =
     needs_cpp = any(flag.startswith(("-D", "-U")) for flag in flags) or any(
         source.has_directives for source in found.values()
     )
+    adds_cpp = needs_cpp and not {"-cpp", "-nocpp"} & set(flags)
+    if adds_cpp:
+        _refuse_lost_code(found, directory)
     own_flags = (
-        *(("-cpp",) if needs_cpp and "-nocpp" not in flags else ()),
+        *(("-cpp",) if adds_cpp else ()),
         *("-module" if compiler.family == "other" else "-J", in_folder(_MODULES)),
     )
     ordered = (*build_order(found), *(path for path in plan.sources if path not in found))
@@ -73,6 +81,19 @@ def fortran_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str =
         check=lambda folder: _refuse_stale_modules(earlier, directory, folder / _MODULES),
     )
     return with_profile(with_modules, ordered, directory)
+
+
+def _refuse_lost_code(sources: Iterable[str], directory: str) -> None:
+    """A name in capitals, or .fpp, shows that a file was written for the preprocessor."""
+    for path in sources:
+        extension = os.path.splitext(path)[1]
+        is_plain = extension.islower() and extension != ".fpp"
+        if is_plain and (line := line_that_cpp_misreads(path, directory)):
+            raise BuildError(
+                f"this build needs the preprocessor, which would drop the code after the comment "
+                f"at {path}:{line}; take the /* or the last backslash out of it, or choose with "
+                "--compiler-flag=-cpp or -nocpp"
+            )
 
 
 def _refuse_stale_modules(earlier: Sequence[str], directory: str, fresh: Path) -> None:

@@ -22,6 +22,9 @@ _INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*|[!c*]\$[ \t]+)?include[ \t]*["'<]([^
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 _DIRECTIVE = re.compile(r"^#[ \t]*(?:if|include|define)", re.MULTILINE)
 _CONTINUATION = re.compile(r"&[ \t\r]*(?:!.*)?\n(?:[ \t\r]*(?:!.*)?\n)*[ \t]*&?")
+_FIXED_FORM = (".f", ".for", ".ftn", ".fpp")
+_FIXED_CONTINUATION = re.compile(r"[ \t\r]*\n(?:(?:[cC*!].*|[ \t\r]*)\n)*(?: {5}[^\s0]|\t[1-9])")
+_COMMENT = r"""(?:[^#!'"\n]|'[^'\n]*'|"[^"\n]*")*!"""
 
 
 class FortranSource(msgspec.Struct):
@@ -39,7 +42,10 @@ def read_source(path: str, include_directories: Sequence[str], directory: str) -
     source, waiting = FortranSource(), [path]
     while waiting:
         file = waiting.pop()
-        text = _CONTINUATION.sub("", Path(directory, file).read_text(errors="replace"))
+        text = _text(file, directory)
+        # A .f file may be built with -ffree-form, so it is read in both ways.
+        joined = _FIXED_CONTINUATION.sub(" ", text) if _is_fixed_form(path) else ""
+        text = f"{_CONTINUATION.sub('', text)}\n{joined}"
         source.defines |= {f"{name.lower()}.mod" for name in _MODULE.findall(text)}
         source.uses |= {f"{name.lower()}.mod" for name in _USE.findall(text)}
         for ancestor, parent, name in _SUBMODULE.findall(text):
@@ -54,6 +60,23 @@ def read_source(path: str, include_directories: Sequence[str], directory: str) -
                     source.included.append(found)
                     waiting.append(found)
     return source
+
+
+def line_that_cpp_misreads(path: str, directory: str) -> int | None:
+    """That of a comment whose `/*` or last backslash would make the preprocessor drop code."""
+    comment = f"(?:[cC*]|{_COMMENT})" if _is_fixed_form(path) else _COMMENT
+    no_code = r"[ \t]*(?:!|$)" + "|[cC*]" * _is_fixed_form(path)
+    text = _text(path, directory)
+    found = re.search(rf"^{comment}.*(?:/\*(?!.*\*/)|\\[ \t]*\n(?!{no_code}))", text, re.MULTILINE)
+    return text.count("\n", 0, found.start()) + 1 if found else None
+
+
+def _is_fixed_form(path: str) -> bool:
+    return path.lower().endswith(_FIXED_FORM)
+
+
+def _text(path: str, directory: str) -> str:
+    return Path(directory, path).read_text(encoding="utf-8-sig", errors="replace")
 
 
 def files_named(name: str, places: Sequence[str], directory: str) -> list[str]:
