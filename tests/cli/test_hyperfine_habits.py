@@ -156,6 +156,7 @@ def test_a_metric_that_cannot_be_had_fails_before_any_launch():
     ("command", "advice"),
     [
         ("no-such-tool", "not found on PATH"),
+        ("ls|wc", "add --shell"),
         ("cat ~/no-such-file", "only a shell expands ~"),
         ("grep -c x /dev/null", "add --ok-exit 1"),
     ],

@@ -83,6 +83,8 @@ def _find(command: str, job: Job) -> str:
     fix = "install it, or give its path"
     if os.path.isfile(os.path.join(cwd, command)):
         fix = f"write ./{command} for the file in this directory"
+    elif set(command) & set("|&;<>$`"):
+        fix = "it has shell syntax, so add --shell"
     elif "=" in command:
         fix = f"set variables with --env {command}"
     elif command in ("cd", "exit", "export", "source", "for", "while", "if", "time", "ulimit"):
