@@ -34,7 +34,7 @@ def one_try(directory, sampler, culprit):
     command = [
         *(*denial, CSPERF, "compare", PROGRAMS / SOURCE, f"--compiler-flag=-DSLOW={culprit}"),
         *("--vary", f"define.EXTRA=0,{extra_steps(directory, culprit)}", "--explain", "--json"),
-        *("--max-time", str(VERDICT_SECONDS)),
+        *("--max-time", str(VERDICT_SECONDS), "--compiler", "cc"),  # as it was calibrated
     ]
     done = subprocess.run(command, cwd=directory, check=True, capture_output=True)
     end_ns = time.monotonic_ns()

@@ -19,7 +19,7 @@ from support.gpu import gpu_python, gpus
 # The most telling first, in case time runs out.
 ORDER = (
     *("proof", "bare_kernels", "reference", "clocks", "functions"),
-    *("frameworks", "opencl", "machine", "porting"),
+    *("frameworks", "opencl", "explain", "machine", "porting"),
 )
 # One csperf command may take two minutes more, and making the environment one.
 LAST_START_S = 300

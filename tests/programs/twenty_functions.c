@@ -15,7 +15,7 @@
 static unsigned table[1 << 17];
 static volatile unsigned sink;
 
-#define INTEGERS x = x * 1664525u + 1013904223u
+#define INTEGERS x = (x ^ x >> 7) * 1664525u + 1013904223u
 #define FLOATS y = y * 0.999 + x
 #define LOADS x = table[(x + (unsigned)i * 4099u) % (sizeof table / sizeof *table)] + (unsigned)i
 #define BRANCHES \

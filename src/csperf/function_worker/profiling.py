@@ -22,6 +22,7 @@ from .timing import LOOP_FILE, now_ns
 
 PERIOD_S = 0.0005
 _OURS = os.path.dirname(__file__)
+_COMPREHENSIONS = ("comp>", "<genexpr>")
 _RESUME = dis.opmap.get("RESUME")
 _INSTALLED = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
 # Of the time between two samples. A thread that ran for less was waiting.
@@ -135,7 +136,8 @@ class StackSampler:
             frame = frame.f_back
         frames: list[FrameType] = []
         while frame and frame.f_code.co_filename != LOOP_FILE:
-            frames.append(frame)
+            # Before Python 3.11, a comprehension does not know the function that holds it.
+            frames += [] if _name_of(frame.f_code).endswith(_COMPREHENSIONS) else [frame]
             frame = frame.f_back
         if is_main and frame is None:
             return None
@@ -165,6 +167,6 @@ def _is_starting(frame: FrameType) -> bool:
 def _name_of(code: CodeType) -> str:
     """A comprehension is part of the function that holds it."""
     name: str = getattr(code, "co_qualname", code.co_name)
-    while name.endswith(("comp>", "<genexpr>")) and "." in name:
+    while name.endswith(_COMPREHENSIONS) and "." in name:
         name = name.rpartition(".")[0].replace(".<locals>", "")
     return name.replace(".<locals>", "")

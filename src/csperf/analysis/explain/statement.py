@@ -50,6 +50,8 @@ def notes(pair: Pair, found: Breakdown, named: Sequence[FunctionChange]) -> Iter
     for change in named:
         if change.name == UNKNOWN.name:
             yield f"{change.name} was made at run time, as by a JIT, or its samples were lost."
+        if change.name == "_PyEval_EvalFrameDefault":
+            yield f"{change.name} runs all Python code; compare FILE.py:NAME to see its functions."
     if stripped := [it.name for it in named if _lacks_symbols(it)]:
         yield (
             f"Symbols are missing for {_listed(stripped)}; build without stripping, or install "
