@@ -140,6 +140,8 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
     if pair is None:
         return {}
     low, high = pair.ratio_ci or (None, None)
+    largest_change = pair.explanation.statement if pair.explanation and pair.functions else None
+    note = "; ".join(filter(None, (layout_note(pair), largest_change)))
     return {
         "baseline": pair.baseline,
         "ratio": pair.ratio,
@@ -147,7 +149,7 @@ def _pair_cells(pair: Pair | None) -> dict[str, Cell]:
         "ratio_high": high,
         "verdict": pair.verdict,
         "output_parity": pair.output_parity,
-    } | ({"note": note} if pair.output_parity != "mismatch" and (note := layout_note(pair)) else {})
+    } | ({"note": note} if pair.output_parity != "mismatch" and note else {})
 
 
 def _markdown(results: Sequence[Loaded]) -> str:

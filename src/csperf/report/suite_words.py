@@ -18,6 +18,7 @@ from csperf.report.comparison_words import (
     ratio_text,
     verdict_text,
 )
+from csperf.report.explanation_summary import title_of
 from csperf.report.layout_words import layout_notes
 from csperf.report.scaling_words import curve_text, curve_title, scaling_notes
 
@@ -102,6 +103,12 @@ def suite_facts(suite: Suite) -> Iterator[tuple[str, str]]:
     for member in finished:
         for note in layout_notes(member.comparisons):
             yield "layouts", f"in {member.name}, {note}"
+        for pair in (it for it in member.comparisons if it.verdict in ("faster", "slower")):
+            if pair.explanation:
+                yield (
+                    "functions",
+                    f"in {member.name}, {title_of(pair)}. {pair.explanation.statement}",
+                )
         if launches := launch_counts_text(member.comparisons):
             yield "launches", f"per trial of {member.name}, {launches}"
         for curve in member.scaling.curves if member.scaling else ():
