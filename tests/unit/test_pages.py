@@ -186,7 +186,7 @@ def test_drift_is_in_a_runs_headline():
 
 def test_nights_of_one_name_are_dated_and_in_order():
     page = render([night(day) for day in (6, 1, 2, 3, 4, 5)])
-    assert "<h1>fake: 6 runs, 2026-03-01 to 2026-03-06</h1>" in page
+    assert "<title>fake: 6 runs, 2026-03-01 to 2026-03-06 ·" in page
     assert re.findall(r'href="#run-\d">fake, 2026-03-0(\d)<', page) == [*"123456"]
     assert "csperf history" in page
 
@@ -194,12 +194,12 @@ def test_nights_of_one_name_are_dated_and_in_order():
 def test_of_many_results_each_has_its_headline_and_the_latest_their_details():
     results = [
         Loaded((), replace(compared(10, 5), started_utc=f"2026-03-{day:02}T02:00:00"))
-        for day in range(20, 0, -1)
+        for day in range(1, 21)
     ]
     page = render(results)
-    assert "<h1>race: 20 comparisons, 2026-03-01 to 2026-03-20</h1>" in page
+    assert "<title>race: 20 comparisons, 2026-03-01 to 2026-03-20 ·" in page
     assert page.count('data-name="finding"') == 20
-    assert re.findall(r"<summary>race, 2026-03-(\d\d)", page) == [f"{n:02}" for n in range(9, 21)]
+    assert re.findall(r"<summary>race, 2026-03-(\d\d)", page) == [f"{n:02}" for n in range(20, 8, -1)]
 
 
 def test_dates_are_as_fine_as_it_takes():

@@ -55,7 +55,7 @@ def render(results: Sequence[Loaded], unfolded: bool = False) -> str:
     if runs := [saved for result in plain for saved in result.runs]:
         entries.append(_runs_entry(runs))
     if len({entry.origin.name for entry in entries}) == 1:
-        entries.sort(key=lambda entry: entry.origin.moment)
+        entries.sort(key=lambda entry: entry.origin.moment, reverse=True)
     origins = [origin for entry in entries for origin in entry.origins]
     kinds = {entry.kind for entry in entries}
     noun = kinds.pop() if len(kinds) == 1 else "result"
@@ -168,7 +168,8 @@ def _overview_headline(entries: Sequence[_Entry]) -> Headline:
     tones = [entry.headline.tone for entry in entries]
     troubles: dict[Tone, str] = {"bad": "with a loss or a failure", "warn": "open or in doubt"}
     counts = [f"{tones.count(tone):,} {words}" for tone, words in troubles.items() if tone in tones]
-    is_series = len({(entry.kind, entry.origin.name) for entry in entries}) < len(entries)
+    nightly = [(it.kind, it.origin.name) for it in entries if it.kind in ("comparison", "suite")]
+    is_series = len(set(nightly)) < len(nightly)
     return Headline(
         worst_tone([*tones, "neutral"]),
         f"Separate results, each judged on its own{': ' * bool(counts)}{', '.join(counts)}.",
