@@ -65,7 +65,9 @@ def _unit(series: Series, typical: float) -> tuple[str, float]:
         unit, length = "relative to the first base", 1.0
     elif series.unit == "bytes":
         unit, length = ("MiB", 2.0**20) if typical >= 2**20 else ("KiB", 2.0**10)
-    return ", ".join(filter(None, (series.metric, unit))) + f" ({better} is better)", length
+    return ", ".join(
+        filter(None, (series.metric.replace("_", " "), unit))
+    ) + f" ({better} is better)", length
 
 
 def _order_scale(series: Series) -> Scale:
