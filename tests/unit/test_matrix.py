@@ -202,3 +202,14 @@ def test_a_suites_defaults_apply_only_where_their_axis_is_varied(tmp_path):
     assert not warnings
     raced, _ = read_suite_plan(file, Selection(against="a", commit="a"), warnings.append).tasks
     assert (raced.work.by, raced.work.baseline, len(warnings)) == (None, (), 2)
+
+
+def test_a_variable_of_make_is_no_axis_for_sources_that_do_not_read_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.c").write_text("int main(void) { return 0; }")
+    Path("jit.c").write_text('int main(void) { return !getenv("CC"); }')
+    for variable, axis in (("CFLAGS", "flags"), ("CC", "compiler")):
+        with pytest.raises(UsageError, match=f"own build, .* use --vary {axis}="):
+            planned(f"vary:env.{variable}=a,b", ("a.c",))
+    assert names(planned("vary:env.CC=a,b", ("jit.c",))) == ["CC=a", "CC=b"]
+    assert names(planned("vary:env.CC=a,b prepare:make", ("a.c",))) == ["CC=a", "CC=b"]

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 import msgspec
 
+from csperf.build.sources import source_head
 from csperf.model.errors import UsageError
 from csperf.model.expressions import axis_named, filled, short_name, substituted
 from csperf.model.plan import Draft
@@ -28,6 +29,11 @@ _GROUPS: dict[str, Group] = {
     "flags": "build",
     "define": "build",
     "device": "device",
+}
+# The variables of make and Cargo, by the axis that does their work for sources.
+_BUILD_VARIABLES = {
+    **dict.fromkeys(("CC", "CXX", "FC", "RUSTC"), "compiler"),
+    **{f"{it}FLAGS": "flags" for it in ("C", "CXX", "CPP", "F", "FC", "LD", "RUST")},
 }
 
 
@@ -224,3 +230,23 @@ def require_placeholders(
                 "{vary} param.{key} fills nothing; write {{{key}}} in an argument",
                 key=short_name(axis),
             )
+
+
+def refuse_idle_variables(axes: Sequence[Axis], plans: Sequence[Draft]) -> None:
+    """An `env` axis is set for the launches, so it cannot change how csperf builds sources."""
+    for name in (short_name(axis.name) for axis in axes if axis.name.startswith("env.")):
+        if name in _BUILD_VARIABLES and not any(_may_read(plan, name) for plan in plans):
+            raise OptionError(
+                "{vary} env.{name} does not reach csperf's own build, so the programs would be "
+                "the same; use {vary} {axis}=..., or give your build command as {setup}",
+                name=name,
+                axis=_BUILD_VARIABLES[name],
+            )
+
+
+def _may_read(plan: Draft, variable: str) -> bool:
+    """Whether it runs a command of the user's, or has a source that names the variable."""
+    if "compiler" not in kind_of(plan).groups or plan.setup or plan.prepare or plan.shell:
+        return True
+    texts = (*plan.arguments, *map(source_head, plan.sources))
+    return any(re.search(rf'["${{]{variable}\b', text) for text in texts)

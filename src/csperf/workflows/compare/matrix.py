@@ -24,6 +24,7 @@ from csperf.options.table import CHECK_FILE
 from csperf.workflows.compare.axes import (
     Axis,
     SizeTemplates,
+    refuse_idle_variables,
     require_placeholders,
     with_values,
     work_of,
@@ -319,6 +320,7 @@ def check_bases(request: Request, bases: Sequence[Base]) -> None:
         CHECK_FILE.group in unsuited_groups(base.plan, None) for base in bases
     ):
         raise refusal(CHECK_FILE, bases[0].plan)
+    refuse_idle_variables(request.axes, [base.plan for base in bases])
     require_placeholders(request.axes, [base.plan for base in bases], request.sizes)
 
 
