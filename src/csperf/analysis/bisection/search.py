@@ -3,6 +3,9 @@
 A step keeps the half of a range that holds more of the change. The other half is kept as a lead,
 for when the step proves wrong or the change came in several steps. Only confirmations make claims.
 A change is a log ratio here, positive in the direction that is looked for.
+
+`verify` replays released folders too, so a release that chooses otherwise must keep these choices
+for a bisection whose `tool_version` is older.
 """
 
 import math

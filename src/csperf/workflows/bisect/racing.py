@@ -81,7 +81,7 @@ class Racer:
 
     def _criteria(self, request: RaceRequest) -> Criteria:
         given = self._job.compared.criteria
-        rounds = given.max_rounds
+        rounds = given.max_rounds and given.max_rounds * self._allowance(request)
         if rounds and request.most_rounds:
             layouts = 1 if given.layouts == "auto" else given.layouts
             rounds = min(rounds, max(request.most_rounds, layouts))
@@ -99,6 +99,8 @@ class Racer:
         job, plan = self._job, self._job.plan
         rounds = criteria.max_rounds or _enough_for_an_interval(plan.schedule.repeat, request)
         schedule = replace(plan.schedule, repeat=rounds)
+        if schedule.max_time_s:
+            schedule = replace(schedule, max_time_s=schedule.max_time_s * self._allowance(request))
         if request.stage == "step":
             plan = replace(plan, timeout_s=self._timeout_s(earlier[0]))
             if job.values[table.WARMUP] is None:
@@ -109,6 +111,12 @@ class Racer:
             plan = replace(plan, arguments=(*plan.arguments, filter_argument(benchmark)))
         # New seeds, so that a confirmation shares no layout or padding with the steps.
         return replace(plan, schedule=schedule, seed=plan.seed + 100 * len(earlier))
+
+    def _allowance(self, request: RaceRequest) -> int:
+        """All the steps are in vain if the confirmation, which is stricter, runs out of rounds."""
+        values = self._job.values
+        has_limits = values[table.MAX_ROUNDS] or values[table.MAX_TIME]
+        return 2 if request.stage == "confirmation" and not has_limits else 1
 
     def _timeout_s(self, ends: Race) -> float:
         if self._step_timeout_s is None:
