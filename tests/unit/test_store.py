@@ -32,7 +32,7 @@ def test_each_schema_is_valid(name):
 def test_every_key_of_the_summary_is_required():
     schema = validator("timing_summary").schema
     # Released folders lack these, and must still validate. They are always written.
-    added = {"function", "answer", "throughput"}
+    added = {"function", "answer", "throughput", "benchmarks"}
     assert set(schema["required"]) == set(schema["properties"]) - added
 
 

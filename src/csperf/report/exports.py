@@ -86,8 +86,8 @@ def _csv(results: Sequence[Loaded]) -> str:
             "proof": saved.run.proof.outcome,
             "note": status_note(saved),
             "date": saved.run.started_utc or None,
-            "commit": saved.run.git and saved.run.git.commit,
-            "dirty": saved.run.git and saved.run.git.dirty,
+            "commit": saved.run.git.commit if saved.run.git else None,
+            "dirty": saved.run.git.dirty if saved.run.git else None,
         }
         key = id(saved.run.plan), only_benchmark(saved)
         own = [
