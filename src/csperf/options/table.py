@@ -216,7 +216,8 @@ MAX_ROUNDS = Single(
     types.TRIALS,
     help=f"Stop after this many rounds.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
     help_in={
-        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
+        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_ROUNDS}, and twice that in a "
+        "confirmation]",
         "tune": "For the race, and again for the confirmation.  "
         f"[default: {DEFAULT_RACE_ROUNDS} and {comparison.DEFAULT_MAX_ROUNDS}]",
     },
@@ -229,7 +230,8 @@ MAX_TIME = Single(
     help="Start no trial after this.  "
     f"[default: {plan.DEFAULT_PRECISION_TIME_S:g} with --precision]",
     help_in={
-        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_TIME_S:g}]",
+        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_TIME_S:g}, and twice that in "
+        "a confirmation]",
         "compare": "Start no round after this, unless a verdict needs more.  "
         f"[default: {comparison.DEFAULT_MAX_TIME_S:g}]",
         "tune": "For the race, and again for the confirmation.  "
