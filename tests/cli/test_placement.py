@@ -83,8 +83,8 @@ def test_same_core_confines_a_round_to_one_core_and_then_changes_it(csperf, repo
 
 
 def test_a_system_that_forbids_placing_fails_only_a_placement_that_was_asked_for(csperf, report):
-    source = ROOT / "tests/programs/no_affinity.c"
-    subprocess.run(["cc", source, "-o", csperf.directory / "sandbox"], check=True)
+    source = ROOT / "tests/programs/deny_calls.c", "-DALSO=SYS_sched_setaffinity"
+    subprocess.run(["cc", *source, "-o", csperf.directory / "sandbox"], check=True)
     command = ["./sandbox", sys.executable, "-m", "csperf", "compare", f"{report} 2", f"{report} 2"]
 
     def compare(*options):

@@ -32,12 +32,26 @@ def pair_of(before, after, margin=0.01, **fields):
     ratio = after / before
     verdict = "inconclusive" if abs(ratio - 1) <= margin else ("faster", "slower")[ratio > 1]
     pair = Pair(
-        baseline="old", candidate="new", metric="host_time", unit="ms",
-        clock="host", self_reported=False, higher_is_better=False, rounds=20,
-        baseline_median=before, candidate_median=after, ratio=ratio,
-        ratio_ci=(ratio - margin, ratio + margin), verdict=verdict, interleaved=True,
-        output_parity="match", output=Parity(outcome="match"), identical_builds=False,
-        flaw=None, gate=None, statement="",
+        baseline="old",
+        candidate="new",
+        metric="host_time",
+        unit="ms",
+        clock="host",
+        self_reported=False,
+        higher_is_better=False,
+        rounds=20,
+        baseline_median=before,
+        candidate_median=after,
+        ratio=ratio,
+        ratio_ci=(ratio - margin, ratio + margin),
+        verdict=verdict,
+        interleaved=True,
+        output_parity="match",
+        output=Parity(outcome="match"),
+        identical_builds=False,
+        flaw=None,
+        gate=None,
+        statement="",
     )
     return replace(pair, **fields)
 
@@ -205,6 +219,16 @@ def test_debug_information_decides_on_inlining(inlined, expected):
     assert ("the candidate inlines helper" in pair.explanation.notes[0]) == bool(inlined)
 
 
+@pytest.mark.parametrize(("outer_bytes", "inlined"), [(400, ("helper",)), (95, ())])
+def test_a_caller_whose_code_grew_has_inlined_what_noise_hides(outer_bytes, inlined):
+    sizes = [Symbol("outer", code_bytes=100), Symbol("helper", code_bytes=300)]
+    grown = {"symbols": [Symbol("outer", code_bytes=outer_bytes)]}
+    before, after = {"main>outer": 40, "main>outer>helper": 4}, {"main>outer": 42}
+    pair = pair_of(44, 42, margin=0.1)
+    found = breakdown(pair, profile_of(before, symbols=sizes), profile_of(after, 1, **grown))
+    assert {it.name: it.inlined for it in found.changes}["outer"] == inlined
+
+
 def test_library_code_is_traced_to_its_caller():
     library = {"symbols": [Symbol("[libc.so.6]", "unnamed", "libc.so.6", True)]}
     before = {"main>load>[libc.so.6]": 20, "main>copy>[libc.so.6]": 2}
@@ -223,8 +247,14 @@ def traced(**kernels):
     totals = tuple(KernelTotal(name, 1, time_ms) for name, time_ms in kernels.items())
     time_ms = sum(kernels.values())
     trace = TraceDigest(
-        processes=1, dropped_records=0, kernels_issued=2, kernels_finished=2,
-        devices=(0,), time_ms=time_ms, summed_time_ms=time_ms, operations=(),
+        processes=1,
+        dropped_records=0,
+        kernels_issued=2,
+        kernels_finished=2,
+        devices=(0,),
+        time_ms=time_ms,
+        summed_time_ms=time_ms,
+        operations=(),
         kernels=totals,
     )
     return Launch(role="trial", timed=False, wall_time_ms=100, trace=trace)

@@ -116,3 +116,11 @@ def test_waiting_is_when_every_thread_sleeps():
     events = [event(*it) for it in (*changes, (asleep, 1, 10))]
     assert (waiting_ms(events), waiting_ms(events, 6e6)) == (4, 3)
     assert waiting_ms([*events, event(Kind.GAP, 1, 11)]) is None
+
+
+def test_only_the_end_of_a_benchmarks_launch_counts():
+    maps = [event(Kind.MAP, 1, 0, at, 10, 0, data=b"/gone/%d" % at) for at in (100, 200)]
+    samples = [event(Kind.SAMPLE, 1, ms, 100 if ms < 80 else 200, 1e6) for ms in range(1, 101)]
+    collector = Collector(Binaries())
+    collector.add([*maps, *samples], 150, 1, last_ms=19.5)
+    assert {it.name: ms for it, ms in collector.launches[0].cpu_ms.items() if ms} == {"[200]": 20}

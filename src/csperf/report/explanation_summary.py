@@ -15,7 +15,6 @@ _SOURCES = {
     "perf_event": "sampled with perf_event_open",
     "ptrace": "sampled with ptrace, since perf_event_open is denied",
     "python": "sampled in fresh Python processes",
-    "trace": "traced",
 }
 
 
@@ -72,6 +71,8 @@ def source_text(pair: Pair) -> str:
     if explanation is None or explanation.sampler is None:
         return ""
     rounds = counted(explanation.rounds, "round")
+    if explanation.sampler == "trace":
+        return f"Own time of each kernel; {rounds} traced."
     return f"Own time, without callees; {rounds} {_SOURCES[explanation.sampler]}."
 
 
