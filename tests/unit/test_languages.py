@@ -93,6 +93,14 @@ def test_a_compiler_of_another_language_is_refused(write):
             recipe((source,), compiler=compiler)
 
 
+@pytest.mark.needs("gcc", "rustc")
+def test_the_default_level_overrides_none_in_the_compilers_command(write):
+    write({"a.c": "", "a.rs": ""})
+    assert "-O3" not in recipe(("a.c",), compiler="gcc -O1").steps[0].command
+    in_rust = recipe(("a.rs",), compiler="rustc -C opt-level=1").steps[0].command
+    assert "-Copt-level=3" not in in_rust
+
+
 @pytest.mark.needs("rustc")
 def test_the_usual_flags_are_translated_for_rustc():
     flags = ("-Os", "-march=native", '-DN=a"b', "-DFAST", "-Dwarnings", "-C", "panic=abort")

@@ -33,11 +33,13 @@ class Flags(Record, frozen=True):
     linking: tuple[str, ...]
 
 
-def sort_flags(flags: Sequence[str]) -> Flags:
-    """Keeps their order, and adds the default optimisation unless they choose a level."""
+def sort_flags(flags: Sequence[str], has_level: bool = False) -> Flags:
+    """Keeps their order, and adds the default optimisation unless they choose a level.
+
+    With `has_level`, the compiler's own command has chosen one.
+    """
     compiling: list[str] = []
     linking: list[str] = []
-    has_level = False
     rest = iter(flags)
     for flag in rest:
         group = [flag, next(rest, "")] if flag in _TAKES_NEXT else [flag]

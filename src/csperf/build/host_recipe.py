@@ -43,10 +43,12 @@ def driver_recipe(
     order: Sequence[str] = (),
 ) -> Recipe:
     """`fortran` is that compiler with its own flags. The sources are built in `order`, if given."""
-    flags = sort_flags([*plan.compiler_flags, *extra_flags, *_nvtx_flags(plan, directory)])
     languages = [_LANGUAGES.get(input_type(source)) for source in plan.sources]
     compilers = _compilers(plan, set(filter(None, languages)), directory, fortran and fortran[0])
     linker = compilers.get("fortran") or compilers.get("c++") or compilers["c"]
+    given = (*plan.compiler_flags, *extra_flags, *_nvtx_flags(plan, directory))
+    commands = (compiler.command for compiler in compilers.values())
+    flags = sort_flags(given, all(any(word.startswith("-O") for word in it) for it in commands))
     if fortran and "c++" in compilers:
         flags = Flags(flags.compiling, (*flags.linking, "-lstdc++"))
 

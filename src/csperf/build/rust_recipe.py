@@ -37,7 +37,8 @@ def rust_recipe(plan: Plan, extra_flags: Sequence[str] = (), directory: str = ".
         *(f"-Clink-arg={as_operand(file)}" for file in objects),
     ]
     defaults = []
-    if not any(flag == "-O" or re.match("-Copt[-_]level", flag) for flag in flags):
+    levels = (*_joined(compiler.command), *flags)
+    if not any(flag == "-O" or re.match("-Copt[-_]level", flag) for flag in levels):
         defaults.append("-Copt-level=3")
     if not any(flag.startswith("--edition") for flag in flags):
         defaults.append(f"--edition={_EDITION}")
