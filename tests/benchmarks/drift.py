@@ -1,6 +1,6 @@
 """Tries the drift that `diff` allows on noise that is recorded now."""
 
-from csperf.model.comparison import DEFAULT_DRIFT
+from csperf.model.criteria import DEFAULT_DRIFT
 
 from benchmarks.harness import CSPERF, Figure, compiled, latest_summary, seconds
 from benchmarks.load import MACHINES, machine

@@ -10,7 +10,7 @@ from statistics import fmean, median
 from unittest import mock
 
 from csperf.analysis.samples import median_interval
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.workflows.history.observing import ratio_error
 
 from benchmarks.harness import CSPERF, Figure, seconds_and_peak_mib

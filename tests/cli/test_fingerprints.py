@@ -6,7 +6,7 @@ import shutil
 import msgspec
 import pytest
 
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.suite import Selection
 from csperf.workflows.suite import fingerprint
 from csperf.workflows.suite.planning import read_suite_plan

@@ -4,7 +4,7 @@ import hashlib
 
 from csperf.analysis.parity import output_parity
 from csperf.model.answers import STDOUT, Answer
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 from csperf.system.output_spool import OutputSpool
 
 

@@ -12,7 +12,8 @@ from csperf.analysis.bisection.search import Search
 from csperf.analysis.bisection.stopping import LEVEL, is_side_clear
 from csperf.analysis.verdict import Ratio
 from csperf.model.bisection import Bisection, Commit, Race
-from csperf.model.comparison import Criteria, Pair, Parity
+from csperf.model.comparison import Pair, Parity
+from csperf.model.criteria import Criteria
 from csperf.model.metrics import HOST_TIME
 from csperf.model.record import Notice
 from csperf.model.tuning import Invocation, Objective

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from csperf.function_worker.answers import Recorder
 from csperf.function_worker.seeding import seeded
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 from csperf.targets.function.answer_pair import PairCheck
 from csperf.targets.function.answers import AnswerCheck
 

@@ -9,7 +9,8 @@ from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.engine.loop import Engine
 from csperf.engine.rules import FixedWarmup
 from csperf.engine.verdict_rule import VerdictRule
-from csperf.model.comparison import Criteria, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import Criteria
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Plan

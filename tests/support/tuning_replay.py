@@ -12,7 +12,8 @@ from csperf.analysis.tuning import concluded
 from csperf.engine.loop import Engine
 from csperf.engine.rules import FixedWarmup
 from csperf.engine.verdict_rule import VerdictRule
-from csperf.model.comparison import Criteria, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import Criteria
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME
 from csperf.options.table import DEFAULT_SEARCH_TRIALS, MOST_SEARCH_JOBS

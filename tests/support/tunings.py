@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
 from csperf.analysis.tuning import concluded
-from csperf.model.comparison import Comparison, Criteria, OutputRules, Parity, Variant
+from csperf.model.comparison import Comparison, Parity, Variant
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME
 from csperf.model.record import Notice

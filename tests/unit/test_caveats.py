@@ -5,7 +5,8 @@ import pytest
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.outcome import exit_code
 from csperf.analysis.paired_test import PairedTest, VariantSamples, judge_together
-from csperf.model.comparison import Criteria, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import Criteria
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME
 

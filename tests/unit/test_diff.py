@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import StorageError
 from csperf.workflows.diff.diffing import diff
 from csperf.workflows.diff.matching import matched

@@ -2,7 +2,7 @@
 
 import pytest
 
-from csperf.model.comparison import DEFAULT_DRIFT
+from csperf.model.criteria import DEFAULT_DRIFT
 
 from support.replay import drift_rates, judged_apart, recording
 

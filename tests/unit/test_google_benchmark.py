@@ -11,7 +11,8 @@ from csperf.analysis.benchmarks import by_benchmark
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.run_warnings import run_warnings
 from csperf.engine.verdict_rule import VerdictRule
-from csperf.model.comparison import Criteria, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import Criteria
 from csperf.model.errors import UsageError
 from csperf.model.launch import BenchmarkSample, Launch
 from csperf.model.metrics import HOST_TIME

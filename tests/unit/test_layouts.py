@@ -18,7 +18,7 @@ from csperf.build.padding import Padding, link_flags, padded_functions
 from csperf.build.recipe import in_folder
 from csperf.build.relinking import Relinker, RelinkError
 from csperf.model.answers import STDOUT, Answer
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.launch import Launch
 from csperf.model.layouts import MAX_LAYOUTS, RunLayouts
 from csperf.model.metrics import HOST_TIME

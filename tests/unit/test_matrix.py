@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from csperf.analysis.geomeans import geomeans, geomeans_by_change
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.sweep import crossovers
-from csperf.model.comparison import Criteria, Parity, SweepPoint
+from csperf.model.comparison import Parity, SweepPoint
+from csperf.model.criteria import Criteria
 from csperf.model.errors import UsageError
 from csperf.model.launch import Launch
 from csperf.model.metrics import HOST_TIME

@@ -21,7 +21,7 @@ from csperf.cli import options as click_options
 from csperf.cli import run as run_command
 from csperf.cli.group import group
 from csperf.model.advice import Layout, Parallelism
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import UsageError
 from csperf.model.plan import StoredPlan
 from csperf.model.suite import Selection

@@ -5,7 +5,8 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from csperf.model.comparison import Criteria, Exclusion, Scaling
+from csperf.model.comparison import Exclusion, Scaling
+from csperf.model.criteria import Criteria
 from csperf.model.launch import Launch
 from csperf.model.layouts import PairLayouts
 from csperf.model.plan import MetricChoice, StoredPlan
@@ -199,7 +200,9 @@ def test_of_many_results_each_has_its_headline_and_the_latest_their_details():
     page = render(results)
     assert "<title>race: 20 comparisons, 2026-03-01 to 2026-03-20 ·" in page
     assert page.count('data-name="finding"') == 20
-    assert re.findall(r"<summary>race, 2026-03-(\d\d)", page) == [f"{n:02}" for n in range(20, 8, -1)]
+    assert re.findall(r"<summary>race, 2026-03-(\d\d)", page) == [
+        f"{n:02}" for n in range(20, 8, -1)
+    ]
 
 
 def test_dates_are_as_fine_as_it_takes():

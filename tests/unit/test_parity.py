@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from csperf.analysis.parity import enforced, output_parity
 from csperf.model.answers import NOT_WRITTEN, STDERR, STDOUT, Answer
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 
 from support.answers import answer, parity
 

@@ -13,7 +13,8 @@ from csperf.analysis.shared_core import are_similar, for_placement
 from csperf.engine.loop import Engine
 from csperf.engine.placement import placer_for
 from csperf.engine.rules import FixedRepeat, FixedWarmup
-from csperf.model.comparison import Criteria, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import Criteria
 from csperf.model.errors import LaunchError
 from csperf.model.launch import Launch
 from csperf.model.layouts import RunLayouts

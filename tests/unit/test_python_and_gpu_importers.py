@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import StorageError
 from csperf.report.comparison_summary import difference_table
 from csperf.report.export_figures import figures_of

@@ -8,7 +8,7 @@ import pytest
 from csperf.analysis import ranks
 from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.verdict import Ratio
-from csperf.model.comparison import DEFAULT_DRIFT, Criteria
+from csperf.model.criteria import DEFAULT_DRIFT, Criteria
 
 from support.fakes import FakeClock, FakeTarget
 from support.replay import NOISE, Replayed, compare, drift_rates, rates, replays, suite_rates

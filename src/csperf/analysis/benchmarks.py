@@ -9,16 +9,8 @@ from msgspec.structs import replace
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.variant_samples import samples_of
-from csperf.model.comparison import (
-    Caveat,
-    Comparison,
-    Criteria,
-    InvalidReason,
-    OutputRules,
-    Pair,
-    Parity,
-    UnjudgedBenchmark,
-)
+from csperf.model.comparison import Caveat, Comparison, Pair, Parity, UnjudgedBenchmark
+from csperf.model.criteria import Criteria, InvalidReason, OutputRules
 from csperf.model.launch import BenchmarkSample
 from csperf.model.metrics import of_benchmark
 from csperf.model.record import Notice

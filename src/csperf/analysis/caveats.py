@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from csperf.analysis.verdict import Ratio
-from csperf.model.comparison import DEFAULT_DRIFT, WORST_RECORDED_DRIFT, Caveat, Criteria
+from csperf.model.comparison import Caveat
+from csperf.model.criteria import DEFAULT_DRIFT, WORST_RECORDED_DRIFT, Criteria
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.metrics import Metric

@@ -9,7 +9,7 @@ from typing import Protocol
 from csperf.analysis.ranks import Shift, paired_shift
 from csperf.analysis.replicates import replicate_medians, replicated_shift
 from csperf.analysis.verdict import Ratio, ratio_of
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.launch import Launch
 from csperf.model.layouts import OFFSETS, LayoutRatio, PairLayouts, RunLayouts
 from csperf.model.limits import FEWEST_REPLICATES

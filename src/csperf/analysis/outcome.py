@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from csperf.model.comparison import Criteria, OutputRules, Pair
+from csperf.model.comparison import Pair
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import ExitCode, worst_exit_code
 from csperf.model.record import Notice
 from csperf.model.text import counted

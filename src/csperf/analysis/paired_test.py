@@ -10,7 +10,8 @@ from csperf.analysis.layouts import LayoutRounds, layouts_tried
 from csperf.analysis.replicates import independent_values, round_labels
 from csperf.analysis.setup_builds import have_same_libraries, idle_difference, unchanged_binary
 from csperf.analysis.verdict import Ratio, paired_ratio, summarised_ratio, unpaired_ratio
-from csperf.model.comparison import Caveat, Criteria, InvalidReason, Pair, Parity
+from csperf.model.comparison import Caveat, Pair, Parity
+from csperf.model.criteria import Criteria, InvalidReason
 from csperf.model.function import FunctionSetup
 from csperf.model.launch import Launch
 from csperf.model.layouts import PairLayouts, RunLayouts

@@ -22,7 +22,8 @@ from csperf.model.answers import (
     joined_in_memory,
     pieces,
 )
-from csperf.model.comparison import NumberErrors, OutputRules, Parity, ParityOutcome
+from csperf.model.comparison import NumberErrors, Parity, ParityOutcome
+from csperf.model.criteria import OutputRules
 from csperf.model.limits import KIB, MIB
 from csperf.model.text import counted
 

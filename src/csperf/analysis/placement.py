@@ -8,7 +8,8 @@ import msgspec
 
 from csperf.analysis.core_use import is_parallel, mostly_waits
 from csperf.analysis.shared_core import may_be_similar, use_similar_memory
-from csperf.model.comparison import Comparison, Criteria, Pair
+from csperf.model.comparison import Comparison, Pair
+from csperf.model.criteria import Criteria
 from csperf.model.limits import MAX_SHARING_VARIANTS, MAX_TRIALS
 from csperf.model.metrics import CPU_TIME, HOST_TIME
 from csperf.model.placement import Placement, PlacementChoice, ToSettle

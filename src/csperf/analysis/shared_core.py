@@ -17,7 +17,8 @@ from csperf.analysis.core_use import is_parallel, mostly_waits
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.replicates import replicated_shift
 from csperf.analysis.verdict import Ratio
-from csperf.model.comparison import Criteria, InvalidReason, Pair, Parity
+from csperf.model.comparison import Pair, Parity
+from csperf.model.criteria import Criteria, InvalidReason
 from csperf.model.launch import Launch
 from csperf.model.layouts import PairLayouts
 from csperf.model.metrics import CPU_TIME, HOST_TIME, NAMED, Metric

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from csperf.analysis.paired_test import VariantSamples
-from csperf.model.comparison import InvalidReason
+from csperf.model.criteria import InvalidReason
 from csperf.model.errors import SkippedError, WrongAnswerError
 from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Settings

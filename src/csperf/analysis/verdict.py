@@ -10,7 +10,8 @@ import numpy as np
 from csperf.analysis.ranks import Shift, paired_shift, unpaired_shift
 from csperf.analysis.replicates import replicated_shift, student_quantile
 from csperf.analysis.samples import robust_deviation
-from csperf.model.comparison import Criteria, GateOutcome, Interval, Verdict
+from csperf.model.comparison import GateOutcome, Interval, Verdict
+from csperf.model.criteria import Criteria
 from csperf.model.limits import FEWEST_FOR_STANDARD_ERROR
 
 

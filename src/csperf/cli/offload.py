@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from csperf.cli import console, options
-from csperf.model.comparison import DEFAULT_MAX_ROUNDS, Criteria
+from csperf.model.criteria import DEFAULT_MAX_ROUNDS, Criteria
 from csperf.options import table
 from csperf.options.records import draft_from, output_rules_from
 from csperf.report.offload_summary import offload_summary

@@ -10,7 +10,8 @@ import msgspec
 from csperf.compat.configs import DerivedConfig
 from csperf.compat.expressions import evaluate
 from csperf.compat.figures import direction, identity, is_higher_better, old_figures, unit_of
-from csperf.model.comparison import DEFAULT_DRIFT, Comparison, Criteria, Pair
+from csperf.model.comparison import Comparison, Pair
+from csperf.model.criteria import DEFAULT_DRIFT, Criteria
 from csperf.report.csv_text import Cell, csv_text
 from csperf.report.layout import wrapped
 from csperf.report.names import named_table

@@ -12,7 +12,7 @@ from csperf.compat.configs import DerivedConfig
 from csperf.compat.diff import diff_document
 from csperf.compat.figures import identity
 from csperf.compat.result import Destination
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.errors import UsageError
 from csperf.model.plan import Draft, Plan
 from csperf.model.progress import Display

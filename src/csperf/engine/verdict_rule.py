@@ -7,7 +7,7 @@ from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.paired_test import PairedTest
 from csperf.analysis.verdict import Ratio
 from csperf.engine.rules import Series
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.run_record import StopReason
 
 

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from csperf.model.comparison import DEFAULT_THRESHOLD, GateOutcome, Interval
+from csperf.model.comparison import GateOutcome, Interval
+from csperf.model.criteria import DEFAULT_THRESHOLD
 from csperf.model.record import Count, Notice, Record
 
 Basis = Literal["absolute", "ratios"]

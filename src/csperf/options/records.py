@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.function import FunctionOptions
 from csperf.model.metrics import are_exact
 from csperf.model.plan import TRAINED_FLAG, Draft, Expectation, KernelOptions, Schedule

@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING, Any, get_args
 
-from csperf.model import comparison, placement, plan
+from csperf.model import criteria, placement, plan
 from csperf.options import value_types as types
 from csperf.options.metric_choice import metric_texts
 from csperf.options.option import Defaulted, Flag, FrontEnd, Option, Repeated, Single, Switch
@@ -214,12 +214,12 @@ PRECISION = Single(
 MAX_ROUNDS = Single(
     "max_rounds",
     types.TRIALS,
-    help=f"Stop after this many rounds.  [default: {comparison.DEFAULT_MAX_ROUNDS}]",
+    help=f"Stop after this many rounds.  [default: {criteria.DEFAULT_MAX_ROUNDS}]",
     help_in={
-        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_ROUNDS}, and twice that in a "
+        "bisect": f"For each race.  [default: {criteria.DEFAULT_MAX_ROUNDS}, and twice that in a "
         "confirmation]",
         "tune": "For the race, and again for the confirmation.  "
-        f"[default: {DEFAULT_RACE_ROUNDS} and {comparison.DEFAULT_MAX_ROUNDS}]",
+        f"[default: {DEFAULT_RACE_ROUNDS} and {criteria.DEFAULT_MAX_ROUNDS}]",
     },
     commands=_RACING,
     replaces="repeat",
@@ -230,12 +230,12 @@ MAX_TIME = Single(
     help="Start no trial after this.  "
     f"[default: {plan.DEFAULT_PRECISION_TIME_S:g} with --precision]",
     help_in={
-        "bisect": f"For each race.  [default: {comparison.DEFAULT_MAX_TIME_S:g}, and twice that in "
+        "bisect": f"For each race.  [default: {criteria.DEFAULT_MAX_TIME_S:g}, and twice that in "
         "a confirmation]",
         "compare": "Start no round after this, unless a verdict needs more.  "
-        f"[default: {comparison.DEFAULT_MAX_TIME_S:g}]",
+        f"[default: {criteria.DEFAULT_MAX_TIME_S:g}]",
         "tune": "For the race, and again for the confirmation.  "
-        f"[default: {DEFAULT_RACE_TIME_S:g} and {comparison.DEFAULT_MAX_TIME_S:g}]",
+        f"[default: {DEFAULT_RACE_TIME_S:g} and {criteria.DEFAULT_MAX_TIME_S:g}]",
         "offload": f"For the race.  [default: {DEFAULT_OFFLOAD_TIME_S:g}]",
     },
     commands=_MEASURING,
@@ -428,7 +428,7 @@ ALLOW_UNVERIFIED = Flag(
 DRIFT = Defaulted(
     "drift",
     types.MARGIN,
-    types.MARGIN.format(comparison.DEFAULT_DRIFT),
+    types.MARGIN.format(criteria.DEFAULT_DRIFT),
     help="How far the machine may have moved between the runs.",
     commands=("diff",),
     group="verdict",
@@ -436,7 +436,7 @@ DRIFT = Defaulted(
 THRESHOLD = Defaulted(
     "threshold",
     types.MARGIN,
-    types.MARGIN.format(comparison.DEFAULT_THRESHOLD),
+    types.MARGIN.format(criteria.DEFAULT_THRESHOLD),
     help="A change within this gets the verdict `same`.",
     help_in={
         "bisect": "Ends that are within this do not differ.",
@@ -449,7 +449,7 @@ THRESHOLD = Defaulted(
 CONFIDENCE = Defaulted(
     "confidence",
     types.CONFIDENCE,
-    types.CONFIDENCE.format(comparison.DEFAULT_CONFIDENCE),
+    types.CONFIDENCE.format(criteria.DEFAULT_CONFIDENCE),
     help="The confidence of all the intervals together.",
     help_in={"bisect": "That of all the confirmations together."},
     commands=(*_JUDGING, "tune", "bisect"),

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import StorageError
 from csperf.model.launch import Launch, Output
 from csperf.model.record import Count, Record

@@ -14,7 +14,6 @@ from csperf.model.launch import Launch, Role
 from csperf.model.metrics import metric_for
 from csperf.model.placement import Core
 from csperf.system.launcher import Finished, Invocation, Launcher
-from csperf.targets.failures import launch_failure
 from csperf.targets.harness import warn_of_fixed_time
 from csperf.targets.job import Job
 from csperf.targets.meters import Metered, Meters
@@ -233,4 +232,6 @@ class ProcessTarget:
 
     def _require_success(self, launch: Launch, said: bytes) -> None:
         if launch.outcome != "ok":
+            from csperf.targets.failures import launch_failure  # kept out of start-up
+
             raise launch_failure(self._job.plan, launch, self._counts[launch.role], said)

@@ -13,7 +13,7 @@ from csperf.analysis.outputs.filters import Versions
 from csperf.analysis.outputs.numbers import Flags, Floats, allowed_error
 from csperf.analysis.outputs.totals import ColumnStates, OutputTotals
 from csperf.model.answers import Content
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 from csperf.model.limits import KIB
 
 # Of all versions together.

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]

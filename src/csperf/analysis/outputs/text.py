@@ -23,7 +23,7 @@ from csperf.analysis.outputs.masks import (
 from csperf.analysis.outputs.numbers import Flags, TokenTable, count_tolerated
 from csperf.analysis.outputs.totals import ColumnStates, OutputTotals
 from csperf.model.answers import Joiner
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 
 _SHOWN = 60
 _FEW_LINES, _PARTS = 32, 8

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from csperf.analysis.answers.comparing import Compared, Mismatch
 from csperf.analysis.answers.controls import Controls
 from csperf.analysis.answers.tolerance import Tolerance
-from csperf.model.comparison import OutputRules, Parity, ParityOutcome
+from csperf.model.comparison import Parity, ParityOutcome
+from csperf.model.criteria import OutputRules
 from csperf.model.text import counted, printable, size
 from csperf.targets.function.answer_caches import FIX, CacheFinder
 from csperf.targets.function.answer_calls import RESULT, Call, Inputs, ProbeError, Prober

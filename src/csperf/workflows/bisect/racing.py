@@ -15,7 +15,7 @@ from csperf.analysis.bisection.search import RaceRequest
 from csperf.analysis.bisection.stopping import is_step_decided
 from csperf.model.benchmark_filter import filter_argument
 from csperf.model.bisection import Race, short
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.errors import Interrupted, StorageError
 from csperf.model.plan import Plan
 from csperf.model.progress import Display

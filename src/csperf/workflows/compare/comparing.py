@@ -49,10 +49,10 @@ from csperf.workflows.compare.layouts import LayoutSchedule
 from csperf.workflows.compare.matrix import VariantMatrix, plan_variants
 from csperf.workflows.compare.request import Request
 from csperf.workflows.compare.variant_trees import place_variants
+from csperf.workflows.compare.withholding import concealed_pairs, concealed_sweep
 from csperf.workflows.project.checkouts import Checkouts
 from csperf.workflows.run.measurement import Failure, Measurement
 from csperf.workflows.run.saving import RunWriter, folder_name, write_or_rescue
-from csperf.workflows.run.withholding import concealed_pairs, concealed_sweep
 
 # Pairing answers these; they would only make a sound verdict look uncertain.
 _UNPAIRED_WARNINGS = ("high_spread", "drift", "two_modes")

@@ -14,7 +14,8 @@ from csperf.analysis.reference_parity import reference_parity
 from csperf.analysis.shared_core import for_placement
 from csperf.analysis.sweep import crossovers
 from csperf.analysis.variant_samples import fills_fixed_time, unexpected_answer
-from csperf.model.comparison import Criteria, OutputRules, Pair, Parity, Sweep, SweepPoint
+from csperf.model.comparison import Pair, Parity, Sweep, SweepPoint
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import CsperfError, WrongAnswerError
 from csperf.model.metrics import Metric, metrics_to_judge
 from csperf.model.placement import PlacementChoice

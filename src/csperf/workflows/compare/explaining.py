@@ -18,7 +18,8 @@ from csperf.analysis.explain.breakdown import (
 )
 from csperf.analysis.explain.explaining import with_explanations
 from csperf.engine.target import Target
-from csperf.model.comparison import DEFAULT_CONFIDENCE, Comparison, Pair
+from csperf.model.comparison import Comparison, Pair
+from csperf.model.criteria import DEFAULT_CONFIDENCE
 from csperf.model.errors import CsperfError, LaunchError
 from csperf.model.function_samples import Profile
 from csperf.model.launch import Launch

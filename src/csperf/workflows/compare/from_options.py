@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from csperf.model.comparison import DEFAULT_MAX_ROUNDS, DEFAULT_MAX_TIME_S
+from csperf.model.criteria import DEFAULT_MAX_ROUNDS, DEFAULT_MAX_TIME_S
 from csperf.model.metrics import CPU_TIME, EXPLAINED_METRICS
 from csperf.model.plan import Draft
 from csperf.model.project import Tree

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from csperf.model.comparison import OutputRules, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import OutputRules
 from csperf.model.plan import Plan
 from csperf.targets.function.answers import AnswerCheck
 from csperf.workflows.compare.matrix import VariantMatrix, VariantPair

@@ -12,7 +12,7 @@ from csperf.analysis.layouts import BEYOND_LAYOUT, LARGE, depends_on_layout
 from csperf.analysis.paired_test import PairedTest
 from csperf.backends import registry
 from csperf.engine.target import Target
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.launch import Role
 from csperf.model.layouts import OFFSETS, RunLayouts
 from csperf.model.plan import Plan

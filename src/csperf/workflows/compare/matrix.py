@@ -7,15 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.model.comparison import (
-    WORKING_TREE,
-    Change,
-    Comparison,
-    Criteria,
-    OutputRules,
-    Pair,
-    Scaling,
-)
+from csperf.model.comparison import WORKING_TREE, Change, Comparison, Pair, Scaling
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.plan import KernelOptions, Plan
 from csperf.model.scaling import thread_count
 from csperf.model.secrets import Secrets

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from csperf.analysis.paired_test import PairedTest
-from csperf.model.comparison import Comparison, Criteria, OutputRules
+from csperf.model.comparison import Comparison
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.plan import Draft
 from csperf.workflows.compare.axes import Axis, SizeTemplates
 

@@ -1,10 +1,14 @@
-"""The secrets of a comparison's variants, and their names without them."""
+"""The secrets of a comparison's variants, and their names and quoted output without them."""
 
 import contextlib
 import itertools
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
+import msgspec
+
+from csperf.model.comparison import Pair, Parity, Sweep
 from csperf.model.expressions import short_name
 from csperf.model.limits import MAX_VARIANTS
 from csperf.model.secrets import Secrets
@@ -12,6 +16,9 @@ from csperf.system.environment import secrets_of
 from csperf.workflows.compare.axes import SizeTemplates, combinations, with_values
 from csperf.workflows.compare.bases import Base
 from csperf.workflows.compare.request import Request
+
+# The fields of a Parity that quote a program's output.
+_QUOTING = ("detail", "masked", "place")
 
 
 def secrets_of_variants(
@@ -42,3 +49,27 @@ def concealed_line(line: str, secrets: Secrets) -> str:
         if (hidden := list(map(secrets.in_command, words))) != words:
             return shlex.join(hidden)
     return concealed
+
+
+def concealed_pairs(pairs: Sequence[Pair], secrets: Secrets) -> tuple[Pair, ...]:
+    def conceal(node: Any, is_quoting: bool = False) -> Any:
+        if isinstance(node, dict):
+            return {key: conceal(value, key in _QUOTING) for key, value in node.items()}
+        if isinstance(node, list | tuple):
+            return [conceal(item, is_quoting) for item in node]
+        return secrets.in_message(node) if is_quoting and isinstance(node, str) else node
+
+    def concealed(pair: Pair) -> Pair:
+        output = msgspec.convert(conceal(msgspec.to_builtins(pair.output)), Parity)
+        statement = pair.statement.replace(pair.output.detail or "", output.detail or "")
+        return msgspec.structs.replace(pair, output=output, statement=statement)
+
+    return tuple(map(concealed, pairs) if secrets else pairs)
+
+
+def concealed_sweep(sweep: Sweep, secrets: Secrets) -> Sweep:
+    points = (
+        msgspec.structs.replace(point, comparisons=concealed_pairs(point.comparisons, secrets))
+        for point in sweep.points
+    )
+    return msgspec.structs.replace(sweep, points=tuple(points))

@@ -18,15 +18,8 @@ from csperf.analysis.geomeans import geomeans
 from csperf.analysis.outcome import exit_code, first_of_each_code, pair_warnings
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.variant_samples import samples_of
-from csperf.model.comparison import (
-    Comparison,
-    Criteria,
-    Difference,
-    OutputRules,
-    Pair,
-    Parity,
-    Variant,
-)
+from csperf.model.comparison import Comparison, Difference, Pair, Parity, Variant
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import ExitCode
 from csperf.model.metrics import HOST_TIME, Metric, metrics_to_judge
 from csperf.model.plan import MetricChoice

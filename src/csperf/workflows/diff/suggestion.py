@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from csperf.model.comparison import Criteria
+from csperf.model.criteria import Criteria
 from csperf.model.errors import UsageError
 from csperf.model.plan import AnyPlan, Draft, MetricChoice
 from csperf.model.record import Notice

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from csperf.build.object_cache import ObjectCache
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.errors import CsperfError, Interrupted, SkippedError, StorageError
 from csperf.model.offload import Region
 from csperf.model.plan import Draft, Plan, Schedule, TraceMode

@@ -12,7 +12,7 @@ from csperf.build.builder import build_timeout_s
 from csperf.build.object_cache import ObjectCache
 from csperf.build.recipe import LOG, in_folder
 from csperf.build.sources import source_type
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.device import Device
 from csperf.model.errors import (
     BuildError,

@@ -1,7 +1,7 @@
 """Checks a benchmark's launches against the file of --expect."""
 
 from csperf.model.answers import STDOUT, Answer, readback_name
-from csperf.model.comparison import OutputRules
+from csperf.model.criteria import OutputRules
 from csperf.model.errors import WrongAnswerError
 from csperf.targets.job import Job
 

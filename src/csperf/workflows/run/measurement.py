@@ -11,7 +11,7 @@ from csperf.backends import registry, third_party
 from csperf.build.sources import plan_input_type
 from csperf.engine.loop import Samples
 from csperf.engine.target import Target
-from csperf.model.comparison import InvalidReason
+from csperf.model.criteria import InvalidReason
 from csperf.model.errors import (
     BuildError,
     CsperfError,

@@ -1,20 +1,16 @@
-"""Keeps secrets out of what a run and a comparison store."""
+"""Keeps secrets out of what a run stores."""
 
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from csperf.model.comparison import Pair, Parity, Sweep
 from csperf.model.record import Notice
 from csperf.model.run_record import Run
 from csperf.model.secrets import Secrets
 from csperf.store.folder import Folder
 
-# The fields of a Parity that quote a program's output.
-_QUOTING = ("detail", "masked", "place")
 # These hold no copies of the user's files, and what is in them has been concealed.
 _CONCEALED = ("logs", "traces")
 
@@ -46,30 +42,6 @@ def concealed_run(run: Run, secrets: Secrets) -> Run:
         kernel=kernel and replace(kernel, build_options=secrets.in_command(kernel.build_options)),
         warnings=tuple(Notice(w.code, secrets.in_message(w.message)) for w in run.warnings),
     )
-
-
-def concealed_pairs(pairs: Sequence[Pair], secrets: Secrets) -> tuple[Pair, ...]:
-    def conceal(node: Any, is_quoting: bool = False) -> Any:
-        if isinstance(node, dict):
-            return {key: conceal(value, key in _QUOTING) for key, value in node.items()}
-        if isinstance(node, list | tuple):
-            return [conceal(item, is_quoting) for item in node]
-        return secrets.in_message(node) if is_quoting and isinstance(node, str) else node
-
-    def concealed(pair: Pair) -> Pair:
-        output = msgspec.convert(conceal(msgspec.to_builtins(pair.output)), Parity)
-        statement = pair.statement.replace(pair.output.detail or "", output.detail or "")
-        return msgspec.structs.replace(pair, output=output, statement=statement)
-
-    return tuple(map(concealed, pairs) if secrets else pairs)
-
-
-def concealed_sweep(sweep: Sweep, secrets: Secrets) -> Sweep:
-    points = (
-        msgspec.structs.replace(point, comparisons=concealed_pairs(point.comparisons, secrets))
-        for point in sweep.points
-    )
-    return msgspec.structs.replace(sweep, points=tuple(points))
 
 
 def withhold_files(run: Run, folder: Folder, flags: Sequence[str]) -> Run:

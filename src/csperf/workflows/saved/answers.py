@@ -7,7 +7,8 @@ from csperf.analysis.own_paths import own_paths
 from csperf.analysis.parity import enforced, output_parity
 from csperf.analysis.reference_parity import reference_parity
 from csperf.model.answers import EXIT_CODE, STDERR, STDOUT, Answer, Answers, readback_name
-from csperf.model.comparison import OutputRules, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import OutputRules
 from csperf.model.errors import UsageError
 from csperf.store.saved import SavedRun
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from csperf.model.comparison import Criteria, OutputRules
+from csperf.model.criteria import Criteria, OutputRules
 from csperf.model.plan import (
     Draft,
     Expectation,

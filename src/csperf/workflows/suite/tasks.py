@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from csperf.model.comparison import DEFAULT_CONFIDENCE, DEFAULT_THRESHOLD
+from csperf.model.criteria import DEFAULT_CONFIDENCE, DEFAULT_THRESHOLD
 from csperf.model.errors import UsageError
 from csperf.model.plan import Draft
 from csperf.model.suite import Selection

@@ -5,7 +5,8 @@ import msgspec
 from csperf.analysis.benchmarks import ONLY_TIMES
 from csperf.analysis.own_paths import own_paths
 from csperf.analysis.parity import output_parity
-from csperf.model.comparison import OutputRules, Parity
+from csperf.model.comparison import Parity
+from csperf.model.criteria import OutputRules
 from csperf.model.errors import CsperfError, ExitCode, LaunchError, WrongAnswerError
 from csperf.model.plan import Plan
 from csperf.system.output_spool import OutputSpool

@@ -14,7 +14,8 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from csperf.backends import registry, third_party
-from csperf.model.comparison import Comparison, Criteria
+from csperf.model.comparison import Comparison
+from csperf.model.criteria import Criteria
 from csperf.model.errors import (
     BuildError,
     CsperfError,

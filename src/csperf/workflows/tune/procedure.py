@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from csperf.analysis.tuning import concluded, race_winner
 from csperf.analysis.tuning_search import measured, search_values
-from csperf.model.comparison import Comparison, Criteria
+from csperf.model.comparison import Comparison
+from csperf.model.criteria import Criteria
 from csperf.model.tuning import Axes, Configuration, SearchEnd, Tuning
 from csperf.options.table import DEFAULT_RACE_ROUNDS
 from csperf.workflows.tune.request import Budget

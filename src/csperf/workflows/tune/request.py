@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from csperf.model import quantities
-from csperf.model.comparison import DEFAULT_MAX_TIME_S
+from csperf.model.criteria import DEFAULT_MAX_TIME_S
 from csperf.options import table
 from csperf.options.errors import OptionError
 from csperf.options.values import Texts, Values
