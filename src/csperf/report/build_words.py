@@ -1,13 +1,12 @@
 """What a comparison that only builds has to show: each variant's kernels and their resources."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from csperf.model.build import KernelFigures
 from csperf.model.comparison import Comparison
 from csperf.model.kernel_names import short_names
 from csperf.model.metrics import CODE_SIZE
 from csperf.model.text import counted
-from csperf.report.kernel_tables import RESOURCE_HEADING, resource_cells
+from csperf.report.kernel_tables import RESOURCE_HEADING, resource_cells, unknown_reasons
 
 _MOST_KERNELS = 20
 
@@ -35,7 +34,3 @@ def build_notes(comparison: Comparison) -> Iterator[str]:
     yield from unknown_reasons(kernel for variant in variants for kernel in variant.kernels)
     if any(len(variant.kernels) > _MOST_KERNELS for variant in variants):
         yield "comparison.json lists the other kernels."
-
-
-def unknown_reasons(kernels: Iterable[KernelFigures]) -> list[str]:
-    return list(dict.fromkeys(filter(None, (kernel.unknown_because for kernel in kernels))))

@@ -115,3 +115,7 @@ def _known_size(size_bytes: int | None) -> str:
 
 def _more(count: int, file: str) -> list[str]:
     return [dim(f"  and {count} more in {file}")] if count > 0 else []
+
+
+def unknown_reasons(kernels: Iterable[KernelFigures]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (kernel.unknown_because for kernel in kernels))))

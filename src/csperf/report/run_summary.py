@@ -13,8 +13,7 @@ from csperf.model.run_record import Run
 from csperf.model.summary import DeviceSummary
 from csperf.model.text import counted, duration, four_digits, printable, size, time_unit
 from csperf.model.trace import PROVEN
-from csperf.report.build_words import unknown_reasons
-from csperf.report.kernel_tables import kernel_table, phase_table, resource_table
+from csperf.report.kernel_tables import kernel_table, phase_table, resource_table, unknown_reasons
 from csperf.report.layout import (
     bold,
     clipped,

@@ -8,9 +8,8 @@ from csperf.model.kernel_names import short_names as short_kernel_names
 from csperf.model.metrics import is_exact
 from csperf.model.text import shown_value
 from csperf.model.tuning import Axes, Finalist, Tuning
-from csperf.report.build_words import unknown_reasons
 from csperf.report.comparison_words import interval_text, ratio_text
-from csperf.report.kernel_tables import RESOURCE_HEADING, resource_cells
+from csperf.report.kernel_tables import RESOURCE_HEADING, resource_cells, unknown_reasons
 from csperf.report.tuning_words import short_names, value_text, varied_axes
 
 _MOST_BUILT = 200
