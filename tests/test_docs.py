@@ -30,7 +30,6 @@ OTHER_TOOLS_FLAGS = {
     *("--benchmark_filter", "--benchmark_min_time", "--benchmark_repetitions", "--benchmark_out"),
     *("--benchmark_min_warmup_time", "--benchmark_list_tests", "--benchmark_dry_run"),
     "--command-name",  # hyperfine
-    "--export-json",
     "--offload-compress",  # hipcc
     "--release",  # cargo
     "--edition",  # rustc
@@ -43,7 +42,7 @@ OTHER_TOOLS_FLAGS = {
 
 
 def for_each(pages):
-    return pytest.mark.parametrize("page", list(pages), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", list(pages), ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page, language):
@@ -140,9 +139,10 @@ def test_the_links_resolve(page):
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    readme = README.read_text()
-    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+def test_the_contents_list_every_page():
+    contents = ROOT / "docs/README.md"
+    links = {(contents.parent / it) for it in re.findall(r"\]\(([^)]*)\)", contents.read_text())}
+    assert set(PAGES) - links == {README, contents}
 
 
 def test_the_pages_that_the_source_cites_exist():
