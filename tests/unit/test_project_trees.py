@@ -231,6 +231,41 @@ def test_stale_products_never_let_a_build_be_skipped(project, state):
     assert subprocess.check_output("./app") == b"cost 1\n"
 
 
+def test_a_makefile_that_is_not_committed_gets_its_variable(project, old):
+    project.write("Makefile", "made:\n\techo $(K) > made\n")
+    assert printed("cat", "made", setup="make", env={"K": "4"}) == "4"
+
+
+def test_data_is_prepared_once_and_in_the_users_directory(project):
+    project.write("a.c", "#include <stdio.h>\nint main() { putchar(getchar()); }")
+    options = {"setup": "echo x >> in", "stdin_file": "in", "warmup": 0, "repeat": 2, "layouts": 2}
+    csperf.compare("a.c", vary={"flags": ["-O0", "-O1"]}, env={"XLA_FLAGS": "1"}, **options)
+    assert Path("in").read_text() == "x\n"
+
+
+def test_an_install_of_another_worktree_is_not_imported(project, monkeypatch):
+    project.write("src/pkg.py", "print('old')")
+    old = commit(project, ".venv")
+    project.git("worktree", "add", "-q", "../other")
+    project.write("src/pkg.py", "print('installed')")
+    project.write("../other/src/pkg.py", "print('new')")
+    venv.create(".venv", symlinks=True)
+    site, top = f".venv/lib/python3.{sys.version_info.minor}/site-packages", project.directory
+    project.write(f"{site}/pkg.pth", f"{top}/src\n")
+    monkeypatch.chdir("../other")
+    command = (top / ".venv/bin/python", "-c", "import pkg")
+    assert (printed(*command, at=old), printed(*command, tree=Tree(against=True))) == ("old", "new")
+
+
+def test_a_failure_names_the_ignored_code_that_a_commit_lacks(project):
+    project.write("bench.py", "import _version")
+    old = commit(project, "_version.py")
+    project.write("_version.py", "")
+    failure = printed(sys.executable, "bench.py", at=old)
+    assert "--from-working-tree _version.py" in failure
+    assert "csperf-trees" not in failure
+
+
 def test_builds_that_would_overwrite_each_other_are_refused(project):
     script(project, "echo", "tool")
     outside = project.directory.parent / "installed"
@@ -282,6 +317,17 @@ def test_a_build_is_repeated_from_what_it_was_built_from(project, old, tmp_path)
     assert again(clean, tmp_path / "2") == "new"
     with pytest.raises(CsperfError, match="were not committed"):
         again(dirty, tmp_path / "3")
+
+
+def test_a_commit_never_stands_in_for_a_build_that_had_new_code(project, old, tmp_path):
+    commit(project)
+    project.write("local.sh", "echo local")
+    built = measured("sh", "made", setup="cat *.sh bin/tool > made").saved
+    prepared = measured("cat", "in", setup="echo data > in").saved
+    project.write("local.sh", "echo edited")
+    with pytest.raises(CsperfError, match="were not committed"):
+        again(built, tmp_path / "1")
+    assert again(prepared, tmp_path / "2") == "data"
 
 
 def test_a_folder_of_an_earlier_version_is_checked_out_again(project, old, tmp_path):

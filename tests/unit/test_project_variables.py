@@ -67,6 +67,39 @@ def test_a_variable_counts_if_it_steers_builds_or_the_build_reads_it(tmp_path):
     assert set(found) == {"TILE", "OPT", "MODE", "LEVEL", "CARGO_PROFILE_RELEASE_LTO"}
 
 
+def test_a_variable_counts_if_a_file_that_the_makefile_names_reads_it(tmp_path):
+    (tmp_path / "Makefile").write_text("include site\nall: a.c\n\tsh $(TOP)/b.sh")
+    (tmp_path / "site").write_text("X = $(OPT) $(OMP_NUM_THREADS)")
+    (tmp_path / "b.sh").write_text("cc -DK=${K:-1} a.c")
+    (tmp_path / "a.c").write_text('getenv("AT_RUN_TIME");')
+    read = names_read_by("make; cc a.c", str(tmp_path), str(tmp_path), ["Makefile"])
+    assert read & {"OPT", "K", "AT_RUN_TIME", "OMP_NUM_THREADS"} == {"OPT", "K"}
+
+
+def test_lone_flags_become_words():
+    command = varied({"flags": "-O2 -g"}, setup="cc {flags} a.c; make CFLAGS={flags}").setup
+    assert command == "cc -O2 -g a.c; make CFLAGS='-O2 -g'"
+
+
+def test_a_path_is_mapped_however_the_shell_spells_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    paths = PathMap(f"{tmp_path}/my work/a b", "/trees/0/a b")
+
+    def seen(word):
+        line = paths.text(f"printf %s {word}")
+        return subprocess.check_output(line, shell=True, text=True)
+
+    spellings = [
+        rf"{tmp_path}/my\ work/a\ b/x",
+        f"{tmp_path}/'my work/a b'/x",
+        f'"{tmp_path}/my work"/"a b/x"',
+        r"~/my\ work/a\ b/x",
+        '"$HOME/my work/a b/x"',
+    ]
+    assert set(map(seen, spellings)) == {"/trees/0/a b/x"}
+    assert seen(r"~/my\ work/a\ b\ 2") == f"{tmp_path}/my work/a b 2"
+
+
 def test_only_an_axis_that_reaches_the_build_asks_for_a_private_tree():
     assert varied({"flags": ""}).tree
     assert varied({"param.N": "1"}, setup="make N={N}").tree

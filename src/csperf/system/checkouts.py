@@ -67,6 +67,12 @@ class Repository:
     def is_ignored(self, path: str) -> bool:
         return _git(self.top, "check-ignore", "--quiet", "--", path) is not None
 
+    def other_worktrees(self) -> list[str]:
+        """Their real paths."""
+        lines = (_git(self.top, "worktree", "list", "--porcelain") or "").splitlines()
+        listed = (it.removeprefix("worktree ") for it in lines if it.startswith("worktree "))
+        return [it for it in map(os.path.realpath, listed) if it != os.path.realpath(self.top)]
+
     def check_out(self, commit: str, destination: Path) -> list[str]:
         """With its submodules. Returns the paths of those that this clone never fetched."""
         return list(_check_out(_common_directory(self.top), self.top, commit, destination))

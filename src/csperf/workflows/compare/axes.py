@@ -121,7 +121,9 @@ def combinations(axes: Sequence[Axis]) -> Iterator[dict[str, str]]:
         yield dict(zip((axis.name for axis in axes), values, strict=True))
 
 
-def with_values(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Draft:
+def with_values(
+    plan: Draft, values: dict[str, str], sizes: SizeTemplates, directory: str = "."
+) -> Draft:
     replace = msgspec.structs.replace
     parameters = _parameters(values)
     for axis, value in values.items():
@@ -135,7 +137,8 @@ def with_values(plan: Draft, values: dict[str, str], sizes: SizeTemplates) -> Dr
         elif kind != "param":
             flags = [f"-D{name}={value}"] if kind == "define" else _split_flags(value)
             plan = replace(plan, compiler_flags=(*plan.compiler_flags, *flags))
-    return kind_of(plan).with_parameters(_sized(_filled(plan, values), values, sizes), parameters)
+    sized = _sized(_filled(plan, values, directory), values, sizes)
+    return kind_of(plan).with_parameters(sized, parameters)
 
 
 def _split_flags(value: str) -> list[str]:
@@ -156,7 +159,7 @@ def _names(values: dict[str, str]) -> dict[str, str]:
     return values | _parameters(values)
 
 
-def _filled(plan: Draft, values: dict[str, str]) -> Draft:
+def _filled(plan: Draft, values: dict[str, str], directory: str = ".") -> Draft:
     """A kernel's options take every axis. In other text, {N} may well be the shell's or a macro."""
     replace, parameters, names = msgspec.structs.replace, _parameters(values), _names(values)
 
@@ -179,7 +182,7 @@ def _filled(plan: Draft, values: dict[str, str]) -> Draft:
         raise UsageError(f"in a kernel's options, {error}") from None
     quote = shlex.quote if plan.shell else str
     return replace(
-        with_setup_axes(plan, values),
+        with_setup_axes(plan, values, directory),
         arguments=tuple(filled(word, parameters, quote) for word in plan.arguments),
         compiler_flags=tuple(map(fill, plan.compiler_flags)),
         train=tuple(filled(text, parameters, shlex.quote) for text in plan.train),
@@ -224,7 +227,7 @@ def require_placeholders(
     if any(kind_of(plan).takes_parameters for plan in plans):
         return
     for axis in (axis.name for axis in axes if axis.name.startswith("param.")):
-        fills_text = any(_filled(plan, {axis: "0"}) != plan for plan in plans)
+        fills_text = any(_filled(plan, {axis: "0"}) != _filled(plan, {}) for plan in plans)
         if not fills_text and in_sizes.isdisjoint((axis, short_name(axis))):
             raise OptionError(
                 "{vary} param.{key} fills nothing; write {{{key}}} in an argument",

@@ -153,7 +153,7 @@ def plan_variants(
     places: list[Combination] = []
     for at in itertools.chain(*groups):
         one, base = combinations[at], bases[combinations[at].base]
-        draft = with_values(base.plan, one.values, request.sizes)
+        draft = with_values(base.plan, one.values, request.sizes, directory)
         work = work_of(one.values)
         ages = (True, False) if request.against else (False,)
         for is_old, name in zip(ages, names.names[at], strict=True):

@@ -21,6 +21,7 @@ from csperf.targets.job import WorkDirs
 from csperf.workflows.project.escapes import SharedOutputs
 from csperf.workflows.project.mapped_plans import runs_in_its_tree
 from csperf.workflows.project.placed import PlacedVariant
+from csperf.workflows.project.setup_command import only_prepares_data
 from csperf.workflows.project.trees import IN_THE_WORKING_TREE, BuildTree, Contents, set_up_in_place
 from csperf.workflows.project.variables import names_read_by, setup_variables
 from csperf.workflows.project.working_tree import WorkingTree
@@ -160,12 +161,14 @@ class Checkouts:
         directory = os.path.normpath(os.path.join(source.top, prefix))
         variables = {}
         if plan.setup is not None:
+            may_build = not (plan.env and only_prepares_data(plan.setup, directory))
             if plan.env and plan.setup not in self._names_read:
-                listed = sorted(source.tracked) or _nearby(directory, source.top)
+                listed = [*source.tracked, *source.new_files()] if may_build else []
                 self._names_read[plan.setup] = names_read_by(
                     plan.setup, directory, source.top, listed
                 )
-            variables = setup_variables(plan, directory, self._names_read.get(plan.setup, set()))
+            names_read = self._names_read.get(plan.setup, set())
+            variables = setup_variables(plan, directory, names_read, may_build)
         # Without a build, the working tree itself is today's side of a race.
         is_private = bool(variables or (tree and (tree.commit or plan.setup)))
         if not is_private:
@@ -219,12 +222,6 @@ class Checkouts:
         prefix = os.path.relpath(tree.contents.directory, top)
         named_top = known.top or (top if top in repr(plan) else None)
         return replace(plan, tree=replace(known, prefix=prefix, top=named_top))
-
-
-def _nearby(directory: str, top: str) -> list[str]:
-    """Outside a repository, the files of the directory and of those in it."""
-    found = (*Path(directory).glob("*"), *Path(directory).glob("*/*"))
-    return [os.path.relpath(path, top) for path in found]
 
 
 def _with_real_parent(path: str) -> str:

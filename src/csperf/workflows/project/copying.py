@@ -163,8 +163,10 @@ class Copy:
                     changes[name] = functools.partial(_relink, path, target)
             elif path.is_file() and (path.suffix == ".toml" or files.is_code(str(path))):
                 content = path.read_bytes()
-                if os.fsencode(self._source.top) in content and b"\0" not in content:
-                    changes[name] = functools.partial(self._rewrite, path)
+                if b"\0" not in content and self._paths.may_be_named_in(content):
+                    text = os.fsdecode(content)
+                    if (mapped := self._paths.of_code().literal(text)) != text:
+                        changes[name] = functools.partial(_rewrite, path, mapped)
         if changes and (self._top / ".git").exists():  # these edits do not make the copy dirty
             own = Repository(str(self._top), "")
             clean = set(own.files("ls-files")) - set(own.files("diff", "--name-only"))
@@ -181,12 +183,6 @@ class Copy:
             return None
         return None if (mapped := self._paths.path(target)) == written else mapped
 
-    def _rewrite(self, path: Path) -> None:
-        before = path.stat()
-        path.chmod(before.st_mode | 0o200)
-        path.write_bytes(os.fsencode(self._paths.of_code().literal(os.fsdecode(path.read_bytes()))))
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
     def _link_neighbours(self) -> None:
         """So that ../library is found from the copy too. An old ../build is not."""
         with contextlib.suppress(OSError), os.scandir(os.path.dirname(self._source.top)) as entries:
@@ -194,6 +190,13 @@ class Copy:
                 is_left_out = entry.name in (".git", self._top.name) or entry.name[:7] == "csperf-"
                 if not (is_left_out or files.is_build_directory(entry.path)):
                     (self._top.parent / entry.name).symlink_to(self._paths.path(entry.path))
+
+
+def _rewrite(path: Path, text: str) -> None:
+    before = path.stat()
+    path.chmod(before.st_mode | 0o200)
+    path.write_bytes(os.fsencode(text))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def _relink(link: Path, target: str) -> None:

@@ -12,9 +12,11 @@ _CODE = re.compile(
     r"mk|cmake|ninja)$|^(?:(?:GNU)?makefile|CMakeLists\.txt|Cargo\.toml|meson\.build)$",
     re.IGNORECASE,
 )
+_SCRIPT = re.compile(r"\.(?:sh|bash|py|pl|rb|mk|cmake)$")
 _BUILT = re.compile(
     r"\.(?:o|lo|la|a|so(?:\.\d+)*|rlib|rmeta|gch|pch|smod|gcno|bc|pyc|pyo|class|jar|wasm|ptx|"
-    r"cubin|hsaco|stamp)$|(?<!^go)\.mod$|^(?:CMakeCache\.txt|\.ninja_log|\.ninja_deps)$"
+    r"cubin|fatbin|hsaco|spv|dll|exe|beam|pyz|stamp)$|(?<!^go)\.mod$|"
+    r"^(?:CMakeCache\.txt|\.ninja_log|\.ninja_deps)$"
 )
 _BUILD_MARKERS = ("CMakeCache.txt", "CACHEDIR.TAG", "build.ninja", "meson-info", ".rustc_info.json")
 _SOURCE_MARKERS = ("CMakeLists.txt", "meson.build", "Cargo.toml")
@@ -49,6 +51,10 @@ def is_built(path: str) -> bool:
 
 def is_code(path: str) -> bool:
     return bool(_CODE.search(os.path.basename(path))) or start_of(path).startswith(b"#!")
+
+
+def is_script(path: str) -> bool:
+    return bool(_SCRIPT.search(path)) or start_of(path).startswith(b"#!")
 
 
 def is_data(path: str) -> bool:

@@ -4,6 +4,7 @@ import copy
 import functools
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ _END = r"""\s:;,'"=()<>|&`"""
 # A path starts a word, or follows a separator or an option such as -I.
 _START = rf"(?P<before>(?:^|[{_END}@]|file://)(?:-[A-Za-z]+)?)"
 _ANY_PATH = re.compile(rf"{_START}(?P<path>(?:/|~/|\$HOME/|\$\{{HOME\}}/)[^{_END}]*)")
+# What a shell takes out of a word.
+_QUOTING = r"""['"\\]"""
 _APPENDS = re.compile(r""">>\s*['"]?$""")
 
 
@@ -32,6 +35,7 @@ class PathMap:
         self._roots = {top: copied, **(aliases or {})}
         roots = "|".join(map(re.escape, sorted(self._roots, key=len, reverse=True)))
         self._named = re.compile(rf"{_START}(?P<path>(?:{roots})(?![^/{_END}])[^{_END}]*)")
+        self._quoted = _as_a_shell_may_spell(top)
 
     def of_code(self) -> "PathMap":
         """One that leaves the paths of data files as they are."""
@@ -60,7 +64,17 @@ class PathMap:
 
     def literal(self, text: str) -> str:
         """Only where the text spells the working tree's path out."""
-        return self._named.sub(self._replacement, text)
+        text = self._named.sub(self._replacement, text)
+        return self._quoted.sub(self._quoted_replacement, text)
+
+    def may_be_named_in(self, content: bytes) -> bool:
+        """A quick test, which spares most files `literal`."""
+        top = os.fsencode(self.top)
+        if top in content:
+            return True
+        is_in_home = is_inside(self.top, os.path.expanduser("~"))
+        is_indirect = is_in_home and (b"~/" in content or b"HOME" in content)
+        return is_indirect or (shlex.quote(self.top) != self.top and top.split()[0] in content)
 
     def relative(self, word: str, start: str) -> str:
         """For a path from `start`, in the working tree, that climbs out of it."""
@@ -110,12 +124,27 @@ class PathMap:
 
     def _replacement(self, found: re.Match[str]) -> str:
         path = found["path"]
-        if _APPENDS.search(found.string[: found.start("path")][-8:]) and not is_code(path):
-            return found[0]  # a log, which should outlast the copy
+        if self._is_log(found, path):
+            return found[0]
         if not path.startswith("/"):
             path = os.path.expanduser(f"~/{path.partition('/')[2]}")
         mapped = self.path(path)
         return found[0] if mapped == path else found["before"] + mapped
+
+    def _quoted_replacement(self, found: re.Match[str]) -> str:
+        """The copy has the working tree's name, so only the parent changes. Its quotes stay."""
+        path = self.top + re.sub(_QUOTING, "", found["rest"])
+        if self._is_log(found, path) or not is_inside(path, self.top) or not self._in_copy(path):
+            return found[0]
+        quotes = "".join(re.findall(r"""(?<!\\)['"]""", found["path"]))
+        return (
+            f"{found['before']}{os.path.dirname(self.copy)}{quotes}{found['name']}{found['rest']}"
+        )
+
+    @staticmethod
+    def _is_log(found: re.Match[str], path: str) -> bool:
+        """Such a file should outlast the copy."""
+        return bool(_APPENDS.search(found.string[: found.start("path")][-8:])) and not is_code(path)
 
     def _in_copy(self, path: str) -> str | None:
         root = next((root for root in self._roots if is_inside(path, root)), None)
@@ -127,6 +156,22 @@ class PathMap:
         if any(is_environment(it) for it in parents if it != root and is_inside(it, root)):
             return None
         return os.path.normpath(os.path.join(self._roots[root], os.path.relpath(path, root)))
+
+
+def _as_a_shell_may_spell(top: str) -> re.Pattern[str]:
+    """With quotes or backslashes anywhere, or from ~ or $HOME. Its `path` is the parent."""
+
+    def loosely(text: str) -> str:
+        return "".join(f"{_QUOTING}*{re.escape(letter)}" for letter in text)
+
+    parent, name = os.path.split(top)
+    forms, home = [f"/{loosely(parent[1:])}"], os.path.expanduser("~").rstrip("/")
+    if home and is_inside(parent, home):
+        forms.append(rf"(?:~|\$HOME|\$\{{HOME\}}){loosely(parent[len(home) :])}")
+    rest = rf"(?:\\.|['\"](?=/)|[^{_END}])*"
+    return re.compile(
+        rf"{_START}(?P<path>{'|'.join(forms)})(?P<name>{loosely(f'/{name}')})(?P<rest>{rest})"
+    )
 
 
 def _links_in(directory: str) -> tuple[str, ...]:

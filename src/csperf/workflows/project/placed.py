@@ -1,6 +1,7 @@
 """One variant in its tree: what it runs there, and what is stored of that."""
 
 import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -150,6 +151,18 @@ class PlacedVariant:
             kernel=kernel and replace(kernel, build_options=back(kernel.build_options)),
         )
 
+    def explained(self, message: str) -> str:
+        """A failure's message, with no path of a temporary tree."""
+        if (paths := self.tree.paths) is None:
+            return message
+        first, newline, said = paths.back(message).partition("\n")
+        if "--from-working-tree" not in first and (name := self.tree.absent_code(said)):
+            first += (
+                f". There is no {name} {self.tree.where}; if it is needed, make it in --setup, or "
+                f"add --from-working-tree {shlex.quote(name)}"
+            )
+        return first + newline + said
+
     def build_again(
         self, variables: Mapping[str, str], log_folder: Path | None = None
     ) -> BuildTree:
@@ -205,15 +218,25 @@ class PlacedVariant:
         if "function" in kind_of(plan).groups or plan.is_script:
             given = plan.function.python if plan.function else plan.interpreter
             pythons.append(find_interpreter(given, job.base_directory, job.environment))
-        installs = python_installs.installs_of(tree.source.top, pythons)
+        top, installs = self._installs(pythons)
         if tree.paths:
             added = (entry.path for it in installs.folders for entry in _entries(it))
             installed = [path for path in added if path.endswith((".dist-info", ".pth"))]
             self._shared_outputs.require_none(installed, tree)
         if installs:
             python_installs.require_hook(words)
-            python_installs.write_hook(self.scratch, tree.source.top, tree.top, installs)
+            python_installs.write_hook(self.scratch, top, tree.top, installs)
             _prepend(job.environment, "PYTHONPATH", str(self.scratch))
+
+    def _installs(self, pythons: Sequence[str]) -> tuple[str, python_installs.Installs]:
+        """With the directory that is installed, which may be another worktree of the project."""
+        source = self.tree.source
+        own = python_installs.installs_of(source.top, pythons)
+        if pythons and source.repository and not own:
+            for top in sorted(source.repository.other_worktrees(), key=len, reverse=True):
+                if (other := python_installs.installs_of(top, pythons)).is_editable:
+                    return top, other
+        return source.top, own
 
     def _note_program(self, program: str) -> None:
         """A script's commit may change its work and no binary, so that is not worth a word."""

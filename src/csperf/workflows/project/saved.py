@@ -12,7 +12,7 @@ from csperf.model.project import Tree
 from csperf.model.run_record import Run
 from csperf.store.saved import SavedRun
 from csperf.workflows.project.trees import IN_THE_WORKING_TREE, LOG
-from csperf.workflows.project.working_tree import WorkingTree
+from csperf.workflows.project.working_tree import WorkingTree, state_of_commit
 
 # Of folders that were stored before a plan held its tree and its --setup.
 _LOGGED_SETUP = re.compile(rf"\$ ((?:(?!\n\$ ).)*?)  # (?:at \S+|{IN_THE_WORKING_TREE})\n", re.S)
@@ -59,8 +59,11 @@ def _commit_of_working_tree(saved: SavedRun, source: WorkingTree) -> str | None:
     git, project = saved.run.git, saved.run.project
     if project and project.sources in (None, source.state()):
         return None
-    if git and git.commit and not git.dirty and source.repository:
-        return git.commit
+    if git and git.commit and source.repository:
+        # A tree is not dirty for new files, which the build may have used.
+        is_clean = project.sources == state_of_commit(git.commit) if project else not git.dirty
+        if is_clean:
+            return git.commit
     if project is None and not saved.run.in_checkout:  # nothing was recorded to check it by
         return None
     raise StorageError(

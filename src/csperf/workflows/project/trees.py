@@ -21,8 +21,9 @@ from csperf.system.environment import secrets_of
 from csperf.system.launcher import Invocation, Launcher
 from csperf.targets.shell import SHELL
 from csperf.workflows.project.copying import Copy
-from csperf.workflows.project.files import is_environment, is_inside, walk
+from csperf.workflows.project.files import is_data, is_environment, is_inside, walk
 from csperf.workflows.project.paths import PathMap
+from csperf.workflows.project.setup_command import only_prepares_data, require_no_editable_install
 from csperf.workflows.project.working_tree import WorkingTree
 
 LOG = "setup.log"
@@ -33,6 +34,7 @@ _INSTALLS = re.compile(r"\b(?:install|sync|develop|ci)\b")
 _LOOKS_MISSING = re.compile(
     rb"No such file|not found|No rule to make|[Cc]annot find|not exist|not a directory|load cache"
 )
+_LOOKS_ABSENT = re.compile(r"No such file|not found|No module named|cannot import|[Cc]annot find")
 
 
 class Contents(NamedTuple):
@@ -85,7 +87,10 @@ class BuildTree:
     @functools.cached_property
     def source_state(self) -> str | None:
         """Of the working tree, if that is what --setup builds."""
-        is_built = self.contents.command is not None and self.contents.commit is None
+        command = self.contents.command
+        if command is None or self.contents.commit:
+            return None
+        is_built = self.paths or not only_prepares_data(command, self.directory)
         return self.source.state() if is_built else None
 
     def in_tree(self, path: str) -> str:
@@ -115,6 +120,19 @@ class BuildTree:
                     self._is_ready = True
             if self._failure:
                 raise type(self._failure)(*self._failure.args)
+
+    def absent_code(self, said: str) -> str | None:
+        """An untracked file of the user's that this tree lacks, and that `said` seems to name."""
+        lines = (line for line in said.splitlines() if _LOOKS_ABSENT.search(line))
+        words = {word for line in lines for word in re.findall(r"\w+", line)}
+        for name in self.source.untracked if self._copy and words else ():
+            original = os.path.join(self.source.top, name)
+            is_named = os.path.basename(name).partition(".")[0] in words
+            if is_named and not (
+                os.path.lexists(os.path.join(self.top, name)) or is_data(original)
+            ):
+                return os.path.relpath(original, self.contents.directory)
+        return None
 
     def count_as_ready(self) -> None:
         self._is_ready = True
@@ -156,6 +174,8 @@ class BuildTree:
     def _build(self, log_folder: Path | None) -> None:
         """Data comes after the build, since some of it may be what an earlier build made."""
         command = self.contents.command
+        if command and self.paths:
+            require_no_editable_install(self.paths.text(command), self.directory, self.top)
         said = self._run(command, log_folder) if command else None
         if said is not None and command and self._copy and self.paths:
             missing = self._copy.missing_data()

@@ -4,12 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from csperf.model.errors import MissingError
 from csperf.model.plan import Plan
 from csperf.system.paths import absolute_if_local, which
-from csperf.workflows.project.files import is_code
+from csperf.workflows.project.setup_command import text_of, with_scripts
 
 _STEERS_BUILDS = re.compile(
     r"CC|CXX|CPP|FC|F77|F90|AS|AR|LD|RANLIB|NVCC|HIPCC|MPICC|MPICXX|CUDACXX|CUDAHOSTCXX|CUDAARCHS|"
@@ -18,13 +17,19 @@ _STEERS_BUILDS = re.compile(
     r"(?:CARGO|CMAKE|CGO|MESON|PKG_CONFIG|NVCC|HIPCC)_\w+|(?:OMPI|MPICH)_(?:CC|CXX|FC)"
 )
 _BUILD_FILE = re.compile(
-    r"(?:GNU)?[Mm]akefile.*|.*\.(?:mk|cmake)|CMake(?:Lists\.txt|Presets\.json)|build\.rs|setup\.py|"
-    r"meson\.build|SConstruct|[Jj]ustfile"
+    r"(?:GNU)?[Mm]akefile.*|.*\.(?:mk|mak|make|cmake)|[Mm]ake\.(?:inc|def|config|defs)|build\.rs|"
+    r"CMake(?:Lists\.txt|(?:User)?Presets\.json)|setup\.py|meson\.build|SCons(?:truct|cript)|"
+    r"[Jj]ustfile|configure\.ac"
 )
 # How shells, make, CMake, Rust and Python read a variable.
 _READS = re.compile(
     r"""(?:\$[({]?|ENV\{|env\{|\bifn?def\s+|"""
     r"""(?:env::var(?:_os)?|getenv|environ(?:\.get)?)\s*[(\[]\s*["'])(\w+)"""
+)
+# A makefile reads these for a rule that runs the program.
+_OF_A_RUNTIME = re.compile(
+    r"(?:OMP|MKL|OPENBLAS|RAYON)_NUM_THREADS|OMP_(?:PLACES|PROC_BIND|SCHEDULE)|LD_PRELOAD|"
+    r"\w+_VISIBLE_DEVICES"
 )
 _RUSTC_READS = re.compile(r'env!\s*\(\s*"(\w+)')
 _COMPILE_FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS")
@@ -44,39 +49,28 @@ _FAMILIES = (
     {"CUDACXX": "nvcc", "NVCC": "nvcc"},
     {"HIPCC": "hipcc", "CXX": "hipcc"},
 )
-_MOST_READ_BYTES = 1 << 20
 
 
 def names_read_by(command: str, directory: str, top: str, files: Sequence[str]) -> set[str]:
     """The variables that the command names, and those that its scripts or the build files read."""
-    named = (os.path.join(directory, word) for word in re.split(r"""[\s;&|()'"]+""", command))
     builds = (os.path.join(top, it) for it in files if _BUILD_FILE.fullmatch(os.path.basename(it)))
     rust = (os.path.join(top, it) for it in files if it.endswith(".rs"))
+    read = (it for text in with_scripts(command, directory, builds) for it in _READS.findall(text))
     return {
         *re.findall(r"\w+", command),
-        *(
-            it
-            for path in (*filter(is_code, named), *builds)
-            for it in _READS.findall(_text_of(path))
-        ),
-        *(it for path in rust for it in _RUSTC_READS.findall(_text_of(path))),
+        *(name for name in read if not _OF_A_RUNTIME.fullmatch(name)),
+        *(it for path in rust for it in _RUSTC_READS.findall(text_of(path))),
     }
 
 
-def _text_of(path: str) -> str:
-    try:
-        is_small = os.path.isfile(path) and os.path.getsize(path) < _MOST_READ_BYTES
-        return Path(path).read_text(errors="replace") if is_small else ""
-    except OSError:
-        return ""
-
-
-def setup_variables(plan: Plan, directory: str, names_read: set[str]) -> dict[str, str]:
+def setup_variables(
+    plan: Plan, directory: str, names_read: set[str], may_build: bool = True
+) -> dict[str, str]:
     """Of a program from sources, only the flags of its axes count. The others are its own."""
     variables = {
         name: value
         for name, value in plan.env.items()
-        if name in names_read or _STEERS_BUILDS.fullmatch(name)
+        if name in names_read or (may_build and _STEERS_BUILDS.fullmatch(name))
     }
     flags = plan.compiler_flags
     if plan.sources:

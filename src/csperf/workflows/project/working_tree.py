@@ -72,19 +72,22 @@ class WorkingTree:
             if not is_built(path) and (os.path.islink(path) or not os.path.isdir(path))
         ]
 
+    def new_files(self) -> list[str]:
+        """Untracked and not ignored. Outside a repository, only the first ones."""
+        if self.repository is None:
+            return list(itertools.islice(walk(self.top), _MOST_FILES_HASHED))
+        is_walked = functools.cache(functools.partial(leads_to_sources, self.top))
+        return [it for it in _not_ignored(self.repository) if is_walked(os.path.dirname(it))]
+
     def state(self) -> str | None:
         """A hash that changes with the commit, and with any edit of a tracked file or of code.
 
         None for a directory that is too large to be a project.
         """
-        whole = hashlib.sha256()
+        whole, names = hashlib.sha256(), self.new_files()
         if repository := self.repository:
             changes = ("diff", "--no-ext-diff", "--binary", "--submodule=diff", "HEAD")
             whole.update(os.fsencode(repository.commit("HEAD") + repository.git(*changes)))
-            is_walked = functools.cache(functools.partial(leads_to_sources, self.top))
-            names = [it for it in _not_ignored(repository) if is_walked(os.path.dirname(it))]
-        else:
-            names = list(itertools.islice(walk(self.top), _MOST_FILES_HASHED))
         if len(names) >= _MOST_FILES_HASHED and not repository:
             return None
         for name in names:
@@ -92,6 +95,11 @@ class WorkingTree:
                 if is_code(path := os.path.join(self.top, name)) and os.path.isfile(path):
                     whole.update(os.fsencode(f"{name}\0{file_sha256(Path(path))}"))
         return whole.hexdigest()
+
+
+def state_of_commit(commit: str) -> str:
+    """That of a working tree with no edits and no new code."""
+    return hashlib.sha256(os.fsencode(commit)).hexdigest()
 
 
 def _not_ignored(repository: Repository) -> list[str]:

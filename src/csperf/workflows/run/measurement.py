@@ -84,7 +84,9 @@ class Measurement:
     def failure(self, failure: Failure | None) -> None:
         """Its message may quote the program."""
         if failure is not None:
-            failure.args = (self.job.folder.secrets.in_message(str(failure)),)
+            project = self.job.work_dirs.project
+            message = project.explained(str(failure)) if project else str(failure)
+            failure.args = (self.job.folder.secrets.in_message(message),)
         self._failure = failure
 
     def prepare(self) -> Target | None:
