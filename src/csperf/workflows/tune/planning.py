@@ -111,7 +111,7 @@ def plan_tuning(request: TuneRequest, scratch: Path) -> tuple[TuningJob, Space]:
 
 
 def _plan(request: TuneRequest, base: Base, values: Axes, name: str | None) -> Plan:
-    draft = with_values(base.plan, values, request.compared.sizes)
+    draft = with_values(base.plan, values, request.compared.sizes, request.directory)
     return complete_plan(draft, name, verbatim=True, directory=request.directory)
 
 
