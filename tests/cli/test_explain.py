@@ -37,8 +37,8 @@ def compare_work(csperf, **options):
 
 @pytest.fixture(scope="module")
 def denied(built):
-    """As in a container."""
-    return compare_work(built, prefix=denying(built.directory))
+    """As in a service of systemd, which kills where a container would only refuse."""
+    return compare_work(built, prefix=denying(built.directory, "-DKILL"))
 
 
 def check_work(done, sampler):
@@ -90,8 +90,9 @@ def test_a_sleep_is_waiting(csperf):
     assert (first["name"], first["kind"]) == ("[waiting]", "waiting")
 
 
-def test_with_no_sampler_the_verdict_stands_and_says_why(csperf):
-    pair = csperf(*SLEEPS, prefix=denying(csperf.directory, "-DALSO=SYS_ptrace")).pair
+@pytest.mark.parametrize("flags", [(), ("-DKILL",)])
+def test_with_no_sampler_the_verdict_stands_and_says_why(csperf, flags):
+    pair = csperf(*SLEEPS, prefix=denying(csperf.directory, "-DALSO=SYS_ptrace", *flags)).pair
     assert (pair["verdict"], pair["functions"]) == ("slower", [])
     assert "neither perf_event_open nor ptrace is allowed" in pair["explanation"]["statement"]
 

@@ -1,5 +1,5 @@
 /* Runs a command where perf_event_open is denied, as in a container.
- * -DALSO=SYS_NAME denies one more system call. */
+ * -DALSO=SYS_NAME denies one more system call, and -DKILL kills the caller, as systemd does. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,13 +11,18 @@
 #ifndef ALSO
 #define ALSO SYS_perf_event_open
 #endif
+#ifdef KILL
+#define DENIAL SECCOMP_RET_KILL_PROCESS
+#else
+#define DENIAL (SECCOMP_RET_ERRNO | EPERM)
+#endif
 
 int main(int argc, char **argv) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 1, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ALSO, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, DENIAL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};

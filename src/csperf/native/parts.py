@@ -29,8 +29,8 @@ class NativePart(Record, frozen=True):
 
 # A static launcher is smaller, which lowers the floor under its children's peak memory, and it
 # is untouched by LD_PRELOAD.
-LAUNCHER = NativePart("csperf-launcher", ("launcher.c",), (("-static",), ()))
-SAMPLER = NativePart("csperf-sampler", ("sampler*.[ch]",), (("-static",), ()))
+LAUNCHER = NativePart("csperf-launcher", ("launcher.c", "seccomp_probe.h"), (("-static",), ()))
+SAMPLER = NativePart("csperf-sampler", ("sampler*.[ch]", "seccomp_probe.h"), (("-static",), ()))
 
 
 def _collector(name: str, *libraries: str) -> NativePart:

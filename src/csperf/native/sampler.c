@@ -17,6 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "seccomp_probe.h"
+
 #define OUR_FAILURE 125
 #define SHORTEST_SLICE_NS 100000
 
@@ -62,7 +64,12 @@ static void prepare_ourselves(void) {
     } scheduling = {.size = sizeof scheduling,
                     .nice = getpriority(PRIO_PROCESS, 0),
                     .slice_ns = SHORTEST_SLICE_NS};
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    if (!is_fatal_call(SYS_sched_setattr)) syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+static int attach(pid_t child, int with_perf, struct periods periods) {
+    if (is_fatal_call(with_perf ? SYS_perf_event_open : SYS_ptrace)) return EPERM;
+    return with_perf ? perf_attach(child, periods) : ptrace_attach(child);
 }
 
 static int end_like(int status) {
@@ -81,7 +88,7 @@ int main(int argc, char **argv) {
     const pid_t child = start(argv + 5, gate);
     if (child < 0) return OUR_FAILURE;
     prepare_ourselves();
-    const int error = with_perf ? perf_attach(child, periods) : ptrace_attach(child);
+    const int error = attach(child, with_perf, periods);
     if (error) {
         close(gate[1]);
         waitpid(child, NULL, 0);

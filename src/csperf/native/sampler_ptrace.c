@@ -14,11 +14,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "seccomp_probe.h"
 
 #define PAGE_BYTES 4096
 
@@ -45,6 +48,7 @@ struct registers {
 
 static struct thread *threads;
 static size_t thread_count;
+static int may_read_stacks;
 
 static uint64_t now_ns(void) {
     struct timespec now;
@@ -204,7 +208,7 @@ static void sample(struct thread *thread, struct periods periods) {
     record.values[0] = at.pc, record.values[1] = cpu_ns, record.values[2] = (uint64_t)has_slept;
     emit(record, NULL);
     if (is_stack_due) thread->since_stack_ns %= periods.stack_ns;
-    if (is_stack_due && at.sp) emit_stack(thread, at);
+    if (is_stack_due && at.sp && may_read_stacks) emit_stack(thread, at);
 }
 
 static void resume(struct thread *thread, int status, struct periods periods) {
@@ -252,6 +256,7 @@ int ptrace_attach(pid_t child) {
 #if !defined __x86_64__ && !defined __aarch64__
     return ENOSYS;
 #endif
+    may_read_stacks = !is_fatal_call(SYS_process_vm_readv);
     const intptr_t options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                              PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
     return ptrace(PTRACE_SEIZE, child, NULL, (void *)options) ? errno : 0;
