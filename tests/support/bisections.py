@@ -100,7 +100,9 @@ class FakeRaces:
             statement=f"{candidate} is {ratio.estimate:.3f} times {baseline}.",
         )
 
-    def bisect(self, saved=(), outside=("c0",), **fields):
+    def bisect(self, saved=(), outside=("c0",), reverts=None, **fields):
+        """`reverts` give the commit that each revert names in its subject."""
+        subjects = {it: f'Revert "{undone}"' for it, undone in (reverts or {}).items()}
         outline = Bisection(
             schema_version=1,
             tool_version="0",
@@ -117,7 +119,12 @@ class FakeRaces:
             threshold=0.01,
             confidence=0.95,
             commits=tuple(
-                Commit(commit=it, parents=() if it in outside else own, outside=it in outside)
+                Commit(
+                    commit=it,
+                    parents=() if it in outside else own,
+                    outside=it in outside,
+                    subject=subjects.get(it, it),
+                )
                 for it, own in self.parents.items()
             ),
             **fields,

@@ -138,6 +138,39 @@ def test_a_culprit_that_is_only_a_part_is_said_to_be():
     assert (found.first_bad, found.several_steps, len(found.culprits)) == ("c20", True, 1)
 
 
+@pytest.mark.parametrize("ratio", [1.2, 2])
+@pytest.mark.parametrize("culprit", ["c1", "c4", "c9", "c11", "c13", "c16"])
+def test_a_reverted_commit_is_not_blamed(culprit, ratio):
+    changes = {"c2": 2, "c12": 0.5, culprit: ratio}
+    found = FakeRaces(linear(16), changes).bisect(reverts={"c12": "c2"})
+    assert [one.commit for one in found.culprits] == [found.first_bad] == [culprit]
+    assert not any(step.overturned for step in found.steps)
+
+
+def test_a_merged_commit_that_was_reverted_leaves_its_merge_unblamed():
+    history = MERGED | {f"c{n}": (f"c{n - 1}",) for n in range(6, 11)}
+    found = FakeRaces(history, {"b2": 2, "c8": 0.5, "c9": 2}).bisect(reverts={"c8": "b2"})
+    assert [one.commit for one in found.culprits] == ["c9"]
+    assert "b2 made such a change, but c8 reverts it." in found.statement
+
+
+def test_a_revert_that_left_the_change_in_does_not_count():
+    found = FakeRaces(linear(16), {"c2": 2}).bisect(reverts={"c12": "c2"})
+    assert (found.first_bad, found.reverted) == ("c2", ())
+    assert "The ends differ by less" not in found.statement
+
+
+def test_a_culprit_that_exceeds_the_whole_is_said_to():
+    found = FakeRaces(linear(16), {"c2": 2, "c12": 0.5, "c13": 1.2}).bisect()
+    assert "The ends differ by less" in found.statement
+
+
+def test_a_good_end_that_was_not_measured_is_said_not_to_be():
+    history = {"base": (), "c1": ("base",)}
+    found = FakeRaces(history, {}).bisect(outside=("base",), merge_base="base")
+    assert "c0 itself was not measured" in found.statement
+
+
 def test_it_goes_round_commits_that_do_not_build():
     found = FakeRaces(linear(64), {"c50": 1.05}, broken=[f"c{n}" for n in range(10, 45)]).bisect()
     assert (found.first_bad, found.steps[0].outcome) == ("c50", "skipped")

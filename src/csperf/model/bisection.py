@@ -86,6 +86,13 @@ class Culprit(Record, frozen=True, kw_only=True):
     comparison: Pair
 
 
+class Reverted(Record, frozen=True, kw_only=True):
+    """A confirmed change that is no culprit, since a later commit of the range reverts it."""
+
+    commit: str
+    reverted_by: str
+
+
 class Bisection(Record, frozen=True, kw_only=True):
     """All from `finding` to `steps` follows from `commits` and `races`.
 
@@ -109,6 +116,7 @@ class Bisection(Record, frozen=True, kw_only=True):
     function: str | None = None
     several_steps: bool = False
     culprits: tuple[Culprit, ...] = ()
+    reverted: tuple[Reverted, ...] = ()
     ends: Pair | None = None
     steps: tuple[Step, ...] = ()
     # As it was typed.

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from csperf.analysis.bisection.search import RaceRequest, Search, change_of, notable_part
+from csperf.analysis.bisection.search import RaceRequest, Search, change_of
+from csperf.analysis.bisection.sizes import is_only_a_part
 from csperf.analysis.bisection.statement import statement_of
 from csperf.model.bisection import Bisection, Culprit, Finding, Race, Step
 from csperf.model.comparison import Pair
@@ -70,6 +71,7 @@ def concluded(bisection: Bisection) -> Bisection:
         warnings=_warnings(bisection, leading),
         steps=tuple(_with_hindsight(step, search) for step in search.steps),
         culprits=tuple(culprits),
+        reverted=tuple(search.reverted),
         first_bad=leading.commit if leading and not leading.candidates else None,
         candidates=leading.candidates if leading else (),
         ratio=pair.ratio if pair else None,
@@ -79,7 +81,7 @@ def concluded(bisection: Bisection) -> Bisection:
     bisection = replace(
         bisection,
         finding=_finding(bisection) if is_complete else None,
-        several_steps=is_complete and (len(culprits) > 1 or _is_only_a_part(bisection)),
+        several_steps=is_complete and (len(culprits) > 1 or is_only_a_part(bisection)),
     )
     if is_complete:
         is_open = bisection.strict and bisection.first_bad is None
@@ -111,20 +113,10 @@ def _finding(bisection: Bisection) -> Finding | None:
     return _FINDING_OF_THE_ENDS.get(verdict, "unconfirmed" if is_sought else "opposite")
 
 
-def _is_only_a_part(bisection: Bisection) -> bool:
-    """Whether its one culprit is clearly less than the change between the ends."""
-    if not (bisection.culprits and bisection.ends):
-        return False
-    pairs = bisection.ends, bisection.culprits[0].comparison
-    whole, part = (change_of(pair, bisection.improvement) for pair in pairs)
-    notable = notable_part(whole.size, bisection.threshold)
-    return part.most < whole.least and whole.size - part.size > max(notable, whole.size / 4)
-
-
 def _with_hindsight(step: Step, search: Search) -> Step:
     if step.outcome == "skipped" or not search.culprits:
         return step
-    found = {one.commit for one in search.culprits}
+    found = {one.commit for one in search.culprits} | {one.commit for one in search.reverted}
     before, after = (
         not found.isdisjoint(search.graph.between(*half))
         for half in ((step.low, step.commit), (step.commit, step.high))

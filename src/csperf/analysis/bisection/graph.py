@@ -15,6 +15,7 @@ class CommitGraph:
     def __init__(self, commits: Sequence[Commit]) -> None:
         self._parents = {one.commit: one.parents for one in commits}
         self._outside = {one.commit for one in commits if one.outside}
+        self._subjects = {one.commit: one.subject for one in commits}
         self._order = {commit: at for at, commit in enumerate(self._parents)}
 
     def between(self, low: str, high: str) -> list[str]:
@@ -48,6 +49,12 @@ class CommitGraph:
                 bases = {it for commit in own for it in self._parents[commit]} - own
                 found.append((max(bases, key=self._order.__getitem__, default=None), tip))
         return found
+
+    def reverts(self, commit: str) -> list[tuple[str, str]]:
+        """Each later commit that has the subject of a `git revert` of it, after its parent."""
+        subject = f'Revert "{self._subjects[commit]}"'
+        named = (it for it, own in self._subjects.items() if own.startswith(subject))
+        return [(self._parents[it][0], it) for it in named if commit in self._ancestors(it)]
 
     def _ancestors(self, commit: str) -> set[str]:
         found, waiting = {commit}, [commit]

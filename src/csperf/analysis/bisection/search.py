@@ -15,7 +15,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from csperf.analysis.bisection.graph import CommitGraph, next_probe
-from csperf.model.bisection import Bisection, Culprit, Race, Stage, Step
+from csperf.model.bisection import Bisection, Culprit, Race, Reverted, Stage, Step
 from csperf.model.comparison import Pair
 
 # A wrong step costs only time, since the confirmation catches it.
@@ -50,6 +50,9 @@ class Change(NamedTuple):
     def margin(self) -> float:
         return (self.most - self.least) / 2
 
+    def __neg__(self) -> "Change":
+        return Change(-self.size, -self.most, -self.least)
+
 
 class _Range(NamedTuple):
     low: str
@@ -82,6 +85,8 @@ class Search:
         self.ends: Race | None = None
         self.steps: list[Step] = []
         self.culprits: list[Culprit] = []
+        self.reverted: list[Reverted] = []
+        self._beside_reverts: list[tuple[str, str]] = []
         self._skipped: set[str] = set()
         self._confirmations = 0
         self._whole = self._noise = 0.0
@@ -98,11 +103,24 @@ class Search:
             self._whole = change.size
             self._noise = change.margin * math.sqrt(pair.rounds)
             self._search(_Range(*ends, change), None)
+            self._search_beside_reverts()
+
+    def _search_beside_reverts(self) -> None:
+        """A revert hides a change from any race that spans both."""
+        while self._beside_reverts and self._may_go_on():
+            low, high = self._beside_reverts.pop()
+            inside = self.graph.between(low, high)
+            is_open = inside and all(one.commit not in inside for one in self.culprits)
+            if is_open and (rechecked := self._recheck(low, high, self._whole)):
+                self._search(rechecked, None)
+
+    def _may_go_on(self) -> bool:
+        return len(self.culprits) < MOST_CULPRITS and self._confirmations < _MOST_CONFIRMATIONS
 
     def _search(self, whole: _Range, merge: str | None) -> None:
         first, leads = len(self.culprits), list[_Range]()
         self._follow(whole, leads, merge)
-        while len(self.culprits) < MOST_CULPRITS and self._confirmations < _MOST_CONFIRMATIONS:
+        while self._may_go_on():
             found = [self._change(one.comparison) for one in self.culprits[first:]]
             open_leads = [it for it in leads if not found or self._is_open(it, whole, found)]
             if not open_leads:
@@ -186,10 +204,12 @@ class Search:
                 break
         if change is None or not self._holds(change, gap):
             return
-        (pair,), known = race.comparisons, len(self.culprits)
+        if len(line) == 2 and self._is_reverted(high, change.size):
+            return
+        (pair,), known = race.comparisons, (len(self.culprits), len(self.reverted))
         is_alone = len(line) == 2 and self._clears_branches(low, high, change.size, merge)
         is_new = all(one.commit != high for one in self.culprits)
-        if len(self.culprits) == known and is_new:
+        if (len(self.culprits), len(self.reverted)) == known and is_new:
             candidates = () if is_alone else tuple(self.graph.between(low, high))
             self.culprits.append(
                 Culprit(
@@ -201,6 +221,18 @@ class Search:
                     comparison=pair,
                 )
             )
+
+    def _is_reverted(self, commit: str, gap: float) -> bool:
+        """A revert counts unless it is shown to have left the change in."""
+        if any(one.commit == commit for one in self.reverted):
+            return True
+        for parent, revert in self.graph.reverts(commit):
+            change = self._measure("recheck", parent, revert, gap, self._bisection.confidence)[1]
+            if change is None or self._holds(-change, gap) or not self._rules_out(-change, gap):
+                self.reverted.append(Reverted(commit=commit, reverted_by=revert))
+                self._beside_reverts += (commit, parent), (revert, self._bisection.bad)
+                return True
+        return False
 
     def _clears_branches(self, parent: str, commit: str, gap: float, merge: str | None) -> bool:
         """Searches what it merged. True if none of that has the change by itself."""

@@ -1,5 +1,8 @@
 """The headline of a bisection. Only a confirmation can put a commit in it."""
 
+from collections.abc import Iterator
+
+from csperf.analysis.bisection.sizes import exceeds_the_whole
 from csperf.model.bisection import Bisection, Culprit, short
 from csperf.model.text import counted
 
@@ -7,6 +10,26 @@ _STOPS = {"interrupted": "was interrupted", "failed": "failed"}
 
 
 def statement_of(bisection: Bisection) -> str:
+    return " ".join((_finding(bisection), *(_caveats(bisection) if bisection.finding else ())))
+
+
+def _caveats(bisection: Bisection) -> Iterator[str]:
+    if exceeds_the_whole(bisection):
+        yield (
+            "The ends differ by less, so another commit made up for some or all of it, and what "
+            "is left may have another cause."
+        )
+    for one in bisection.reverted:
+        yield f"{short(one.commit)} made such a change, but {short(one.reverted_by)} reverts it."
+    if bisection.merge_base and bisection.finding in ("no_change", "unclear", "opposite"):
+        base, good = short(bisection.merge_base), short(bisection.good)
+        yield (
+            f"{good} itself was not measured: it is no ancestor of {short(bisection.bad)}, so "
+            f"their merge base took its place. A change of its own would lie in {base}..{good}."
+        )
+
+
+def _finding(bisection: Bisection) -> str:
     ends, finding = bisection.ends, bisection.finding
     if finding is None or ends is None:
         stop = _STOPS.get(bisection.status, "is unfinished")
