@@ -79,7 +79,12 @@ def false_changes(basis, noise):
     tries = [one_try(basis, noise, 0, seed) for seed in range(TRIES)]
     ours, fixed = (500 * fmean(map(len, side)) / NIGHTS for side in zip(*tries, strict=True))
     name = f"{noise}, {basis}: false changes in 500 points"
-    return Figure(name, ours, 1, beside=f"5% on the night before: {fixed:.0f}")
+    beside = f"5% on the night before: {fixed:.0f}"
+    if basis == "parent":
+        early = (one_try("parent, stopping early", noise, 0, seed)[0] for seed in range(TRIES))
+        rate = 500 * fmean(map(len, early)) / NIGHTS
+        beside = f"without --repeat {PARENT_ROUNDS} {rate:.1f}; {beside}"
+    return Figure(name, ours, 1, beside=beside)
 
 
 def placed(basis, noise, step, count):

@@ -55,7 +55,7 @@ def noisy(levels, deviation, seed=0):
 def all_series(nights, join_machines=False, **criteria):
     criteria = HistoryCriteria(**{"recent": 10} | criteria)
     groups = groups_of(in_order(nights, {}, {}), join_machines)
-    return [series_of(group, criteria, True, lambda *_: "bisect") for group in groups]
+    return [series_of(group, criteria, "current", lambda *_: "bisect") for group in groups]
 
 
 def one_series(nights, **criteria):

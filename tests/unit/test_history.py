@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from csperf.analysis.history.ordering import in_order
+from csperf.analysis.history.schedule import standing_of
 from csperf.analysis.history.wording import mark_words
 from csperf.model.history import Mark
 from csperf.model.observation import Hardware, Quantity, Revision, Setting
@@ -314,3 +315,46 @@ def test_any_nights_give_sound_series(drawn, has_one_base):
         for change in series.changes:
             assert series.points[change.index].value is not None
             assert 0 < change.ratio_ci[0] <= change.ratio <= change.ratio_ci[1] < math.inf
+
+
+def test_choices_that_were_measured_one_after_the_other_on_the_same_commits_are_variants():
+    nights = [
+        night(at, 1 + level, setting=with_flags(f"-O{level}"), time=START + (9 * level + at) * DAY)
+        for level in (0, 1)
+        for at in range(4)
+    ]
+    assert [it.name for it in all_series(nights)] == ["n (flags -O0)", "n (flags -O1)"]
+
+
+def test_a_step_between_noisy_races_is_no_creep():
+    ratios = [0.96, 1.02, 0.83, 1.03, 1.87, 1.85, 1.82]
+    errors = [0.14, 0.21, 0.165, 0.12, 0.157, 0.09, 0.015]
+    series = one_series([raced(at, -9, ratios[at], errors[at]) for at in range(7)])
+    assert found(series) == [("step", 4)]
+    assert series.changes[0].to_commit == commit(4)
+
+
+@pytest.mark.parametrize(("nights_since", "index"), [(0, 20), (9, 20), (10, None)])
+def test_a_race_that_stopped_early_stays_in_sight_while_it_is_recent(nights_since, index):
+    nights = [raced(at, at - 1, 1) for at in range(21 + nights_since)]
+    nights[20] = raced(20, 19, 1.03, 0.01)
+    series = one_series(nights)
+    assert (series.changes, series.unconfirmed and series.unconfirmed.index) == ((), index)
+    again = one_series([*nights, replace(nights[20], time=START + 99 * DAY)])
+    assert (found(again), again.unconfirmed) == ([("step", 20)], None)
+
+
+@pytest.mark.parametrize(
+    ("days", "newest", "standing"),
+    [
+        ([0, 1, 2], 2.9, "current"),
+        ([0, 1, 2], 2.95, "overdue"),
+        ([0, 7, 14], 20, "current"),
+        ([0, 7, 14], 22, "overdue"),
+        ([0, 3, 4, 5, 6, 7], 9, "current"),
+        ([0, 0.01, 0.02], 0.3, "current"),
+        ([0, 1, 2], 17, "ended"),
+    ],
+)
+def test_a_series_is_overdue_by_its_own_pace(days, newest, standing):
+    assert standing_of([day * DAY for day in days], newest * DAY) == standing

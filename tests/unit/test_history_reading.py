@@ -5,19 +5,23 @@ import json
 import os
 import re
 import shutil
+import struct
+import subprocess
 from urllib.parse import unquote
 
 import pytest
 from msgspec.structs import replace
 
 import csperf
+from csperf.model.machine import GitState
+from csperf.model.project import Tree
 from csperf.model.record import Notice
 from csperf.report.history_summary import history_lines
 from csperf.store import documents
 from csperf.store.sealed import SealedFolder
 
 from support import FIXTURES
-from support.cli import validator
+from support.cli import Csperf, validator
 from support.histories import Archive, commit, noisy
 
 TIMES = noisy([10] * 7, 0.01)
@@ -90,6 +94,7 @@ def test_a_new_compiler_is_marked_and_a_failed_night_is_a_gap(archive):
     [
         lambda folder: (folder / "run.json").write_text("{"),
         lambda folder: (folder / "run.json").unlink(),
+        lambda folder: (folder / "SHA256SUMS").write_text(""),
         lambda folder: (folder / "timing_summary.json").unlink(),
         lambda folder: (file := folder / "run.json").write_text(
             file.read_text().replace("10.", "90.")
@@ -160,6 +165,10 @@ def test_a_series_that_ended_long_ago_is_not_gated(archive):
         archive.add_run(at, TIMES)
     found = history(fail_above="20%")
     assert [(it.name, it.gate) for it in found.series] == [("old", None), ("n", "pass")]
+    said = " ".join(history_lines(found))
+    assert "passed in 1 of 2 series" in said
+    assert "old: not judged" in said
+    assert history(fail_above="20%", filter=["old"]).gate == "undecided"
 
 
 def test_files_with_no_date_go_by_their_paths(tmp_path):
@@ -234,6 +243,7 @@ def test_the_options_choose_among_the_results(archive):
         ([], {"metrics": ["speed"]}, "no result has the `metrics` speed"),
         ([], {"filter": ["x"]}, "matches no series"),
         ([], {"branch": "x"}, "those recorded are: main"),
+        ([], {"fail_above": "5%", "recent": 2}, "could never fail; give a `recent` of 3"),
         ([], {"strict": True}, "add `fail_above`"),
         ([], {"output": "history.json"}, "writes a page"),
         ([], {"output": "nights/n-cpu-0-0/page.html"}, "inside an artifact folder"),
@@ -254,3 +264,89 @@ def test_the_page_stands_alone_links_to_the_folders_and_keeps_names_text(archive
     links = [unquote(link) for link in re.findall(r'<a href="([^"#][^"]*)"', page)]
     assert len(links) == 20
     assert all(link.startswith("../") and (tmp_path / "site" / link).exists() for link in links)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        lambda side: {"sources": (f"{side}/k.c",)},
+        lambda side: {"cwd": side},
+        lambda side: {"stdin_file": side},
+        lambda side: {"interpreter": side},
+    ],
+)
+def test_workloads_of_one_name_are_not_joined(archive, choice):
+    plan = archive.run_of(0, TIMES).plan
+    for at in range(6):
+        archive.add_run(at, TIMES, plan=replace(plan, **choice("ab"[at % 2])))
+    assert [len(series.points) for series in history().series] == [3, 3]
+
+
+def test_a_changed_byte_in_the_index_changes_nothing(archive, tmp_path):
+    add_nights(archive, [1] * 4)
+    first = history()
+    (index,) = (tmp_path / "cache/csperf").iterdir()
+    value, stored = struct.pack(">d", first.series[0].points[0].value), index.read_bytes()
+    assert value in stored
+    index.write_bytes(stored.replace(value, struct.pack(">d", 99)))
+    assert history() == first
+
+
+@pytest.mark.parametrize(("day", "gate"), [("2026-01-03", "pass"), ("2026-01-18", "undecided")])
+def test_only_recent_damage_keeps_the_gate_from_passing(archive, day, gate):
+    damaged = add_nights(archive, [1] * 20)[2].rename(f"nights/n-cpu-0-{day}T02-00-00")
+    (damaged / "run.json").write_text("")
+    found = history(fail_above="20%")
+    assert (found.gate, codes(found)) == (gate, ["damaged"])
+
+
+def test_a_comparison_without_its_documents_gives_no_series_of_its_runs(archive):
+    archive.add_race(0, -1, 1, TIMES)
+    folder = archive.add_race(1, 0, 1, TIMES).rename("nights/n-compare-2026-01-02T02-00-00")
+    for name in ("comparison.json", "SHA256SUMS"):
+        (folder / name).unlink()
+    found = history()
+    assert (len(found.series), codes(found)) == (1, ["damaged"])
+
+
+def test_a_benchmark_whose_last_nights_left_no_folder_does_not_pass(archive):
+    add_nights(archive, [1] * 8, name="silent")
+    add_nights(archive, [1] * 10)
+    for chosen in ([], ["silent"]):
+        found = history(fail_above="20%", filter=chosen)
+        assert (found.gate, found.series[-1].gate_reason) == (
+            "undecided",
+            "it has had no result since 2026-01-08, though others have",
+        )
+
+
+@pytest.mark.parametrize(
+    ("source", "prefix", "here", "command"),
+    [
+        ("/runner/work/src/k.c", None, ".", "csperf bisect {} src/k.c"),
+        ("/runner/work/src/k.c", None, "src", "csperf bisect {} ../src/k.c"),
+        ("k.c", "src", ".", "env -C src csperf bisect {} k.c"),
+        ("k.c", "src", "src", "csperf bisect {} k.c"),
+        ("k.c", ".", "src", "env -C .. csperf bisect {} k.c"),
+        ("only.c", None, ".", "env -C src csperf bisect {} only.c"),
+    ],
+)
+def test_a_bisection_finds_its_source_from_here(
+    archive, tmp_path, monkeypatch, source, prefix, here, command
+):
+    repository, commits = Csperf(tmp_path), []
+    repository.git("init")
+    (tmp_path / "src").mkdir()
+    for text in "ab":
+        for name in ("k.c", "src/k.c", "src/only.c"):
+            (tmp_path / name).write_text(text)
+        repository.git("add", "k.c", "src")
+        repository.git("commit", "--message", text)
+        commits.append(subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip())
+    plan = replace(archive.run_of(0, TIMES).plan, sources=(source,), tree=Tree(prefix=prefix))
+    for at in range(8):
+        git = GitState(commits[at // 4], "main", False)
+        archive.add_run(at, [time * (1 + at // 4) for time in TIMES], plan=plan, git=git)
+    monkeypatch.chdir(here)
+    (change,) = history(archive.directory).series[0].changes
+    assert change.bisect.startswith(command.format("..".join(it[:10] for it in commits)))

@@ -75,7 +75,7 @@ class Series(Record, frozen=True, kw_only=True):
 
     `unit` is that of the metric, also where the values are ratios. `noise` is the deviation of one
     value, and `resolution` the smallest recent step that would be confirmed, both as shares.
-    `changes` are confirmed; `unconfirmed` is a jump that too few values have shown as yet.
+    `changes` are confirmed; `unconfirmed` is a recent jump that needs more results.
     `missing_links` counts the places where no ratio spans the commits between two nights.
     """
 

@@ -91,14 +91,21 @@ def gate_lines(history: History, names: Sequence[str]) -> list[str]:
     for name, series in zip(names, history.series, strict=True):
         if series.gate == history.gate and series.gate_reason:
             reasons.setdefault(series.gate_reason, []).append(name)
-    lines = [
-        f"{own[0]}{f' and {len(own) - 1:,} more' * (len(own) > 1)}: {reason}"
-        for reason, own in reasons.items()
-    ]
+    lines = [f"{_and_more(own)}: {reason}" for reason, own in reasons.items()]
     if len(lines) > _MOST_REASONS:
         lines[_MOST_REASONS:] = [f"and {counted(len(lines) - _MOST_REASONS, 'more reason')}"]
+    ended = [name for name, it in zip(names, history.series, strict=True) if it.gate is None]
+    if history.gate == "undecided" and not lines and len(ended) < len(names):
+        lines = ["some results are damaged, and may be recent"]
+    if ended:
+        lines.append(f"{_and_more(ended)}: not judged, since no longer measured")
     if history.gate == "fail":
         return [f"failed: {limit}", *lines]
     if history.gate == "pass":
-        return [f"passed: nothing got {limit}"]
-    return [f"undecided: something may be {limit}", *(lines or ["some results are damaged"])]
+        judged = f" in {len(names) - len(ended):,} of {len(names):,} series" * bool(ended)
+        return [f"passed{judged}: nothing got {limit}", *lines]
+    return [f"undecided: something may be {limit}", *lines]
+
+
+def _and_more(names: Sequence[str]) -> str:
+    return names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)

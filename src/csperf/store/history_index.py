@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _TABLE = """CREATE TABLE IF NOT EXISTS results
 _KEPT_FOR_S = 90 * 86400
 _BATCH = 500
 _PATIENCE_S = 2
+_CHECK_BYTES = 4
 
 
 class HistoryIndex:
@@ -48,9 +50,10 @@ class HistoryIndex:
                 "SELECT entry FROM results WHERE path = ? AND reading = ?",
                 (os.fsencode(path), self._reading),
             ).fetchone()
-            if row is None:
+            # SQLite does not notice a changed byte within a value.
+            if row is None or row[0][:_CHECK_BYTES] != _check(entry := row[0][_CHECK_BYTES:]):
                 return None
-            stamps, observations = self._decoder.decode(row[0])
+            stamps, observations = self._decoder.decode(entry)
             for stamp in stamps:
                 if stamp != stamp_of(stamp[0], os.stat(f"{path}/{stamp[0]}" if stamp[0] else path)):
                     return None
@@ -65,7 +68,8 @@ class HistoryIndex:
         """The stamp of a result that is one file has no name."""
         with contextlib.suppress(UnicodeError):
             entry = msgspec.msgpack.encode((stamps, observations))
-            self._unwritten.append((os.fsencode(path), self._reading, time.time(), entry))
+            row = os.fsencode(path), self._reading, time.time(), _check(entry) + entry
+            self._unwritten.append(row)
         if len(self._unwritten) >= _BATCH:
             self._write()
 
@@ -96,3 +100,7 @@ class HistoryIndex:
         if type(error) is sqlite3.DatabaseError:
             with contextlib.suppress(OSError):
                 self._file.unlink()
+
+
+def _check(entry: bytes) -> bytes:
+    return zlib.crc32(entry).to_bytes(_CHECK_BYTES)

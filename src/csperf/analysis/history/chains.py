@@ -27,6 +27,10 @@ Z_95 = 1.96
 _FEWEST_FOR_SCATTER = 8
 # Noise passes this many deviations on one night in 2,000.
 _CRITICAL = 3.5
+# A race that stopped as soon as its verdict was clear shows about so many, and seldom 3.5.
+_SUSPECT = 2.5
+# A sum is no creep if one ratio makes up this share of it.
+_ONE_STEP_SHARE = 0.75
 # So many links on each side of one show how much a creep adds to it.
 _NEIGHBOURS = 7
 _CREEP_LEVEL = 0.01
@@ -229,16 +233,24 @@ class _ChainBuilder:
                 chain.shifts.append(Shift("step", at, at, at, at, join.size, Z_95 * error))
             else:
                 quiet.append(join)
-        last, error = joins[-1], joins[-1].error * excess
-        is_open = quiet[-1:] == [last] and last.position == len(self._nights) - 1
-        if is_open and abs(last.size) > max(Z_95 * error, self._threshold):
-            at = last.position
-            chain.unconfirmed = Shift("step", at, at, at, at, last.size, Z_95 * error)
         chain.shifts += self._creeps(quiet, excess)
         since = len(self._nights) - self._recent
+        late_and_quiet = [join for join in quiet if join.position >= since]
+        chain.unconfirmed = chain.unconfirmed or self._suspect(late_and_quiet, excess)
         if late := [join.error * excess for join in joins if join.position >= since]:
             chain.resolution = max(_CRITICAL * max(late), chain.resolution or 0)
             chain.noise = chain.noise or median(late)
+
+    def _suspect(self, joins: Sequence[_Join], excess: float) -> Shift | None:
+        """The clearest that is part of no change. No later night of a chain will confirm it."""
+        suspects = []
+        for join in joins:
+            at, error = join.position, join.error * excess
+            least = (Z_95 if at == len(self._nights) - 1 else _SUSPECT) * error
+            is_free = not any(it.earliest <= at <= it.latest for it in self._chain.shifts)
+            if is_free and abs(join.size) > max(least, self._threshold):
+                suspects.append(Shift("step", at, at, at, at, join.size, Z_95 * error))
+        return max(suspects, key=lambda it: abs(it.size) / it.margin, default=None)
 
     def _creeps(self, joins: Sequence[_Join], excess: float) -> Iterator[Shift]:
         """Sums of small ratios that a random walk would not reach."""
@@ -263,7 +275,22 @@ class _ChainBuilder:
         )
         spans = [list(found) for direction, found in runs if direction is not None]
         found = [creep(span[0][0], span[-1][1]) for span in spans] or [creep(0, len(joins))]
-        yield from filter(None, found)
+        yield from (_as_step(shift, joins, excess) or shift for shift in found if shift)
+
+
+def _as_step(creep: Shift, joins: Sequence[_Join], excess: float) -> Shift | None:
+    """If one noisy ratio holds most of it. Its range has all the ratios that could hold it."""
+    part = [join for join in joins if creep.first <= join.position <= creep.last]
+    largest = max(part, key=lambda join: join.size / creep.size)
+    if largest.size / creep.size < _ONE_STEP_SHARE:
+        return None
+    places = [
+        join.position
+        for join in part
+        if join is largest or abs(creep.size - join.size) < _SUSPECT * join.error * excess
+    ]
+    at = largest.position
+    return Shift("step", at, at, places[0], places[-1], creep.size, creep.margin)
 
 
 def _placed(shift: Shift, positions: Sequence[int]) -> Shift:

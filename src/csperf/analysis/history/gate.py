@@ -23,7 +23,8 @@ def judge(series: Series, limit: float, has_missing_link: bool) -> tuple[GateOut
     elif last.value is None:
         reason = f"its last result, of {day(last)}, has no value"
     elif jump and jump.worse and _ratio(series, jump.ratio, jump.ratio_ci).gate(limit) != "pass":
-        reason = f"a jump of {percent(jump.ratio)} needs more results to confirm it"
+        when = day(series.points[jump.index])
+        reason = f"a jump of {percent(jump.ratio)} on {when} is not confirmed"
     elif has_missing_link:
         reason = "no ratio spans some recent commits; race each night against the night before"
     elif series.resolution is None:

@@ -1,6 +1,7 @@
 """Sorts observations into series, so that no series holds unlike things."""
 
 import functools
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from csperf.analysis.history.schedule import STALE_AFTER_S
 from csperf.model.metrics import HOST_TIME
 from csperf.model.observation import Observation, Quantity
 from csperf.model.units import base_unit, conversion
@@ -16,8 +18,6 @@ from csperf.model.units import base_unit, conversion
 # measured beside the others and not instead of them.
 _NEARBY = 8
 _FEWEST_RETURNS = 2
-# A series that has had no result for so long, while others had, is no longer measured.
-STALE_AFTER_S = 14 * 86400
 _HOST_TIME = Quantity(HOST_TIME.name, HOST_TIME.unit)
 
 
@@ -100,12 +100,18 @@ def _is_gap_in(failure: Observation, own: _Key, key: _Key) -> bool:
 
 
 def _by_choices(group: Group) -> Iterator[Group]:
-    """Splits results of one name that alternate between, say, two sets of flags."""
-    measured = sorted((it for it in group.members if it.value is not None), key=lambda it: it.time)
+    """Splits results of one name that alternate between, say, two sets of flags.
+
+    They may alternate in time, or only in the order of their commits, if those were measured with
+    one set first and with the other later.
+    """
+    measured = [it for it in group.members if it.value is not None]
     choices = {asked: dict(asked) for asked in {it.setting.asked for it in measured}}
     if len(choices) > 1:
-        for field in sorted({field for choice in choices.values() for field in choice}):
-            values = [choices[it.setting.asked].get(field, "") for it in measured]
+        fields = sorted({field for choice in choices.values() for field in choice})
+        orders = sorted(measured, key=lambda it: it.time), measured
+        for order, field in itertools.product(orders, fields):
+            values = [choices[it.setting.asked].get(field, "") for it in order]
             if returning := _returning(values):
                 for part in _split(group, field, returning):
                     yield from _by_choices(part)

@@ -12,6 +12,7 @@ from csperf.analysis.history.chains import Z_95, Chain, chain_of
 from csperf.analysis.history.gate import judge
 from csperf.analysis.history.grouping import Group
 from csperf.analysis.history.marks import marks_of
+from csperf.analysis.history.schedule import Standing
 from csperf.analysis.history.shifts import Fit, Shift, find_shifts
 from csperf.analysis.history.wording import SHORT_HASH, change_statement
 from csperf.model.history import Change, HistoryCriteria, Mark, Point, Series
@@ -22,24 +23,26 @@ from csperf.model.observation import Observation
 Settler = Callable[[Change, Observation], str | None]
 
 # A slow night or two is usual on a shared machine.
-_FEWEST_TO_CONFIRM = 3
+FEWEST_TO_CONFIRM = 3
 # A float cannot hold the exponential of much more.
 _LARGEST_LOG = 300
 
 
-def series_of(group: Group, criteria: HistoryCriteria, is_current: bool, settle: Settler) -> Series:
-    """Only a series that `is_current` has recent changes, and a gate."""
-    return _SeriesBuilder(group, criteria, is_current, settle).build()
+def series_of(
+    group: Group, criteria: HistoryCriteria, standing: Standing, settle: Settler
+) -> Series:
+    """A series that has ended has no recent changes, and no gate."""
+    return _SeriesBuilder(group, criteria, standing, settle).build()
 
 
 class _SeriesBuilder:
     """A position counts only the observations that can be judged; an index counts all."""
 
     def __init__(
-        self, group: Group, criteria: HistoryCriteria, is_current: bool, settle: Settler
+        self, group: Group, criteria: HistoryCriteria, standing: Standing, settle: Settler
     ) -> None:
         self._group, self._criteria, self._settle = group, criteria, settle
-        self._is_current = is_current
+        self._is_current, self._is_overdue = standing != "ended", standing == "overdue"
         self._indices = [at for at, it in enumerate(group.members) if _has_ratios(it)]
         self._measured = [group.members[at] for at in self._indices]
         self._recent_from = len(self._measured) - criteria.recent
@@ -83,6 +86,9 @@ class _SeriesBuilder:
         gate, reason = judge(series, limit, has_missing_link)
         if gate == "pass" and group.members[-1] is not self._measured[-1]:
             gate, reason = "undecided", "its last value is not positive, and so has no ratio"
+        if gate == "pass" and self._is_overdue:
+            last = _utc(max(it.time for it in group.members))[:10]
+            gate, reason = "undecided", f"it has had no result since {last}, though others have"
         return replace(series, gate=gate, gate_reason=reason)
 
     def _absolute_fit(self, threshold: float) -> Fit:
@@ -98,7 +104,7 @@ class _SeriesBuilder:
         # Nights cannot agree better than each one's own trials allow.
         floor = median(high - low for low, high in reaches) / (2 * Z_95) if reaches else 0.0
         known = reaches if len(reaches) == len(logs) else ()
-        return find_shifts(logs, floor, _FEWEST_TO_CONFIRM, threshold, known)
+        return find_shifts(logs, floor, FEWEST_TO_CONFIRM, threshold, known)
 
     def _all_points(self) -> tuple[Point, ...]:
         chain = self._chain

@@ -9,6 +9,7 @@ from csperf.model.units import is_time
 
 SHORT_HASH = 10
 _LONGEST_WHOLE = 80
+_LEAST_FACTOR = 3
 
 
 def day(point: Point) -> str:
@@ -16,7 +17,7 @@ def day(point: Point) -> str:
 
 
 def percent(ratio: float) -> str:
-    return factor(ratio) if ratio >= 3 else f"{ratio - 1:+.1%}"
+    return factor(ratio) if ratio >= _LEAST_FACTOR else f"{ratio - 1:+.1%}"
 
 
 def share(value: float) -> str:
@@ -24,7 +25,9 @@ def share(value: float) -> str:
 
 
 def interval_words(change: Change) -> str:
-    return " to ".join(map(percent, change.ratio_ci))
+    """In the form that its ratio has."""
+    is_factor = change.ratio >= _LEAST_FACTOR
+    return " to ".join(factor(it) if is_factor else f"{it - 1:+.1%}" for it in change.ratio_ci)
 
 
 def direction(worse: bool, unit: str) -> str:
@@ -58,7 +61,8 @@ def _clipped(text: str) -> str:
 
 def when(change: Change, points: Sequence[Point]) -> str:
     first, last = day(points[change.index]), day(points[change.last_index])
-    return f"gradually from {first} to {last}" if change.kind == "creep" else f"on {first}"
+    days = f"on {first}" if first == last else f"from {first} to {last}"
+    return f"gradually {days}" if change.kind == "creep" else days
 
 
 def change_caveats(change: Change) -> list[str]:

@@ -113,7 +113,7 @@ def _headline(history: History, names: Sequence[str]) -> Headline:
     if any(it.basis == "absolute" for it in history.series if it.changes):
         notes.append("Without ratios from --against, a machine's drift may pass for a change.")
     if jumps:
-        notes.append(f"{counted(len(jumps), 'jump')} in the last results may yet be confirmed.")
+        notes.append(f"More results must confirm {counted(len(jumps), 'recent jump')}.")
     if gate := words.gate_lines(history, names):
         notes.append(f"Gate {'; '.join(gate)}.")
     return Headline(tone, answer, notes)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -25,6 +26,7 @@ from csperf.store.saved import Loaded, SavedRun
 from csperf.store.sealed import RunOutline, SealedFolder, Stamp, stamp_of
 from csperf.store.suite_folder import SUITE
 from csperf.workflows.history.observing import Context, Observer, lost_member
+from csperf.workflows.history.settings import seconds_of
 
 _RUN, _SUMMARY, _COMPARISON = "run.json", "timing_summary.json", "comparison.json"
 _TRACKED = (_RUN, _COMPARISON, SUITE)
@@ -33,19 +35,28 @@ _SUFFIXES = (".json", ".json.gz")
 # pytest-benchmark saves its files here.
 _VISITED_THOUGH_HIDDEN = ".benchmarks"
 _DATE = re.compile(r"(?<!\d)(20\d\d)([-_]?)([01]\d)\2([0-3]\d)(?!\d)")
+# The name of a folder that holds the folders of its runs.
+_OF_SEVERAL_RUNS = re.compile(r".+-(compare|suite|tune|bisect)-[\d-]{10}T[\d-]{8,}")
 
 
 class _NotTracked(Exception):
     """It is sound, but holds nothing for a series."""
 
 
+class Damaged(NamedTuple):
+    """`day` is the one that its own name gives, such as 2026-01-31."""
+
+    message: str
+    day: str | None
+
+
 @dataclass
 class Reading:
-    """`damaged` has messages. `others` are the paths of files and folders that hold no series."""
+    """`others` are the paths of files and folders that hold no series."""
 
     observations: list[Observation] = field(default_factory=list)
     results: int = 0
-    damaged: list[str] = field(default_factory=list)
+    damaged: list[Damaged] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
 
 
@@ -69,7 +80,7 @@ class Reader:
         return self._reading
 
     def _visit(self, path: str, is_named: bool = False) -> None:
-        absolute = os.path.normpath(os.path.join(self._directory, path))
+        absolute = os.path.join(self._directory, path)
         found = self._index.find(absolute)
         try:
             if found is None:
@@ -83,9 +94,12 @@ class Reader:
         except _NotTracked:
             self._reading.others.append(path)
         except StorageError as error:
-            self._reading.damaged.append(str(error))
+            self._lose(path, str(error))
         except OSError as error:
-            self._reading.damaged.append(f"cannot read {path}: {reason(error)}; check the path")
+            self._lose(path, f"cannot read {path}: {reason(error)}; check the path")
+
+    def _lose(self, path: str, message: str) -> None:
+        self._reading.damaged.append(Damaged(message, _day_in(os.path.basename(path))))
 
     def _keep(self, found: Sequence[Observation], path: str) -> None:
         self._reading.results += 1
@@ -103,7 +117,8 @@ class Reader:
     def _read(self, path: str, is_named: bool) -> tuple[list[Observation], list[Stamp]] | None:
         """With the stamps under which it may be remembered. None for a directory of results."""
         is_inner = is_named and os.path.exists(os.path.join(path, "..", _COMPARISON))
-        if os.path.isfile(os.path.join(path, CHECKSUMS)) and not is_inner:
+        is_sealed = os.path.isfile(os.path.join(path, CHECKSUMS)) and not is_inner
+        if is_sealed:
             folder = SealedFolder(path)
             if any(map(folder.lists, _TRACKED)):
                 return list(self._sealed(folder, Context())), folder.stamps
@@ -117,7 +132,11 @@ class Reader:
             return list(self._loaded(loaded, Context())), [stamp_of("", status)] * is_lasting
         names = os.listdir(path)
         if path.endswith(".partial") or self._is_artifact(path, names):
+            if is_sealed and any(name in names for name in _TRACKED):
+                raise StorageError(f"{path}/{CHECKSUMS} lacks its documents; fetch it again")
             return list(self._loaded(_load(path), Context())), []
+        if _OF_SEVERAL_RUNS.fullmatch(os.path.basename(path)):
+            raise StorageError(f"{path} lacks its documents; fetch it again")
         self._descend(path, names)
         return None
 
@@ -168,7 +187,7 @@ class Reader:
                 try:
                     found += list(self._sealed(folder, context))
                 except StorageError as error:
-                    self._reading.damaged.append(str(error))
+                    self._lose(folder.path, str(error))
         return _with_lost_members(suite, found)
 
     def _loaded(self, loaded: Loaded, context: Context) -> Iterator[Observation]:
@@ -213,11 +232,13 @@ def _with_lost_members(suite: Suite, found: list[Observation]) -> list[Observati
 
 def _time_of_file(path: str) -> float:
     """For a file that does not say when it was measured: a date in its path, or else its own."""
+    return seconds_of(_day_in(path)) or os.stat(path).st_mtime
+
+
+def _day_in(path: str) -> str | None:
     for year, _, month, day in reversed(_DATE.findall(path)):
         try:
-            return datetime.datetime(
-                int(year), int(month), int(day), tzinfo=datetime.UTC
-            ).timestamp()
+            return datetime.date(int(year), int(month), int(day)).isoformat()
         except ValueError:
             continue
-    return os.stat(path).st_mtime
+    return None

@@ -10,6 +10,7 @@ import msgspec
 
 from csperf.analysis.differences import Facts, facts_of
 from csperf.model.observation import Hardware, Revision, Setting
+from csperf.model.plan import StoredPlan
 from csperf.model.run_record import Run
 from csperf.model.text import counted
 from csperf.system.environment import secrets_of
@@ -53,9 +54,15 @@ class SettingReader:
 def _setting(run: Run, more: Facts, choices: Mapping[str, str]) -> Setting:
     plan, facts = run.plan, facts_of(run) | more
     compilers = run.build.compilers if run.build else ()
-    asked = {
+    asked: dict[str, str | None] = {
         **choices,
-        "sources": " ".join(map(os.path.basename, plan.sources)),
+        "sources": " ".join(map(os.path.normpath, plan.sources)),
+        "directory": _directory(plan),
+        "standard input": plan.stdin_file,
+        "interpreter": plan.function.python if plan.function else plan.interpreter,
+        "make_args": plan.function.make_args if plan.function else None,
+        "training": "; ".join(plan.train),
+        "local size": " ".join(map(str, plan.kernel.local_size or ())) if plan.kernel else None,
         "compiler": " ".join(os.path.basename(it.command[-1]) for it in compilers if it.command)
         or plan.compiler,
     }
@@ -81,6 +88,12 @@ def _setting(run: Run, more: Facts, choices: Mapping[str, str]) -> Setting:
         for part in (asked, found)
     )
     return Setting(_hardware(run, facts), chosen, others)
+
+
+def _directory(plan: StoredPlan) -> str | None:
+    prefix = plan.tree.prefix if plan.tree else None
+    directory = os.path.normpath(os.path.join(prefix or "", plan.cwd or ""))
+    return None if directory == "." else directory
 
 
 def _hardware(run: Run, facts: Facts) -> Hardware:

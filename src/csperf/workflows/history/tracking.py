@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from csperf.analysis.history.grouping import STALE_AFTER_S, Group, groups_of
+from csperf.analysis.history.grouping import Group, groups_of
 from csperf.analysis.history.ordering import in_order, revisions_of
-from csperf.analysis.history.series import series_of
+from csperf.analysis.history.schedule import standing_of
+from csperf.analysis.history.series import FEWEST_TO_CONFIRM, series_of
 from csperf.analysis.history.wording import importance, series_title, statement_of
 from csperf.model.comparison import GateOutcome
 from csperf.model.errors import ExitCode, StorageError
@@ -26,7 +27,7 @@ from csperf.store.history_index import HistoryIndex
 from csperf.system.commit_order import commit_ranks, commit_times
 from csperf.system.user_cache import csperf_cache
 from csperf.workflows.history.observing import Observer
-from csperf.workflows.history.reading import Reader, Reading
+from csperf.workflows.history.reading import Damaged, Reader, Reading
 from csperf.workflows.history.settling import BisectCommands
 
 _MOST_NAMED = 3
@@ -46,8 +47,9 @@ def track(paths: Sequence[Path], values: Values) -> History:
     chosen = _filtered(list(groups), patterns)
     if not chosen:
         raise StorageError("every benchmark in these results was skipped; name some that ran")
-    series = _judged(chosen, criteria)
-    gate = _gate(series, has_lost_results=bool(reading.damaged))
+    # Of all results, since a --filter may choose the very series that has stopped.
+    series = _judged(chosen, criteria, max(it.time for it in observations))
+    gate = _gate(series, reading.damaged, criteria)
     return History(
         schema_version=1,
         tool_version=VERSION,
@@ -65,11 +67,18 @@ def _criteria(values: Values) -> HistoryCriteria:
     fail_above, threshold = values[table.FAIL_ABOVE], values[table.THRESHOLD]
     if values[table.STRICT] and fail_above is None:
         raise OptionError("{strict} applies to a gate; add {fail_above}")
+    recent = values[table.RECENT] or table.DEFAULT_RECENT
+    if fail_above is not None and recent < FEWEST_TO_CONFIRM:
+        raise OptionError(
+            "a change may need {count} values to be confirmed, so this gate could never fail; "
+            "give a {recent} of {count} or more",
+            count=str(FEWEST_TO_CONFIRM),
+        )
     return HistoryCriteria(
         # A change that would fail the gate is never too small to count.
         threshold=threshold if fail_above is None else min(threshold, fail_above),
         fail_above=fail_above,
-        recent=values[table.RECENT] or table.DEFAULT_RECENT,
+        recent=recent,
         strict=values[table.STRICT],
     )
 
@@ -89,7 +98,7 @@ def _require_results(
     reading: Reading, observations: Sequence[Observation], metrics: Sequence[str]
 ) -> None:
     if reading.damaged and not reading.results:
-        raise StorageError(f"no result could be read: {reading.damaged[0]}")
+        raise StorageError(f"no result could be read: {reading.damaged[0].message}")
     seen = {it.quantity.metric for it in observations if it.quantity}
     if reading.results and (missing := [name for name in metrics if name not in seen]):
         raise OptionError("no result has the {metric} {name}; check its name", name=missing[0])
@@ -138,13 +147,12 @@ def _filtered(groups: list[Group], patterns: Sequence[re.Pattern[str]]) -> list[
     return [it for it in groups if not patterns or any(p.search(it.name) for p in patterns)]
 
 
-def _judged(groups: Sequence[Group], criteria: HistoryCriteria) -> list[Series]:
+def _judged(groups: Sequence[Group], criteria: HistoryCriteria, newest: float) -> list[Series]:
     """Those with the changes that matter most come first."""
-    latest = [max(it.time for it in group.members) for group in groups]
-    since, settle = max(latest) - STALE_AFTER_S, BisectCommands()
+    settle = BisectCommands()
     series = [
-        series_of(group, criteria, time >= since, settle)
-        for group, time in zip(groups, latest, strict=True)
+        series_of(group, criteria, standing_of((it.time for it in group.members), newest), settle)
+        for group in groups
     ]
     series.sort(key=lambda it: (it.name, it.metric, it.machine, it.basis))
     least = (False, False, False, -math.inf)
@@ -152,14 +160,24 @@ def _judged(groups: Sequence[Group], criteria: HistoryCriteria) -> list[Series]:
     return series
 
 
-def _gate(series: Sequence[Series], has_lost_results: bool) -> GateOutcome | None:
-    """What could not be read might have failed."""
-    outcomes = {it.gate for it in series}
-    if outcomes == {None}:
+def _gate(
+    series: Sequence[Series], damaged: Sequence[Damaged], criteria: HistoryCriteria
+) -> GateOutcome | None:
+    """What could not be read might have failed, unless it is older than all that is judged."""
+    if criteria.fail_above is None:
         return None
+    outcomes = {it.gate for it in series}
     if "fail" in outcomes:
         return "fail"
-    return "undecided" if "undecided" in outcomes or has_lost_results else "pass"
+    if "undecided" in outcomes or "pass" not in outcomes:
+        return "undecided"
+    since = min(_first_recent_day(it, criteria.recent) for it in series if it.gate)
+    return "undecided" if any(it.day is None or it.day >= since for it in damaged) else "pass"
+
+
+def _first_recent_day(series: Series, recent: int) -> str:
+    days = [point.time_utc[:10] for point in series.points if point.value is not None]
+    return min(days[-recent - 1 :])
 
 
 def _exit_code(gate: GateOutcome | None, criteria: HistoryCriteria) -> ExitCode:
@@ -169,7 +187,7 @@ def _exit_code(gate: GateOutcome | None, criteria: HistoryCriteria) -> ExitCode:
 
 
 def _reading_warnings(reading: Reading, copies: Sequence[str]) -> Iterator[Notice]:
-    for message in reading.damaged[:_MOST_DAMAGED_NAMED]:
+    for message, _ in reading.damaged[:_MOST_DAMAGED_NAMED]:
         yield Notice("damaged", f"A result is left out: {message}.")
     if (more := len(reading.damaged) - _MOST_DAMAGED_NAMED) > 0:
         yield Notice("damaged", f"{more:,} more are damaged; `csperf verify` checks a folder.")
