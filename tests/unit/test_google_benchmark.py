@@ -21,9 +21,14 @@ from csperf.model.run_record import Benchmark, Harness
 from csperf.system.launcher import Invocation
 from csperf.targets.google_benchmark.flags import UserFlags, user_flags, with_flags
 from csperf.targets.google_benchmark.pacing import Pace, equalise
-from csperf.targets.google_benchmark.report import UnreadableReportError, Untimed, read_report
+from csperf.targets.google_benchmark.rare_costs import Probe, costlier_when_long
+from csperf.targets.google_benchmark.report import (
+    Timed,
+    UnreadableReportError,
+    Untimed,
+    read_report,
+)
 from csperf.targets.harness import benchmark_programs
-from csperf.workflows.compare.benchmarks import noisiest
 
 from support.fakes import fake_run
 
@@ -109,7 +114,7 @@ def test_a_report_of_something_else_is_refused(content):
 
 
 @pytest.mark.parametrize(
-    ("times_s", "count"), [((1e-6, 3e-6), 500), ((1e-9, 1e-6), 5000), ((1e-3, 2), 1)]
+    ("times_s", "count"), [((1e-6, 3e-6), 200), ((1e-9, 1e-6), 2000), ((1e-3, 2), 1)]
 )
 def test_variants_get_one_count_that_the_slowest_can_afford(times_s, count):
     paces = [Pace.usual(time_s, 0.003, UserFlags()) for time_s in times_s]
@@ -125,10 +130,26 @@ def test_a_library_that_takes_no_count_is_steered_to_it():
     assert observed == pytest.approx(1000, rel=0.05)
 
 
-def test_more_launches_go_to_a_wide_spread_and_not_to_a_large_ratio():
-    steady = {f"b{at}": [0.0, 0.01] * 4 for at in range(6)} | {"slower": [1.0, 1.01] * 4}
-    assert noisiest(steady | {"noisy": [-0.1, 0.1] * 4}) == ["noisy"]
-    assert noisiest({name: [-0.1, 0.1] * 4 for name in steady}) == []
+@pytest.mark.parametrize(
+    ("shorts", "longs", "best_ms"),
+    [
+        ([1], [1.5, 1.3, 1.4], 1.3),
+        ([2, 1], [1.3], 1.3),  # the first short run was disturbed
+        ([1], [1.5] * 10 + [1], None),  # the machine was busy for a while
+        ([1, 0.8, 1], [1.05], None),  # one process was lucky
+        ([0.8, 1], [1.05], None),
+    ],
+)
+def test_only_a_cost_of_its_own_lengthens_a_benchmark(shorts, longs, best_ms):
+    """The last time of each list repeats."""
+    left = {5: iter(shorts), 1: iter(longs)}
+
+    def probe(name, seconds, repetitions):
+        time_ms = next(left[repetitions], (longs if repetitions == 1 else shorts)[-1])
+        return Probe(Timed(sample(time_ms), 1), False)
+
+    found = costlier_when_long(["b"], probe)
+    assert [it.sample.real_ms for it in found.values()] == [best_ms] * bool(best_ms)
 
 
 def variant(name, rounds):

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,11 +14,8 @@ from csperf.model.secrets import Secrets
 from csperf.system.launcher import Finished
 from csperf.targets.google_benchmark.pacing import LONG_S, SHORT_S, Pace
 from csperf.targets.google_benchmark.program import OR_WHOLE, Program, matched_nothing
+from csperf.targets.google_benchmark.rare_costs import Probe, costlier_when_long
 from csperf.targets.google_benchmark.report import Result, Timed, Untimed
-
-# By so much a long run's iterations must cost more than a short one's, at best of so many.
-_COSTLIER, _ATTEMPTS = 1.15, 6
-_SHORT_REPETITIONS = 5
 
 
 @dataclass
@@ -48,7 +46,7 @@ def discover(program: Program, secrets: Secrets) -> list[Selection]:
         benchmarks = [_benchmark(next(free), listed, result, secrets) for result in results]
         names.update(benchmark.name for benchmark in benchmarks)
         timed = [result for result in results if isinstance(result, Timed)]
-        pace = _pace(program, listed, timed, finished) if timed else None
+        pace = _pace(program, timed, finished) if timed else None
         found.append(Selection(listed, benchmarks, pace, _is_parallel(timed, finished)))
     # What the program prints of its own is no benchmark, and it prints as much when it lists none.
     if unmatched and len(unmatched) > len(program.listing("^$")):
@@ -58,6 +56,7 @@ def discover(program: Program, secrets: Secrets) -> list[Selection]:
     if not found:
         fix = "check --benchmark_filter" if program.flags.filter else "register one"
         raise LaunchError(f"the program lists no benchmark; {fix}, {OR_WHOLE}")
+    _lengthen(program, found)
     return found
 
 
@@ -92,45 +91,27 @@ def _is_parallel(timed: Sequence[Timed], finished: Finished) -> bool:
     return has_threads or _cpu_s(finished) > 1.1 * finished.usage.wall_ns / 1e9
 
 
-def _pace(program: Program, listed: str, timed: Sequence[Timed], finished: Finished) -> Pace:
-    """Benchmarks of one name run together, so the slowest decides."""
-    first = _slowest(timed)
+def _pace(program: Program, timed: Sequence[Timed], finished: Finished) -> Pace:
     launch_s = min(_cpu_s(finished), finished.usage.wall_ns / 1e9)
-    pace = Pace.usual(first.iteration_s, launch_s, program.flags)
-    if pace.is_short and (long := _costlier_when_long(program, listed, first)):
-        repetitions = program.flags.repetitions or 1
-        return Pace.of(long.iteration_s, LONG_S / long.iteration_s, repetitions, needs_length=True)
-    return pace
+    return Pace.usual(_slowest(timed).iteration_s, launch_s, program.flags)
 
 
-def _costlier_when_long(program: Program, listed: str, first: Timed) -> Timed | None:
-    """A long run, if the best of those has a cost that comes now and then, such as a flush."""
-    shorts, longs, undisturbed = [first.sample], [], []
-    for _ in range(_ATTEMPTS):
-        short, _ = _probe(program, listed, SHORT_S, _SHORT_REPETITIONS)
-        long, was_preempted = _probe(program, listed, LONG_S, 1)
-        if not (short and long):
-            return None
-        shorts.append(short.sample)
-        longs.append(long.sample)
-        undisturbed += [long.sample] * (not was_preempted)
-        computes = min(it.cpu_ms for it in longs) > _COSTLIER * min(it.cpu_ms for it in shorts)
-        least_ms = min((it.real_ms for it in undisturbed), default=0)
-        if not (computes or least_ms > _COSTLIER * min(it.real_ms for it in shorts)):
-            return None
-    return long
+def _lengthen(program: Program, selections: Sequence[Selection]) -> None:
+    """Those with a cost that a short repetition would miss."""
+    short = {it.listed: it for it in selections if it.pace and it.pace.is_short}
+    for listed, long in costlier_when_long(list(short), partial(_probe, program)).items():
+        count, repetitions = LONG_S / long.iteration_s, program.flags.repetitions or 1
+        short[listed].pace = Pace.of(long.iteration_s, count, repetitions, needs_length=True)
 
 
-def _probe(
-    program: Program, listed: str, seconds: float, repetitions: int
-) -> tuple[Timed | None, bool]:
-    """Also says whether other work took its core."""
+def _probe(program: Program, listed: str, seconds: float, repetitions: int) -> Probe | None:
     finished = program.time(listed, program.seconds(seconds), repetitions, warms_up=True)
     timed = [it for it in _results(program, listed, finished) if isinstance(it, Timed)]
-    return _slowest(timed) if timed else None, finished.usage.involuntary_switches > 1
+    return Probe(_slowest(timed), finished.usage.involuntary_switches > 1) if timed else None
 
 
 def _slowest(timed: Sequence[Timed]) -> Timed:
+    """Benchmarks of one name run together, so it decides."""
     return max(timed, key=lambda result: result.iteration_s)
 
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 from csperf.targets.google_benchmark.flags import UserFlags
 
-SHORT_S, LONG_S = 0.0005, 0.02
+SHORT_S, LONG_S = 0.0002, 0.02
 _SLOW_S = 0.1
 # Fewer, the longer each is.
-_REPETITIONS = ((0.002, 5), (_SLOW_S, 3), (math.inf, 1))
+_REPETITIONS = ((0.0008, 5), (_SLOW_S, 3), (math.inf, 1))
 # A repetition is longer where the start-up and set-up around it cost much more.
-_SHARE_OF_LAUNCH, _LONGEST_S = 0.1, 0.05
+_SHARE_OF_LAUNCH, _LONGEST_S = 0.05, 0.05
 # To give a much faster variant enough iterations, a slow one may take this many times its length.
 _MOST_STRETCH = 10
 _MOST_ITERATIONS = 10**9

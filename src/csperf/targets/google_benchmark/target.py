@@ -41,7 +41,7 @@ class BenchmarkTarget(ProcessTarget):
         found = benchmark_programs(job.plan, invocation)
         self._libraries = [it for path in found for it in self._program.own_libraries(path)]
         self._files_by_layout = {0: found}
-        self._round: dict[str, list[BenchmarkSample]] = {}
+        self._round: dict[str, BenchmarkSample] = {}
         self._usages: list[Usage] = []
 
     def steer_by_time(self) -> None:
@@ -90,15 +90,8 @@ class BenchmarkTarget(ProcessTarget):
             pace.steer(min(counts))
         self._usages.append(finished.usage)
 
-    def times_in_round(self, name: str) -> list[float]:
-        return [sample.real_ms for sample in self._round.get(name, ())]
-
-    def finish_round(
-        self, role: Role, core: Core | None, kept: Mapping[str, int] = {}
-    ) -> Iterator[Launch]:
-        """`kept` says which launch counts, of a benchmark that had several."""
-        samples = {name: self._round[name][kept.get(name, 0)] for name in self.harness.measured}
-        usages = self._usages
+    def finish_round(self, role: Role, core: Core | None) -> Iterator[Launch]:
+        samples, usages = {name: self._round[name] for name in self.harness.measured}, self._usages
         self._round, self._usages = {}, []
         real_ms, cpu_ms = geometric_means(samples)
         peak_kib = max(usage.peak_rss_kib for usage in usages)
@@ -143,7 +136,7 @@ class BenchmarkTarget(ProcessTarget):
                     "it, or leave it out with --benchmark_filter=-REGEX"
                 )
             label = result.sample.label and storable(result.sample.label, self._job.folder.secrets)
-            self._round.setdefault(benchmark.name, []).append(replace(result.sample, label=label))
+            self._round[benchmark.name] = replace(result.sample, label=label)
             counts += [result.count] if result.count else []
         return counts
 

@@ -1,11 +1,9 @@
 """Interleaves the benchmarks inside a comparison's programs."""
 
 import functools
-import math
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import median, quantiles
 
 from csperf.engine.loop import Placer, Samples, Step
 from csperf.engine.target import Target
@@ -17,10 +15,6 @@ from csperf.targets.google_benchmark.pacing import equalise
 from csperf.targets.google_benchmark.target import BenchmarkTarget
 
 _MOST_IN_A_NAME = 3
-_LAUNCHES_IF_NOISY = 3
-_FEWEST_FOR_NOISE = 8
-# Of the quartiles of a benchmark's log ratios: their distance, and that over the usual one.
-_NOISY, _NOISIER = 0.02, 1.5
 
 
 def benchmark_placer(
@@ -70,16 +64,6 @@ def _run_alike(programs: Sequence[BenchmarkTarget]) -> None:
             equalise([program.paces[name] for program in programs if name in program.paces])
 
 
-def noisiest(log_ratios: Mapping[str, Sequence[float]]) -> list[str]:
-    """At most a quarter of them. It looks only at the spread, so it favours no verdict."""
-    known = {name: it for name, it in log_ratios.items() if len(it) >= _FEWEST_FOR_NOISE}
-    quartiles = {name: quantiles(values) for name, values in known.items()}
-    spreads = {name: high - low for name, (low, _, high) in quartiles.items()}
-    limit = max(_NOISY, _NOISIER * median(spreads.values() or [0]))
-    ranked = sorted(spreads, key=spreads.__getitem__, reverse=True)
-    return [name for name in ranked[: len(spreads) // 4] if spreads[name] > limit]
-
-
 class _BenchmarkPlacer(Placer):
     """The launches of one benchmark follow each other, in a new order, on the round's core."""
 
@@ -90,31 +74,18 @@ class _BenchmarkPlacer(Placer):
         self._programs, self._cores, self._confines = programs, cores, confines
         self._names = list(dict.fromkeys(name for program in programs for name in program.paces))
         self._random = random.Random(f"benchmarks {seed}")
-        self._log_ratios: dict[str, list[float]] = {name: [] for name in self._names}
 
     def steps(self, role: Role, remaining: Mapping[int, Samples]) -> Iterator[Step]:
         """A variant that fails in one step has left `remaining` by the next."""
         cores, number = [], self._random.choice(self._cores) if self._cores else None
-        names = self._names + noisiest(self._log_ratios) * (_LAUNCHES_IF_NOISY - 1)
-        for name in self._random.sample(names, len(names)):
+        for name in self._random.sample(self._names, len(self._names)):
             cores.append(core := self._core_for(name, number))
             for position in self._random.sample(sorted(remaining), len(remaining)):
                 if name in (program := self._programs[position]).paces:
                     yield position, functools.partial(program.launch, name, role, core)
-        first, kept = cores[0] if all(cores) else None, self._median_launches()
+        first = cores[0] if all(cores) else None
         for position in list(remaining):
-            finish = self._programs[position].finish_round
-            yield position, functools.partial(finish, role, first, kept)
-
-    def _median_launches(self) -> dict[str, int]:
-        """For each benchmark of two variants, the turn whose ratio is the median of the round's."""
-        kept = {}
-        for name in self._names if len(self._programs) == 2 else ():
-            both = (program.times_in_round(name) for program in self._programs)
-            if found := [math.log(second / first) for first, second in zip(*both, strict=False)]:
-                kept[name] = found.index(sorted(found)[len(found) // 2])
-                self._log_ratios[name] += found
-        return kept
+            yield position, functools.partial(self._programs[position].finish_round, role, first)
 
     def _core_for(self, name: str, number: int | None) -> Core | None:
         is_parallel = any(program.is_parallel(name) for program in self._programs)
