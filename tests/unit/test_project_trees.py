@@ -11,10 +11,12 @@ import pytest
 from msgspec.structs import replace
 
 import csperf
+from csperf.analysis.setup_builds import unchanged_binary
 from csperf.model.errors import CsperfError
 from csperf.model.plan import Draft, Plan, Schedule
 from csperf.model.project import Tree
 from csperf.system.checkouts import Repository
+from csperf.workflows.project import copying
 from csperf.workflows.project.checkouts import at_commit
 from csperf.workflows.run.planning import complete_plan
 from csperf.workflows.run.restoring import restore
@@ -286,6 +288,48 @@ def test_a_program_that_is_not_the_projects_is_noted_or_refused(project, old):
     assert measured(installed, at=old).saved.run.project.foreign_program == "installed"
     shutil.copy(installed, "built")
     assert "as it was built today" in printed("./built", from_working_tree=("built",), at=old)
+
+
+def test_flags_that_built_another_program_than_the_measured_one_are_noted(project):
+    with_a_library(project)
+    installed = shutil.copy(shutil.which("true"), project.directory.parent / "installed")
+    builds = [
+        measured(installed, setup="make", compiler_flags=(f"-DCOST={cost}",)).saved.run.project
+        for cost in (1, 2)
+    ]
+    assert unchanged_binary(*builds).startswith("installed is not from the project")
+
+
+def test_a_build_without_the_users_ignored_settings_gets_a_warning(project):
+    project.write("Makefile", "-include config.mk\nmade:\n\techo $(K) > made\n")
+    old = commit(project, "config.mk")
+    project.write("config.mk", "K = 8")
+
+    def outcome(*taken):
+        found = measured("cat", "made", setup="make", from_working_tree=taken, at=old)
+        return said(found), "ignored_build_settings" in [it.code for it in found.saved.run.warnings]
+
+    assert (outcome(), outcome("config.mk")) == (("", True), ("8", False))
+
+
+def test_a_build_never_writes_to_large_data_that_it_did_not_ask_for(project, old, monkeypatch):
+    monkeypatch.setattr(copying, "_LARGEST_COPY_BYTES", 1)
+    for name in "abc":
+        project.write(f"{name}.dat", name * 2)
+    setup = "cat a.dat > made && cat b.dat >> made && echo own > c.dat"
+    assert printed("cat", "made", "c.dat", setup=setup, at=old) == "aabbown"
+    assert Path("c.dat").read_text() == "cc"
+
+
+def test_a_partial_clone_is_refused_until_it_has_the_commits_files(project, old, monkeypatch):
+    commit(project)
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", "--filter=blob:none", f"file://{project.directory}", "../partial")
+    monkeypatch.chdir("../partial")
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    advice = printed("bin/tool", at=old).split("`")[1]
+    subprocess.run(advice, shell=True, check=True)
+    assert printed("bin/tool", at=old) == "old"
 
 
 def test_a_reference_that_is_no_commit_gets_the_advice_that_fits(project, old):

@@ -42,6 +42,15 @@ def test_a_compiler_brings_its_kin(compiler, expected):
     assert variables({"compiler": compiler}) == expected
 
 
+def test_a_backend_of_compilers_reaches_the_build(monkeypatch):
+    def compiler(family):
+        plan = varied({}).converted(Plan, name="", backend="cpu", compiler_family=family)
+        return setup_variables(plan, ".", set()).get("CC")
+
+    monkeypatch.setenv("CC", "gcc-99")
+    assert [compiler(it) for it in ("llvm", "gcc", None)] == ["clang", "gcc-99", None]
+
+
 def test_flags_go_to_the_tools_that_take_them(monkeypatch):
     monkeypatch.setenv("CFLAGS", "-g")
     found = variables({"flags": "-flto -Wall -lm -Wl,-z,now", "define.N": "a b"})

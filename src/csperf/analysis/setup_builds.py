@@ -26,8 +26,10 @@ def idle_difference(first: ProjectBuild | None, second: ProjectBuild | None) -> 
 
 def unchanged_binary(first: ProjectBuild | None, second: ProjectBuild | None) -> str | None:
     """The words that a claim must carry."""
-    if first and second and first.foreign_program and first.commit != second.commit:
-        return f"{first.foreign_program} is not from the project, and is the same for both"
+    if first and second and (name := first.foreign_program):
+        are_built_apart = (first.variables, first.command) != (second.variables, second.command)
+        if first.commit != second.commit or (are_built_apart and name == second.foreign_program):
+            return f"{name} is not from the project, and is the same for both"
     idle = idle_difference(first, second)
     return idle and f"{idle} changed nothing in the binary"
 

@@ -45,7 +45,7 @@ class ProjectBuild(Record, frozen=True, kw_only=True):
     variables: dict[str, str] = field(default_factory=dict)
     setup_ms: Milliseconds | None = None
     products: tuple[Product, ...] = ()
-    # The program of a commit's command, if that was installed apart from the project.
+    # The program of a private tree's command, if that was installed apart from the project.
     foreign_program: str | None = None
     data: tuple[str, ...] = ()
     sources: Sha256 | None = None

@@ -94,6 +94,7 @@ def _check_out(store: str, work_tree: str, commit: str, destination: Path) -> It
     """`store` is the git directory that has the commit, and `work_tree` is where it is in use."""
     _borrow(store, destination)
     quietly = ("-c", "core.hooksPath=/dev/null", "-c", f"lfs.storage={store}/lfs")
+    _require_whole(store, destination, commit)
     _required(str(destination), *quietly, "checkout", "-q", "--no-recurse-submodules", commit)
     for path, wanted in _submodules(destination, commit):
         in_use = os.path.join(work_tree, path)
@@ -109,6 +110,18 @@ def _check_out(store: str, work_tree: str, commit: str, destination: Path) -> It
             )
         else:
             yield path
+
+
+def _require_whole(store: str, borrower: Path, commit: str) -> None:
+    """git would check out what a partial clone has, and report success. A fetch would change it."""
+    if not any(Path(store, "objects/pack").glob("*.promisor")):
+        return
+    listed = _git(str(borrower), "rev-list", "--objects", "--no-walk", "--missing=print", commit)
+    if listed is None or "\n?" in listed:
+        raise MissingError(
+            f"this partial clone lacks files of {commit[:12]}; fetch them with `git archive "
+            f"{commit[:12]} > /dev/null`, or clone without --filter"
+        )
 
 
 def _borrow(store: str, destination: Path) -> None:

@@ -161,7 +161,8 @@ class Checkouts:
         directory = os.path.normpath(os.path.join(source.top, prefix))
         variables = {}
         if plan.setup is not None:
-            may_build = not (plan.env and only_prepares_data(plan.setup, directory))
+            may_steer = plan.env or plan.compiler_family
+            may_build = not (may_steer and only_prepares_data(plan.setup, directory))
             if plan.env and plan.setup not in self._names_read:
                 listed = [*source.tracked, *source.new_files()] if may_build else []
                 self._names_read[plan.setup] = names_read_by(

@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 
 from csperf.model.errors import MissingError, UsageError
@@ -74,7 +74,8 @@ class Copy:
             if not os.path.lexists(self._top / name) and files.is_data(self._original(name))
         ]
 
-    def add_data(self, names: Iterable[str]) -> None:
+    def add_data(self, names: Iterable[str], may_link: Container[str] | None = None) -> None:
+        """With `may_link`, any other file that is too large to copy is left out."""
         room = _MOST_COPIED_BYTES
         for name in names:
             original, copy = self._original(name), self._top / name
@@ -91,7 +92,7 @@ class Copy:
                 elif _is_copied(original, min(room, _LARGEST_COPY_BYTES)):
                     room -= size
                     os.utime(shutil.copy(original, copy), _LONG_AGO)
-                else:
+                elif may_link is None or name in may_link or os.path.isdir(original):
                     copy.symlink_to(original)
 
     def _make_targets(self, command: str, directory: str) -> list[str]:

@@ -13,6 +13,10 @@ _CODE = re.compile(
     re.IGNORECASE,
 )
 _SCRIPT = re.compile(r"\.(?:sh|bash|py|pl|rb|mk|cmake)$")
+_BUILD_SETTINGS = re.compile(
+    r"\.(?:mk|mak|cmake)$|(?:^|/)(?:[Mm]ake(?:file)?\.(?:local|config|inc|user)|"
+    r"CMakeUserPresets\.json|\.cargo/config(?:\.toml)?|rust-toolchain(?:\.toml)?)$"
+)
 _BUILT = re.compile(
     r"\.(?:o|lo|la|a|so(?:\.\d+)*|rlib|rmeta|gch|pch|smod|gcno|bc|pyc|pyo|class|jar|wasm|ptx|"
     r"cubin|fatbin|hsaco|spv|dll|exe|beam|pyz|stamp)$|(?<!^go)\.mod$|"
@@ -55,6 +59,10 @@ def is_code(path: str) -> bool:
 
 def is_script(path: str) -> bool:
     return bool(_SCRIPT.search(path)) or start_of(path).startswith(b"#!")
+
+
+def holds_build_settings(path: str) -> bool:
+    return bool(_BUILD_SETTINGS.search(path))
 
 
 def is_data(path: str) -> bool:

@@ -75,6 +75,12 @@ class PlacedVariant:
         tree.make_ready(self._log_folder or job.folder.absolute)
         for warning in tree.set_up.warnings if tree.set_up else ():
             job.warn(warning.code, warning.message)
+        if name := tree.absent_settings():
+            job.warn(
+                "ignored_build_settings",
+                f"--setup ran without {name}, which git ignores, so this build may differ from "
+                f"yours. To use it, add --from-working-tree {shlex.quote(name)}.",
+            )
         self._record = replace(
             self._record,
             setup_ms=tree.set_up.time_ms if tree.set_up else None,
@@ -114,7 +120,7 @@ class PlacedVariant:
         require_uninstrumented(
             (self.asked.setup or "", *self._record.variables.values()), self.binaries
         )
-        if executable and tree.contents.commit and not job.plan.sources:
+        if executable and tree.paths and not job.plan.sources:
             self._note_program(os.path.join(job.run_directory, executable.path))
         products = tuple(products_of(tree, binaries, self._named))
         self._record = replace(self._record, products=products)
@@ -240,9 +246,11 @@ class PlacedVariant:
 
     def _note_program(self, program: str) -> None:
         """A script's commit may change its work and no binary, so that is not worth a word."""
-        foreign = None if self.binaries else foreign_program(self.tree, program, self._named)
+        tree, commit = self.tree, self.tree.contents.commit
+        # A --setup that linked nothing made data, and any program may read that.
+        may_be_foreign = not self.binaries and (commit or any(map(files.is_elf, tree.made)))
+        foreign = foreign_program(tree, program, self._named) if may_be_foreign else None
         if foreign or Path(program).resolve() in self.binaries:
-            commit = self.tree.contents.commit
             self._record = replace(self._record, commit=commit, foreign_program=foreign)
 
     def _require_own_binary(self, binaries: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,13 @@ from csperf.system.environment import secrets_of
 from csperf.system.launcher import Invocation, Launcher
 from csperf.targets.shell import SHELL
 from csperf.workflows.project.copying import Copy
-from csperf.workflows.project.files import is_data, is_environment, is_inside, walk
+from csperf.workflows.project.files import (
+    holds_build_settings,
+    is_data,
+    is_environment,
+    is_inside,
+    walk,
+)
 from csperf.workflows.project.paths import PathMap
 from csperf.workflows.project.setup_command import only_prepares_data, require_no_editable_install
 from csperf.workflows.project.working_tree import WorkingTree
@@ -79,6 +85,8 @@ class BuildTree:
         # Untracked links of the working tree, which lead to the same place from every tree.
         self.links: list[str] = []
         self._copy: Copy | None = None
+        # The data that came after the build.
+        self._late: list[str] = []
         self.last_use = 0
         self._is_ready = False
         self._failure: CsperfError | None = None
@@ -134,6 +142,16 @@ class BuildTree:
                 return os.path.relpath(original, self.contents.directory)
         return None
 
+    def absent_settings(self) -> str | None:
+        """An ignored file such as config.mk, which steers the user's build and not this one."""
+        if not (self.set_up and self._copy):
+            return None
+        for name in filter(holds_build_settings, self.source.untracked):
+            is_absent = not os.path.lexists(os.path.join(self.top, name)) or name in self._late
+            if is_absent and name not in self.source.sources:
+                return os.path.relpath(os.path.join(self.source.top, name), self.contents.directory)
+        return None
+
     def count_as_ready(self) -> None:
         self._is_ready = True
 
@@ -181,19 +199,43 @@ class BuildTree:
             missing = self._copy.missing_data()
             if _INSTALLS.search(command):  # which would change the user's own environment
                 missing = [it for it in missing if not is_environment(f"{self.source.top}/{it}")]
-            if any(os.fsencode(os.path.basename(name)) in said for name in missing):
-                self.remove()
-                self._add_data(self._fill(self.paths), missing)
-                said = self._run(command, log_folder)
+            said = self._run_with_data(command, missing, said, self.paths, log_folder)
         if said is not None:
             hint = f"; {self._hint()}" if self._copy and _LOOKS_MISSING.search(said) else ""
             kept = f"; all of its output is in {LOG}" if log_folder else ""
             raise BuildError(f"--setup failed {self.where}{hint}{kept}{excerpt(said)}")
         if self._copy:
-            self._add_data(self._copy, self._copy.missing_data())
+            self._late = self._copy.missing_data()
+            self._add_data(self._copy, self._late)
 
-    def _add_data(self, copy: Copy, names: Sequence[str]) -> None:
-        copy.add_data(names)
+    def _run_with_data(
+        self,
+        command: str,
+        missing: Sequence[str],
+        said: bytes,
+        paths: PathMap,
+        log_folder: Path | None,
+    ) -> bytes | None:
+        """For as long as its failure names a file that it lacks.
+
+        A large one is linked only once it is named, since the build could write through the link.
+        """
+        named: set[str] = set()
+        while more := {it for it in missing if os.fsencode(os.path.basename(it)) in said} - named:
+            named |= more
+            self.remove()
+            self.data, self.links = [], []
+            self._add_data(self._fill(paths), missing, may_link=named)
+            if (again := self._run(command, log_folder)) is None:
+                return None
+            said = again
+            named.update(it for it in missing if os.path.lexists(os.path.join(self.top, it)))
+        return said
+
+    def _add_data(
+        self, copy: Copy, names: Sequence[str], may_link: Container[str] | None = None
+    ) -> None:
+        copy.add_data(names, may_link)
         paths = (os.path.join(self.top, name) for name in names)
         outside = (path for path in paths if os.path.isdir(path) and not self.holds(path))
         self.links += (path for path in outside if not is_environment(path))

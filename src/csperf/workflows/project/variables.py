@@ -75,8 +75,9 @@ def setup_variables(
     flags = plan.compiler_flags
     if plan.sources:
         flags = plan.tree.flags if plan.tree else ()
-    if plan.compiler and (plan.tree or not plan.sources):
-        variables |= _compilers(plan.compiler, directory)
+    compiler = plan.compiler or (may_build and _of_the_family(plan))
+    if compiler and (plan.tree or not plan.sources):
+        variables |= _compilers(compiler, directory)
     for name, words in _flag_variables(flags).items():
         before = variables.get(name, os.environ.get(name, ""))
         # Cargo splits at spaces, where the others hand the text to a shell.
@@ -90,6 +91,14 @@ def require_compiler(plan: Plan, directory: str) -> None:
     words = plan.compiler.split() if plan.compiler and not plan.sources else []
     if words and not (which(words[0], directory) or which(plan.compiler or "", directory)):
         raise MissingError(f"the compiler {words[0]} was not found; install it, or give its path")
+
+
+def _of_the_family(plan: Plan) -> str | None:
+    """The compiler that --backend gcc or llvm stands for."""
+    if plan.compiler_family is None:
+        return None
+    name, given = {"gcc": "gcc", "llvm": "clang"}[plan.compiler_family], os.environ.get("CC", "")
+    return given if name in os.path.basename(given) else name
 
 
 def _compilers(compiler: str, directory: str) -> dict[str, str]:
