@@ -24,6 +24,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "seccomp_probe.h"
+
 #define GRACE_US 500000 /* from SIGTERM to SIGKILL */
 #define SETTLE_US 200   /* long enough for csperf, which has just written to us, to fall asleep */
 
@@ -55,6 +57,7 @@ struct reply {
 
 static volatile sig_atomic_t running_child, stop_attempts, quitting, exec_error;
 static sigset_t handled_signals, no_signals;
+static int may_place, may_count;
 static cpu_set_t usable_cores[8]; /* one holds 1,024 CPUs, and Linux allows 8,192 */
 
 static int64_t now_ns(void) {
@@ -149,7 +152,8 @@ static void release(pid_t process) {
 
 /* A child starts on our core, so we go there first. Returns the core, or -1 on failure. */
 static int move_to_core(const struct request *request) {
-    if (sched_getaffinity(0, sizeof usable_cores, usable_cores) != 0) return -1;
+    errno = EPERM;
+    if (!may_place || sched_getaffinity(0, sizeof usable_cores, usable_cores) != 0) return -1;
     int core = confine_to((int)request->core);
     if (core < 0 || request->confined) return core;
     /* Beside another program the child would run at half speed. A sleeper wakes on its own core if
@@ -235,6 +239,7 @@ static struct reply launch(const struct request *request, char **strings) {
 
 /* The counter is ours, and off. The child inherits it, and its exec turns its copy on. */
 static int open_counter(struct event event) {
+    if (!may_count) return -EPERM;
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = (uint32_t)event.type,
@@ -320,6 +325,8 @@ int main(int argc, char **argv) {
     fcntl(requests, F_SETFD, FD_CLOEXEC);
     fcntl(replies, F_SETFD, FD_CLOEXEC);
     handle_signals();
+    may_place = !is_fatal_call(SYS_sched_setaffinity);
+    may_count = !is_fatal_call(SYS_perf_event_open);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     while (serve_one(requests, replies)) {}
