@@ -94,6 +94,13 @@ def test_the_bisect_command_finds_the_commit(nights):
     assert change["bisect"] in shown
 
 
+def test_a_night_whose_base_is_unknown_is_a_gap_in_the_same_series(nights):
+    csperf, _, (*_, last) = nights
+    csperf("compare", "nap.c", "--against=nope", "--artifacts-dir=lost", code=1)
+    (series,) = csperf("history", last / "site/nights", "lost", "--json").json["series"]
+    assert "nope names no commit" in series["points"][-1]["note"]
+
+
 def test_the_csv_export_has_the_date_and_the_commit(nights):
     csperf, commits, (first, *_) = nights
     (folder,) = (first / "site/nights").iterdir()

@@ -262,6 +262,12 @@ def test_a_failed_night_is_no_gap_in_a_benchmark_that_was_removed_long_before():
     assert [len(series.points) for series in all_series(nights)] == [1, 2]
 
 
+def test_a_failed_race_is_no_gap_in_the_runs_of_the_same_name():
+    failed = night(1, None, setting=replace(SETTING, asked=(("against", "v1"),)))
+    found = all_series([night(0, 1), raced(0, -1, 1), failed, night(2, None), night(3, None)])
+    assert {it.basis: len(it.points) for it in found} == {"absolute": 3, "ratios": 2}
+
+
 def test_a_sparkline_of_a_year_shows_the_last_nights_step():
     assert sparkline(absolute([1] * 361 + [2] * 4), 10) == "▁" * 9 + "█"
 

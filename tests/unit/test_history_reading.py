@@ -63,6 +63,7 @@ def test_runners_with_fresh_names_join_and_the_document_fits_its_schema(archive)
     (change,) = series.changes
     assert change.bisect.startswith(f"csperf bisect {commit(5)[:10]}..{commit(6)[:10]} ")
     assert "+50.0%" in result._repr_html_()
+    assert "last 10 values, in 1 of 1 series." in result._repr_html_()
 
 
 def test_another_cpu_is_another_series(archive):

@@ -90,8 +90,10 @@ def _converted(it: Observation, into: Quantity) -> Observation:
 
 def _is_gap_in(failure: Observation, own: _Key, key: _Key) -> bool:
     """A night that failed early knows neither its metrics nor its device."""
+    asked = dict(failure.setting.asked)
     return (
         failure.variant in (None, key.variant)
+        and (not asked or ("against" in asked) == key.is_ratio)
         and failure.case in ("", key.case)
         and (failure.quantity is None or failure.quantity.metric == key.quantity.metric)
         and own.host_kind in ("", key.host_kind)

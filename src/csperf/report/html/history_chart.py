@@ -14,7 +14,7 @@ from csperf.report.html.drawing import HEIGHT, MUTED, WIDTH, Mark, Plot, Scale
 
 _VALUES, _WORSE, _BETTER, _MARKED, _FAILED = 0, 1, 2, 3, 4
 # As many dates as fit across a phone.
-_TICKS = 4
+_TICKS = 3
 
 
 def series_chart(series: Series, most_tips: int) -> Plot | None:

@@ -114,7 +114,11 @@ def _headline(history: History, names: Sequence[str]) -> Headline:
         notes.append("Without ratios from --against, a machine's drift may pass for a change.")
     if jumps:
         notes.append(f"More results must confirm {counted(len(jumps), 'recent jump')}.")
-    if gate := words.gate_lines(history, names):
+    gate = words.gate_lines(history, names)
+    if history.gate == "fail":  # the table of changes gives the reasons
+        failed = sum(series.gate == "fail" for series in history.series)
+        notes.append(f"Gate {gate[0]}, in {failed:,} of {len(names):,} series.")
+    elif gate:
         notes.append(f"Gate {'; '.join(gate)}.")
     return Headline(tone, answer, notes)
 

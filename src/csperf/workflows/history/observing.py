@@ -194,10 +194,11 @@ def lost_member(member: Member, suite_time: str, commit_of: Observation | None) 
 def _reference(pair: Pair, baseline: Run | None) -> str | None:
     """What was given to --against, if the pair is of one variant at two commits.
 
-    An older folder tells that only by its names, which --label can imitate in a newer one.
+    An older folder tells that only by its names, which --label can imitate in a newer one. So
+    does a night that failed before its commit was checked out, but that has no ratio anyway.
     """
     tree = baseline.plan.tree if baseline else None
-    if baseline and not tree and not _is_older(baseline):
+    if baseline and not tree and baseline.status == "ok" and not _is_older(baseline):
         return None
     if tree and not (tree.against and tree.commit):
         return None
