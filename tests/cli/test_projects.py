@@ -64,6 +64,12 @@ def test_tune_builds_each_configuration(csperf):
     assert statuses["oops"] == "build_failed"
 
 
+def test_tune_says_that_an_axis_reached_no_binary(csperf):
+    options = ("--setup", "make CFLAGS=", "--vary", "define.COST=5,2", *COST)
+    tuning = load(csperf("tune", "./app", *options).folder / "tuning.json")
+    assert "ran the same binary as the" in tuning["statement"]
+
+
 def test_a_suite_shares_builds_between_its_benchmarks(csperf):
     defaults = "[defaults]\nwarmup = 0\nrepeat = 8\nmetric = ['cost=cost (\\S+)']\n"
     one = "command = ['./app']\nsetup = 'make; echo >> $BUILDS'\nvary.flags = ['', '-DCOST=4']\n"

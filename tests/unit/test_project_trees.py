@@ -238,6 +238,10 @@ def test_a_makefile_that_is_not_committed_gets_its_variable(project, old):
     assert printed("cat", "made", setup="make", env={"K": "4"}) == "4"
 
 
+def test_a_build_that_is_not_configured_is_told_that_its_tree_is_clean(project, old):
+    assert "must configure too" in printed("true", setup="make", at=old)
+
+
 def test_data_is_prepared_once_and_in_the_users_directory(project):
     project.write("a.c", "#include <stdio.h>\nint main() { putchar(getchar()); }")
     options = {"setup": "echo x >> in", "stdin_file": "in", "warmup": 0, "repeat": 2, "layouts": 2}

@@ -23,13 +23,25 @@ def statement_of(tuning: Tuning) -> str:
     if tuning.status == "built":
         built = f"{statuses.count('built'):,} of {counted(len(statuses), 'configuration')}"
         return f"{built} built. Nothing was run, so there is no winner."
-    finding = _finding(tuning) if tuning.status == "complete" else _stop(tuning)
+    is_complete = tuning.status == "complete"
+    finding = _finding(tuning) + _same_binaries(tuning) if is_complete else _stop(tuning)
     if tuning.answers.against is None and "ok" in statuses:
         why = f" ({tuning.answers.detail.rstrip('.')})" if tuning.answers.detail else ""
         return f"No answer was checked{why}, so a configuration may be wrong. {finding}"
     if tuning.answers.caveat and "ok" in statuses:
         return f"The answer check is weak: {tuning.answers.caveat.rstrip('.')}. {finding}"
     return finding
+
+
+def _same_binaries(tuning: Tuning) -> str:
+    """A gain carries its own caveats. Without one, the default would pass for well chosen."""
+    challenger = tuning.challenger
+    if challenger and challenger.verdict == "faster":
+        return ""
+    if challenger and "unchanged_binary" in challenger.caveats:
+        return " But the race's winner ran the same binary as the default."
+    same = sum("unchanged_binary" in one.caveats for one in tuning.finalists)
+    return f" But {counted(same, 'finalist')} ran the same binary as the winner." if same else ""
 
 
 def _stop(tuning: Tuning) -> str:

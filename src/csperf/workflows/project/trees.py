@@ -38,7 +38,8 @@ IN_THE_WORKING_TREE = "for the working tree"
 _STARTED = str(int(time.time()))
 _INSTALLS = re.compile(r"\b(?:install|sync|develop|ci)\b")
 _LOOKS_MISSING = re.compile(
-    rb"No such file|not found|No rule to make|[Cc]annot find|not exist|not a directory|load cache"
+    rb"No such file|not found|No rule to make|[Cc]annot find|not exist|not a directory|"
+    rb"load cache|no makefile found"
 )
 _LOOKS_ABSENT = re.compile(r"No such file|not found|No module named|cannot import|[Cc]annot find")
 
