@@ -85,6 +85,16 @@ def test_verify_derives_the_table_from_the_samples(built, denied, tmp_path):
     assert "comparisons[0].functions" in built("verify", copy, code=1).stderr
 
 
+@pytest.mark.parametrize("is_denied", [False, True])
+def test_the_system_calls_of_a_child_that_is_not_reaped_are_the_kernels(csperf, is_denied):
+    subprocess.run(["cc", PROGRAMS / "unreaped_child.c"], cwd=csperf.directory, check=True)
+    prefix = denying(csperf.directory) if is_denied else []
+    done = csperf(
+        "compare", "./a.out 0", "./a.out 8", *SLEEPS[3:], "--max-time", "1", prefix=prefix
+    )
+    assert done.pair["functions"][0]["name"] == "[kernel]"
+
+
 def test_a_sleep_is_waiting(csperf):
     first = csperf(*SLEEPS, "--max-time", "1").pair["functions"][0]
     assert (first["name"], first["kind"]) == ("[waiting]", "waiting")

@@ -68,6 +68,14 @@ def test_it_stops_at_ends_that_are_no_worse(ratio, noise, finding, words):
     assert words in found.statement
 
 
+def test_the_advice_at_unclear_ends_is_one_that_can_help():
+    found = FakeRaces(linear(8), {}, noise=0.5).bisect()
+    fixed = replace(found, invocation=replace(found.invocation, options={"repeat": ("5",)}))
+    assert "Raise --repeat to" in concluded(fixed).statement
+    ends = replace(found.races[0], comparisons=(replace(found.ends, identical_builds=True),))
+    assert "the same program" in concluded(replace(found, races=(ends,))).statement
+
+
 @pytest.mark.parametrize(("ratio", "rate", "improvement"), [(0.8, 0, 1), (0.8, 1, 0), (1.2, 1, 1)])
 def test_rates_and_improvements_go_the_other_way(ratio, rate, improvement):
     races = FakeRaces(linear(8), {"c3": ratio}, rate=bool(rate))

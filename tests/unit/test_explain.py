@@ -164,6 +164,17 @@ def test_unknown_waiting_is_not_spread_over_the_functions():
     assert (pair.functions, pair.explanation.sampler) == ((), None)
 
 
+def test_a_build_that_is_the_same_is_explained_if_its_time_is_not():
+    pair = pair_of(40, 78, identical_builds=True, caveats=("unchanged_binary",))
+    assert names(explain(TWENTY, TWENTY | {"f7": 40}, pair=pair)) == ["f7"]
+
+
+def test_a_cpu_time_that_lacks_a_child_is_not_divided():
+    pair, unreaped = pair_of(40, 40, metric="cpu_time"), {"has_unreaped_child": True}
+    pair = explain(TWENTY, TWENTY | {"child": 40}, pair=pair, second=unreaped)
+    assert (pair.functions, "leaves out a child" in pair.explanation.statement) == ((), True)
+
+
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [
@@ -241,6 +252,17 @@ def test_two_stripped_programs_are_one_row():
     old, new = ({"symbols": [Symbol(f"[{it}]", "unnamed", it)]} for it in ("old", "new"))
     pair = explain({"[old]": 10}, {"[new]": 15}, first=old, second=new)
     assert [(it.name, it.change_ms) for it in pair.functions] == [("[stripped program]", 5)]
+
+
+@pytest.mark.parametrize("module", ["old", "new"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stripped_program_does_not_make_the_others_functions_vanish(module, order):
+    old = {"symbols": [Symbol(it, "function", "old") for it in ("f", "g")]}
+    new = {"symbols": [Symbol(f"[{module}]", "unnamed", module)]}
+    first, second = (old, new)[::order]
+    pair = explain(*({"f": 6, "g": 4}, {f"[{module}]": 15})[::order], first=first, second=second)
+    (row,) = pair.functions
+    assert (row.name, row.change_ms) == ("[stripped program]", pytest.approx(5 * order))
 
 
 def traced(**kernels):

@@ -33,7 +33,7 @@ def sampled(directory, sampler, *flags):
     assert done.returncode == 3
     end, *events = read_events(output.read_bytes())
     collector = Collector(Binaries())
-    collector.add(events, sum(end.values) / 1e6, 0.2)
+    collector.add(events, sum(end.values[:2]) / 1e6, 0.2)
     return collector, collector.profile()
 
 

@@ -91,6 +91,8 @@ class Profile(Record, frozen=True, kw_only=True):
     # Of a Python function: its name, and whether samples could be taken as each call returned.
     entry: str | None = None
     sees_returns: bool = True
+    # Whether much of the CPU time was that of a child whose times reach no parent.
+    has_unreaped_child: bool = False
 
     def __post_init__(self) -> None:
         used = [at for stack in self.stacks for at in stack.frames]

@@ -23,6 +23,7 @@
 #define SHORTEST_SLICE_NS 100000
 
 static FILE *output;
+uint64_t watched_ns;
 
 void emit(struct record record, const void *bytes) {
     fwrite(&record, sizeof record, 1, output);
@@ -101,7 +102,8 @@ int main(int argc, char **argv) {
     const int status = (with_perf ? perf_follow : ptrace_follow)(child, periods, &usage);
     const uint64_t user_ns = nanoseconds(usage.ru_utime), system_ns = nanoseconds(usage.ru_stime);
     /* Without this record, a file that a full disk cut short would look whole. */
-    if (!ferror(output)) emit((struct record){.kind = END, .values = {user_ns, system_ns}}, NULL);
+    if (!ferror(output))
+        emit((struct record){.kind = END, .values = {user_ns, system_ns, watched_ns}}, NULL);
     fclose(output);
     return end_like(status);
 }

@@ -14,7 +14,7 @@ enum kind {
     FORK,   /* values: the parent, whose maps it has */
     UNMAP,  /* the process has none of its earlier maps */
     LOST,   /* values: 0, CPU nanoseconds whose samples did not fit in the buffer */
-    END,    /* values: user and system nanoseconds of the program and its children */
+    END,    /* values: user and system nanoseconds of what was waited for, then `watched_ns` */
     DENIED, /* values: errno. The program was not started */
     READY,  /* the thread runs or waits for a CPU */
     ASLEEP, /* it waits for something else, or has ended */
@@ -30,6 +30,9 @@ struct record {
 struct periods {
     uint64_t sample_ns, stack_ns;
 };
+
+/* The CPU time of all the threads, also of children that nobody waited for. */
+extern uint64_t watched_ns;
 
 void emit(struct record record, const void *bytes);
 

@@ -175,5 +175,10 @@ int perf_follow(pid_t child, struct periods periods, struct rusage *usage) {
         ended = wait4(child, &status, is_over ? 0 : WNOHANG, usage);
         for (nfds_t i = 0; i < ring_count; i++) drain(rings[i], periods.sample_ns);
     }
+    for (nfds_t i = 0; i < ring_count; i++) {
+        uint64_t cpu_ns;
+        if (rings[i].content == SAMPLES && read(descriptors[i].fd, &cpu_ns, sizeof cpu_ns) > 0)
+            watched_ns += cpu_ns;
+    }
     return status;
 }

@@ -200,6 +200,7 @@ static void sample(struct thread *thread, struct periods periods) {
     if (!read_registers(thread->id, &at)) return;
     if ((thread->was_passed_over = at.is_in_system_call && was_waking(thread))) return;
     const uint64_t cpu_ns = take_cpu_ns(thread, periods.sample_ns);
+    watched_ns += cpu_ns;
     if (at.is_in_system_call) return;
     const int is_stack_due = (thread->since_stack_ns += cpu_ns) >= periods.stack_ns;
     /* A library may have taken the place of another, so known maps are read again too. */

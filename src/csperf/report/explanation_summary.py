@@ -43,11 +43,12 @@ def function_rows(pair: Pair, most: int = MOST_ROWS) -> list[list[str]]:
         return []
     before = whole.baseline_ms - sum(change.baseline_ms for change in shown)
     after = whole.candidate_ms - sum(change.candidate_ms for change in shown)
+    rest = round(after - before, 9) + 0.0  # or an error of rounding would show as -0.00 ns
     noun = "kernel" if whole.sampler == "trace" else "function"
     return [
         [noun, "baseline", "candidate", "change", "interval"],
         *map(_row, shown),
-        ["(the rest)", _time(before), _time(after), signed_duration(after - before), ""],
+        ["(the rest)", _time(before), _time(after), signed_duration(rest), ""],
         ["(in all)", *_figures(whole.baseline_ms, whole.candidate_ms), ""],
     ]
 

@@ -41,6 +41,8 @@ _BENCHMARK_S = 0.1
 _LEAST_CHECKED_MS = 40
 _LEAST_SAMPLED_SHARE = 0.25
 _TIMEOUT_FACTOR = 3
+# The two clocks differ a little, as in whether time stolen from a virtual machine counts.
+_MOST_WATCHED_SHARE = 1.25
 
 
 class Sampling:
@@ -75,6 +77,7 @@ class ProgramProfiler:
         self._random = random.Random(job.plan.seed)
         self._core = next((it.core for it in timed if it.core and it.core.confined), None)
         self._sampler: Sampler | None = None
+        self._launches_with_unreaped = 0
         cpu_ms = median((it.user_time_ms or 0) + (it.system_time_ms or 0) for it in timed)
         cpu_ms = max(cpu_ms, _BENCHMARK_S * 1e3) if benchmark else cpu_ms
         self._period_ms = max(_shortest_period_ms(), cpu_ms / _MOST_SAMPLES)
@@ -92,7 +95,7 @@ class ProgramProfiler:
             raise LaunchError(self._failure(finished))
         if not events or events[0].kind != Kind.END:
             raise LaunchError("its samples could not be written; make room in TMPDIR")
-        user_ms, system_ms = (time_ns / 1e6 for time_ns in events[0].values[:2])
+        user_ms, system_ms, watched_ms = (time_ns / 1e6 for time_ns in events[0].values)
         events = without_system_calls(events, user_ms / (user_ms + system_ms or 1))
         if user_ms > _LEAST_CHECKED_MS and sampled_ms(events) < _LEAST_SAMPLED_SHARE * user_ms:
             raise LaunchError(
@@ -100,10 +103,18 @@ class ProgramProfiler:
                 "every few microseconds under ptrace"
             )
         last_ms = _BENCHMARK_S * 1e3 if self._benchmark else None
-        self._collector.add(events, user_ms + system_ms, self._period_ms * stretch, layout, last_ms)
+        cpu_ms = user_ms + system_ms
+        if watched_ms > _MOST_WATCHED_SHARE * cpu_ms:  # nobody waited for some child
+            cpu_ms = watched_ms
+            self._launches_with_unreaped += 1
+        self._collector.add(events, cpu_ms, self._period_ms * stretch, layout, last_ms)
 
     def profile(self) -> Profile:
-        return msgspec.structs.replace(self._collector.profile(), sampler=self._sampler)
+        return msgspec.structs.replace(
+            self._collector.profile(),
+            sampler=self._sampler,
+            has_unreaped_child=self._launches_with_unreaped > len(self.launches) / 2,
+        )
 
     def with_code(self, profile: Profile, names: Iterable[str]) -> Profile:
         """Adds the machine code of these functions, unless their file holds a secret."""

@@ -7,6 +7,7 @@ from csperf.model.bisection import Bisection, Culprit, short
 from csperf.model.text import counted
 
 _STOPS = {"interrupted": "was interrupted", "failed": "failed"}
+_LIMITS = "--max-rounds and --max-time"
 
 
 def statement_of(bisection: Bisection) -> str:
@@ -43,11 +44,12 @@ def _finding(bisection: Bisection) -> str:
         )
     if finding == "no_change":
         return f"The ends do not differ, so there is nothing to find: {ends.statement}"
+    limits = "--repeat" if "repeat" in bisection.invocation.options else _LIMITS
     if finding == "unclear":
-        return (
-            f"The ends were not shown to differ, so nothing was searched: {ends.statement} Raise "
-            "--max-rounds and --max-time to look for a smaller change."
-        )
+        fix = f"Raise {limits} to look for a smaller change."
+        if ends.identical_builds:
+            fix = "Both were built into the same program; check that it holds the changed code."
+        return f"The ends were not shown to differ, so nothing was searched: {ends.statement} {fix}"
     if finding == "opposite":
         fix = "Leave out" if bisection.improvement else "Add"
         return (
@@ -56,7 +58,7 @@ def _finding(bisection: Bisection) -> str:
         )
     return (
         f"No commit was confirmed, although {ends.statement} The change may have come in many "
-        "small steps, or the machine is too noisy; raise --max-rounds and --max-time."
+        f"small steps, or the machine is too noisy; raise {limits}."
     )
 
 

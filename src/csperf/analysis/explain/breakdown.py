@@ -20,7 +20,7 @@ from csperf.model.metrics import CPU_TIME, DEVICE_TIME
 UNNAMED_PROGRAM = Symbol("[stripped program]", "unnamed")
 # The part of the error level that goes to the waiting time.
 _FOR_WAITING = 0.1
-# A caller is given only if more than this share of a change lies under it.
+# Of a change, for its caller to be given; and of the time, for a stripped file to be the program.
 _MOST = 0.5
 
 
@@ -56,7 +56,9 @@ class Breakdown:
 def why_not_sampled(pair: Pair) -> str | None:
     if pair.verdict == "invalid":
         return "the verdict is invalid"
-    if pair.identical_builds:
+    # What --setup made may be the same while the data and the scripts beside it differ.
+    has_other_cause = "unchanged_binary" in pair.caveats and pair.verdict in ("faster", "slower")
+    if pair.identical_builds and not has_other_cause:
         return "both variants are the same program"
     return None if whole_of(pair) else "there were too few rounds for a verdict"
 
@@ -100,6 +102,8 @@ def _by_function(
     level: float,
 ) -> Breakdown | str:
     sampler, is_cpu_time = profiles[0].sampler or "perf_event", pair.metric == CPU_TIME.name
+    if is_cpu_time and any(profile.has_unreaped_child for profile in profiles):
+        return "the CPU time leaves out a child that nothing waits for; try --metric host_time"
     rounds = min(len(profile.launches) for profile in profiles)
     first, second = (sampled_shares(profile, rounds, is_cpu_time) for profile in profiles)
     first, second = _matched(first, second, profiles)
@@ -143,12 +147,31 @@ def _matched(first: Shares, second: Shares, profiles: Sequence[Profile]) -> tupl
         {
             name: UNNAMED_PROGRAM
             for name, symbol in ours.symbols.items()
-            if symbol.kind == "unnamed" and symbol.module and ".so" not in symbol.module
+            if symbol.kind == "unnamed" and _is_of_a_program(symbol)
             if name not in theirs.symbols
         }
         for ours, theirs in ((first, second), (second, first))
     ]
-    return (first.renamed(own[0]), second.renamed(own[1])) if all(own) else (first, second)
+    if not all(own):
+        own = _beside_stripped(first, second) or _beside_stripped(second, first)[::-1]
+    return (first.renamed(own[0]), second.renamed(own[1])) if own else (first, second)
+
+
+def _beside_stripped(ours: Shares, theirs: Shares) -> list[dict[str, Symbol]]:
+    """New names for each if only our program is stripped, or their functions would seem gone."""
+    with_names = {it.module for it in ours.symbols.values() if it.kind == "function"}
+    for name, symbol in ours.symbols.items():
+        if _is_of_a_program(symbol) and symbol.module not in with_names:
+            shared = {it.module for it in ours.symbols.values()} - {symbol.module}
+            programs = filter(_is_of_a_program, theirs.symbols.values())
+            own = [it for it in programs if it.module not in shared]
+            if ours.of(name).mean() > _MOST and any(it.kind == "function" for it in own):
+                return [{name: UNNAMED_PROGRAM}, {it.name: UNNAMED_PROGRAM for it in own}]
+    return []
+
+
+def _is_of_a_program(symbol: Symbol) -> bool:
+    return symbol.module is not None and ".so" not in symbol.module
 
 
 def _waiting(total: Total) -> FunctionChange:
