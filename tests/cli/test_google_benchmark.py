@@ -98,7 +98,7 @@ def test_a_gate_that_passes_names_what_it_did_not_see(program, csperf):
     line = f"cd {program.parent} && nice ./bench '--benchmark_filter=twin|state_new' {BRIEF}"
     options = ("--shell", "--fail-above", "5%", "--check-output")
     done = csperf("compare", line, *CHANGE, *options)
-    assert "passed: nothing is over 5% worse; not judged: state_new (new)" in done.text
+    assert "is over 5% worse in short repetitions; not judged: state_new (new)" in done.text
     assert {pair["output_parity"] for pair in by_benchmark(done).values()} == {"match"}
 
 
@@ -122,6 +122,11 @@ def test_a_run_gives_each_time_and_their_geometric_mean(program, csperf):
     assert "twin/manual_time #2 200.0 µs" in done.text
 
 
+def test_a_listing_is_timed_as_a_process(program, csperf):
+    done = csperf("run", "--repeat", "1", "--", program, "--benchmark_list_tests")
+    assert (done.summary["status"], done.summary["benchmarks"]) == ("ok", [])
+
+
 def test_a_script_that_hides_the_program_does_not_pass_a_gate(program, csperf):
     script = f"#!/bin/sh\nsleep 0.02; {program} {BRIEF} --benchmark_filter=work/1$\n"
     csperf.write("hide", script, executable=True)
@@ -134,7 +139,8 @@ def test_a_script_that_hides_the_program_does_not_pass_a_gate(program, csperf):
 @pytest.mark.parametrize(
     ("words", "code", "message"),
     [
-        ("run -- {} --benchmark_filter=nothing", 1, "lists no benchmark; check --benchmark_filter"),
+        ("run -- {} --benchmark_filter=nothing", 1, "matches nothing; choose among work/1, "),
+        ("compare {0} {0} --rtol 0.1", 1, "--rtol, --atol and --ignore-output cannot apply"),
         ("run --expect {0} -- {0}", 2, "--expect and --check-file cannot apply"),
         ("run --harness google-benchmark --metric peak_memory -- {}", 2, "the metric peak_memory"),
         ("compare {} true -- --benchmark_filter=twin", 1, "true does not look like one"),
@@ -151,6 +157,7 @@ def test_counts_are_equal_and_long_enough_for_a_rare_cost(csperf):
     options = ("--harness", "google-benchmark", "--env", "NS=1000", "--env", "LOG=log")
     done = csperf("compare", script, *options, "--vary", "env.LONG_NS=1000,1500", "--repeat", "7")
     assert (done.pair["ratio"], done.pair["verdict"]) == (pytest.approx(1.5), "slower")
+    assert "short_repetitions" not in done.pair["caveats"]
     lines = (csperf.directory / "log").read_text().splitlines()
     assert lines[-20:] == ["^step$ 13333x"] * 20
     (skipped,) = done.comparison["unjudged_benchmarks"]

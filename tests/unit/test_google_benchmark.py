@@ -11,9 +11,10 @@ from csperf.analysis.benchmarks import by_benchmark
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.run_warnings import run_warnings
 from csperf.engine.verdict_rule import VerdictRule
+from csperf.model.benchmark_filter import for_one_benchmark
 from csperf.model.comparison import Parity
 from csperf.model.criteria import Criteria
-from csperf.model.errors import UsageError
+from csperf.model.errors import LaunchError, UsageError
 from csperf.model.launch import BenchmarkSample, Launch
 from csperf.model.metrics import HOST_TIME
 from csperf.model.plan import Plan
@@ -29,6 +30,7 @@ from csperf.targets.google_benchmark.report import (
     read_report,
 )
 from csperf.targets.harness import benchmark_programs
+from csperf.targets.profilers import _last_run_ms
 
 from support.fakes import fake_run
 
@@ -160,6 +162,36 @@ def variant(name, rounds):
 
 def sample(time_ms, iterations=100):
     return BenchmarkSample(real_ms=time_ms, cpu_ms=time_ms, iterations=iterations)
+
+
+@pytest.mark.parametrize(("time_ms", "is_said"), [(0.002, True), (0.004, False)])
+def test_no_change_is_claimed_only_of_short_repetitions(time_ms, is_said):
+    both = (variant(name, [{"b": sample(ms)}] * 9) for name, ms in (("a", 0.002), ("b", time_ms)))
+    (test,) = by_benchmark(PairedTest(*both, HOST_TIME))
+    pair = test.judge(Criteria(), 0.05, UNCHECKED)
+    assert "short_repetitions" in pair.caveats
+    assert ("but repetitions of 0.2 ms may miss a rarer cost" in pair.statement) == is_said
+
+
+@pytest.mark.parametrize(
+    ("line", "after", "env"),
+    [
+        ("./b | cat", "", {"BENCHMARK_FILTER": r"^f\(1\)$"}),
+        ("./b --benchmark_filter=f", r" '--benchmark_filter=^f\(1\)$'", {}),
+    ],
+)
+def test_a_shell_s_line_stays_one_when_a_benchmark_is_chosen(line, after, env):
+    plan = for_one_benchmark(Plan(name="b", backend="cpu", arguments=(line,), shell=True), "f(1)")
+    assert (plan.arguments, plan.env) == ((line + after,), env)
+
+
+def test_only_a_benchmark_s_own_loop_is_sampled():
+    def last_run_ms(name, time_ms):
+        return _last_run_ms(name, variant("a", [{name: sample(time_ms)}]).launches)
+
+    assert (last_run_ms("b", 0.002), last_run_ms("b/min_time:0.020", 0.3)) == (100, 30)
+    with pytest.raises(LaunchError, match="ends it within 10 ms"):
+        last_run_ms("b/iterations:100", 0.002)
 
 
 def test_twenty_equal_benchmarks_seldom_give_any_false_call():

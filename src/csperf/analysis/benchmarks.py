@@ -1,7 +1,7 @@
 """Judges each benchmark inside two programs by its own time."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 
 from msgspec.structs import replace
@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from csperf.analysis.geomeans import geomeans
 from csperf.analysis.paired_test import PairedTest, VariantSamples
 from csperf.analysis.variant_samples import samples_of
+from csperf.analysis.verdict import Ratio
 from csperf.model.comparison import Caveat, Comparison, Pair, Parity, UnjudgedBenchmark
 from csperf.model.criteria import Criteria, InvalidReason, OutputRules
 from csperf.model.launch import BenchmarkSample
+from csperf.model.layouts import PairLayouts
 from csperf.model.metrics import of_benchmark
 from csperf.model.record import Notice
 from csperf.model.run_record import Benchmark, Harness, Run
@@ -21,6 +23,7 @@ ONLY_TIMES = "Google Benchmark reports times, and no answers"
 _UNEQUAL_COUNTS = 1.5
 # A quarter of a fast CPU's cycle.
 _SHORTEST_ITERATION_MS = 5e-8
+_SHORT_REPETITION_MS = 5
 _MOST_NAMED = 3
 
 
@@ -51,7 +54,28 @@ class BenchmarkTest(PairedTest):
         for variant, samples in zip(self._variants(), both, strict=True):
             if median(max(it.cpu_ms, it.real_ms) for it in samples) < _SHORTEST_ITERATION_MS:
                 found.append(("empty_loop", f"its loop in {variant.name} seems optimised away"))
+        if 0 < (length_ms := max(map(repetition_ms, both))) < _SHORT_REPETITION_MS:
+            words = f"repetitions of {length_ms:.2g} ms may miss a rarer cost"
+            found.append(("short_repetitions", words))
         return found
+
+    def _statement(
+        self,
+        ratio: Ratio,
+        criteria: Criteria,
+        caveats: Sequence[tuple[Caveat, str]],
+        over_layouts: str,
+        layouts: PairLayouts | None,
+    ) -> str:
+        """A slowdown that was seen needs no word on those that may not have been."""
+        if ratio.verdict(criteria.threshold) == "slower":
+            caveats = [it for it in caveats if it[0] != "short_repetitions"]
+        return super()._statement(ratio, criteria, caveats, over_layouts, layouts)
+
+
+def repetition_ms(samples: Iterable[BenchmarkSample]) -> float:
+    """The usual length of one. It is 0 if only aggregates were reported."""
+    return median(sample.real_ms * (sample.iterations or 0) for sample in samples)
 
 
 def of_one_benchmark(test: PairedTest, name: str | None) -> PairedTest:

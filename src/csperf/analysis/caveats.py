@@ -21,6 +21,7 @@ CAVEAT_WORDS: dict[Caveat, str] = {
     "fixed_time": "a program seems to fill a fixed time",
     "unequal_iterations": "a benchmark ran unequal numbers of iterations",
     "empty_loop": "a benchmark's loop seems to be optimised away",
+    "short_repetitions": "short repetitions may miss a rare cost",
     "unchanged_binary": "both ran the same binary",
     "may_be_drift": "the change may be the machine's drift",
 }

@@ -36,6 +36,7 @@ Caveat = Literal[
     "fixed_time",
     "unequal_iterations",
     "empty_loop",
+    "short_repetitions",
 ]
 Interval = tuple[float, float]
 

@@ -50,6 +50,10 @@ class OutputRules(Record, frozen=True, kw_only=True):
     atol_given: bool = False
     extra_inputs: bool = True
 
+    @property
+    def has_tolerances(self) -> bool:
+        return self.rtol_given or self.atol_given or bool(self.ignore)
+
     @classmethod
     def of(cls, rtol: float | None, atol: float | None, ignore: tuple[str, ...]) -> "OutputRules":
         return cls(

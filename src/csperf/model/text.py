@@ -2,6 +2,7 @@
 
 import re
 import signal
+from collections.abc import Iterable
 
 ANSI_STYLE = r"\x1b\[[0-9;]*[mK]"
 _UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
@@ -46,6 +47,11 @@ def time_unit(milliseconds: float) -> tuple[str, float]:
 def four_digits(value: float) -> str:
     decimals = 3 if value < 10 else 2 if value < 100 else 1 if value < 1000 else 0
     return f"{value:.{decimals}f}"
+
+
+def first_few(names: Iterable[str]) -> str:
+    listed = list(dict.fromkeys(names))
+    return ", ".join(listed[:5]) + (f" and {len(listed) - 5:,} more" if len(listed) > 5 else "")
 
 
 def duration(milliseconds: float) -> str:

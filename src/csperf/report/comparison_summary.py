@@ -22,6 +22,7 @@ from csperf.report.comparison_words import (
     needs_statement,
     output_text,
     ratio_text,
+    repetitions_text,
     statement_text,
     throughput_texts,
     verdict_text,
@@ -176,6 +177,8 @@ def _facts(comparison: Comparison) -> Iterator[str]:
         yield from labelled("placement", placement)
     for note in layout_notes(leading_pairs(comparison), with_doubts=False):
         yield from labelled("layouts", note)
+    if repetitions := repetitions_text(comparison.all_pairs()):
+        yield from labelled("repetitions", repetitions)
     yield from labelled("outputs", output_text(comparison))
     if masked := masked_text(comparison):
         yield from labelled("masked", masked)

@@ -7,7 +7,7 @@ from csperf.analysis.exclusions import exclusions
 from csperf.analysis.reference_parity import BY_REFERENCE
 from csperf.model.comparison import Comparison, Crossover, Geomean, Pair, Parity
 from csperf.model.metrics import CODE_SIZE, DEVICE_TIME, change_word
-from csperf.model.text import counted, duration, size
+from csperf.model.text import counted, duration, first_few, size
 from csperf.model.tuning import Finalist
 from csperf.report.throughput_words import brief_throughput
 
@@ -68,7 +68,8 @@ def statement_text(pair: Pair) -> str:
 
 def needs_statement(pair: Pair) -> bool:
     """Whether its row in a table would say too little."""
-    has_caveat = pair.has_different_answer or bool(set(pair.caveats) - {"unchecked_answer"})
+    said_once = {"unchecked_answer", "short_repetitions"}
+    has_caveat = pair.has_different_answer or bool(set(pair.caveats) - said_once)
     may_be_layout = bool(pair.layouts and pair.layouts.note) and pair.benchmark is None
     return pair.verdict == "invalid" or has_caveat or may_be_layout
 
@@ -128,11 +129,6 @@ def _launch_counts(pair: Pair) -> Iterator[str]:
             yield f"{name}: {', '.join(parts)}"
 
 
-def first_few(names: Iterable[str]) -> str:
-    listed = list(dict.fromkeys(names))
-    return ", ".join(listed[:5]) + (f" and {len(listed) - 5:,} more" if len(listed) > 5 else "")
-
-
 def compared_text(output: Parity) -> str:
     """How much a match rests on. Empty for a folder that did not record it."""
     parts = [f"{counted(output.masked_tokens, 'token')} masked"] * bool(output.masked_tokens)
@@ -168,7 +164,14 @@ def gate_caveat(pairs: Iterable[Pair]) -> str:
     if names := first_few(pair.candidate for pair in gated if pair.has_different_answer):
         return f", but {names} ran {DIFFERENT_ANSWER}"
     is_unchecked = any(pair.output_parity == "unchecked" for pair in gated)
-    return ", with the answer unchecked" * is_unchecked
+    is_short = any("short_repetitions" in pair.caveats for pair in gated)
+    return " in short repetitions" * is_short + ", with the answer unchecked" * is_unchecked
+
+
+def repetitions_text(pairs: Iterable[Pair]) -> str | None:
+    if not any("short_repetitions" in pair.caveats for pair in pairs):
+        return None
+    return "short, so a rare cost may be missed; --benchmark_min_time=0.1s lengthens them"
 
 
 def kernel_only_times(comparison: Comparison) -> str:

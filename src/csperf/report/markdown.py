@@ -20,6 +20,7 @@ from csperf.report.comparison_words import (
     needs_statement,
     output_text,
     ratio_text,
+    repetitions_text,
     statement_text,
     throughput_texts,
     verdict_text,
@@ -136,6 +137,7 @@ def comparison_notes(comparison: Comparison) -> list[str]:
             f"Layouts: {note}."
             for note in layout_notes(leading_pairs(comparison), with_doubts=False)
         ),
+        (length := repetitions_text(comparison.all_pairs())) and f"Repetitions: {length}.",
         f"Outputs: {output_text(comparison)}.",
         masked and f"Masked: {masked}.",
         launches and f"Kernel launches per trial, {launches}.",

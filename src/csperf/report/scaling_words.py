@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from csperf.model.comparison import Scaling
 from csperf.model.scaling import ScalingCurve, ScalingPoint
-from csperf.model.text import counted
-from csperf.report.comparison_words import DIFFERENT_ANSWER, first_few
+from csperf.model.text import counted, first_few
+from csperf.report.comparison_words import DIFFERENT_ANSWER
 
 
 def curve_title(curve: ScalingCurve) -> str:

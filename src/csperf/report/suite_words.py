@@ -7,10 +7,9 @@ from csperf.analysis.caveats import CAVEAT_WORDS
 from csperf.model.errors import ExitCode
 from csperf.model.metrics import HOST_TIME
 from csperf.model.suite import Member, Suite
-from csperf.model.text import counted, duration, shown_value
+from csperf.model.text import counted, duration, first_few, shown_value
 from csperf.report.comparison_words import (
     DIFFERENT_ANSWER,
-    first_few,
     gate_caveat,
     geomean_text,
     interval_text,

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from csperf.model.metrics import is_exact
 from csperf.model.plan import Schedule
-from csperf.model.text import shown_value
+from csperf.model.text import first_few, shown_value
 from csperf.model.tuning import Axes, Configuration, Default, Finalist, Tuning
 from csperf.options import table
-from csperf.report.comparison_words import first_few
 from csperf.report.reproduce import reproducing_commands
 from csperf.report.shell_words import shell_command
 from csperf.report.throughput_words import brief_throughput

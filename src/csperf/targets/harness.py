@@ -23,6 +23,8 @@ _CHUNK_BYTES = 1 << 20
 _WRAPPERS = frozenset(
     ("env", "exec", "taskset", "numactl", "nice", "ionice", "chrt", "setarch", "stdbuf", "timeout")
 )
+# With these no benchmark runs for a set time, so the time of the process is what the user asks for.
+_FILLS_NO_TIME = re.compile(r"^--(?:help|benchmark_(?:list_tests|dry_run)(?:=(?:true|1))?)$")
 _GOOGLE_BENCHMARK = "Google Benchmark"
 _REPORTS = (
     (_GOOGLE_BENCHMARK, (b"Run on (", b" CPU ", b"Iterations")),
@@ -53,7 +55,8 @@ def uses_harness(job: Job, invocation: Invocation, is_on_device: bool) -> bool:
         )
     if choice != "auto" or obstacle:
         return choice == "google-benchmark"
-    return bool(benchmark_programs(job.plan, invocation))
+    fills_no_time = any(map(_FILLS_NO_TIME.search, invocation.arguments))
+    return not fills_no_time and bool(benchmark_programs(job.plan, invocation))
 
 
 def benchmark_programs(plan: Plan, invocation: Invocation) -> list[str]:
@@ -127,6 +130,8 @@ def warn_of_fixed_time(job: Job, output: bytes, wall_ms: float) -> None:
     fix = "Judge a number that it prints, with --metric NAME=REGEX"
     if library == _GOOGLE_BENCHMARK:
         fix = "Judge each benchmark with --harness google-benchmark, on the cpu backend"
+        if obstacle := _obstacle(plan, is_on_device=False):
+            fix = f"Each benchmark's time can be judged only in a run without {obstacle}"
     job.warn(
         FIXED_TIME,
         f"It prints a report of {library}, which repeats its work to fill a fixed time, so the "

@@ -71,6 +71,8 @@ class ProgramOutput(msgspec.Struct):
     logs: Logs
     reported_patterns: dict[str, re.Pattern[str]]
     answers: "OutputRecorder | None" = None
+    # Whether a tolerance was given for those, or a pattern to ignore.
+    has_tolerances: bool = False
     # Takes the place of that for a kind that checks its answers while it is timed.
     calls: object = None
     # The hash and the content of the file of --expect.

@@ -10,6 +10,7 @@ from statistics import median
 
 import msgspec
 
+from csperf.analysis.benchmarks import repetition_ms
 from csperf.model.errors import LaunchError, MissingError
 from csperf.model.explanation import Sampler
 from csperf.model.function_samples import Profile
@@ -37,6 +38,8 @@ _MOST_SAMPLES, _MOST_STACKS, _FEWEST_STACKS = 5000, 400, 4
 _RATE_LIMIT = Path("/proc/sys/kernel/perf_event_max_sample_rate")
 # A benchmark's last run lasts at least this long, and comes after all of its set-up.
 _BENCHMARK_S = 0.1
+# These fix its length, and in a shorter one the samples are mostly of the process's start and end.
+_OWN_LENGTHS, _SHORTEST_OWN_MS = ("/iterations:", "/min_time:"), 10
 # The kernel splits CPU time into user and system by its ticks, which takes a few of them.
 _LEAST_CHECKED_MS = 40
 _LEAST_SAMPLED_SHARE = 0.25
@@ -71,6 +74,7 @@ class ProgramProfiler:
             raise LaunchError("the benchmark reports a time of its own")
         self._job, self._target, self._sampling = job, target, sampling
         self._benchmark = benchmark
+        self._last_ms = _last_run_ms(benchmark, timed) if benchmark else None
         self._program = str(native_path(SAMPLER))
         self._collector = Collector(sampling.binaries)
         self.launches = self._collector.launches
@@ -102,12 +106,11 @@ class ProgramProfiler:
                 "most of its time gave no samples, as when a program is set-user-ID, or sleeps "
                 "every few microseconds under ptrace"
             )
-        last_ms = _BENCHMARK_S * 1e3 if self._benchmark else None
         cpu_ms = user_ms + system_ms
         if watched_ms > _MOST_WATCHED_SHARE * cpu_ms:  # nobody waited for some child
             cpu_ms = watched_ms
             self._launches_with_unreaped += 1
-        self._collector.add(events, cpu_ms, self._period_ms * stretch, layout, last_ms)
+        self._collector.add(events, cpu_ms, self._period_ms * stretch, layout, self._last_ms)
 
     def profile(self) -> Profile:
         return msgspec.structs.replace(
@@ -162,6 +165,19 @@ class ProgramProfiler:
         if self._sampler == "ptrace":
             return f"a launch under ptrace {ending}; allow perf_event_open, which disturbs less"
         return f"a sampled launch {ending}"
+
+
+def _last_run_ms(benchmark: str, timed: Sequence[Launch]) -> float:
+    """How much of the end of a sampled launch lies in the benchmark's loop."""
+    if not any(mark in benchmark for mark in _OWN_LENGTHS):
+        return _BENCHMARK_S * 1e3
+    length_ms = repetition_ms(it.benchmarks[benchmark] for it in timed if it.benchmarks)
+    if length_ms < _SHORTEST_OWN_MS:
+        raise LaunchError(
+            f"the benchmark's own Iterations() or MinTime() ends it within {_SHORTEST_OWN_MS} ms; "
+            "raise or remove that"
+        )
+    return min(length_ms, _BENCHMARK_S * 1e3)
 
 
 def _shortest_period_ms() -> float:

@@ -9,7 +9,7 @@ from csperf.model.layouts import OFFSETS
 from csperf.model.metrics import is_exact
 from csperf.model.record import Notice
 from csperf.model.summary import TimingSummary
-from csperf.model.text import counted
+from csperf.model.text import counted, first_few
 from csperf.model.trace import PROVEN, ProofOutcome
 from csperf.report import comparison_words as words
 from csperf.report.html.parts import Evidence, Tone
@@ -90,7 +90,7 @@ def device_evidence(
         proofs = (it.proof for it in summaries if it.proof.outcome in claimed)
         why = next((proof.statement for proof in proofs if proof.outcome not in PROVEN), "")
         return Evidence("Device", "bad", f"not proven{some(unproven, len(outcomes))}", why)
-    names = words.first_few(filter(None, (it.proof.device_name for it in summaries)))
+    names = first_few(filter(None, (it.proof.device_name for it in summaries)))
     if on_cpu := claimed.count("cpu_device"):
         finding = f"a CPU device, not a GPU{some(on_cpu, len(outcomes))}"
         return Evidence("Device", "neutral", finding, names and f"proven on {names}")

@@ -8,9 +8,8 @@ from csperf.model.comparison import Comparison, Exclusion
 from csperf.model.metrics import DEVICE_TIME, HOST_TIME, NAMED, Metric, self_reported
 from csperf.model.suite import Suite
 from csperf.model.summary import TimingSummary
-from csperf.model.text import duration, shown_value
+from csperf.model.text import duration, first_few, shown_value
 from csperf.model.tuning import Tuning
-from csperf.report import comparison_words
 from csperf.report.function_facts import function_facts
 from csperf.report.html import charts
 from csperf.report.html.comparison_view import (
@@ -77,7 +76,7 @@ def notebook_html(
     rows = [_HEADING, *(row for run in runs for row in _rows(*run))]
     asked = [metric.name for summary in summaries for metric in summary.metrics]
     return NotebookOutput(
-        title=comparison_words.first_few(summary.name for summary in summaries),
+        title=first_few(summary.name for summary in summaries),
         tables=[("", Table.of(rows, left=3))],
         notes=[note for run in runs for note in _notes(*run, is_alone)],
         charts=list(_trial_charts(runs, asked or [DEVICE_TIME.name, HOST_TIME.name])),

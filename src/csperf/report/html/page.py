@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from csperf.report.comparison_words import first_few
+from csperf.model.text import first_few
 from csperf.report.html.bisection_view import bisection_headline, bisection_section
 from csperf.report.html.comparison_view import comparison_view
 from csperf.report.html.explanation_view import STYLES, explanation_section

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from csperf.model.suite import Member, Suite
 from csperf.model.summary import TimingSummary
-from csperf.model.text import counted
+from csperf.model.text import counted, first_few
 from csperf.report import suite_words
-from csperf.report.comparison_words import first_few, geomean_text
+from csperf.report.comparison_words import geomean_text
 from csperf.report.html import evidence
 from csperf.report.html.comparison_view import (
     ComparisonDetails,

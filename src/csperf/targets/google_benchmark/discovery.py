@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from csperf.model.errors import LaunchError
 from csperf.model.run_record import Benchmark
 from csperf.model.secrets import Secrets
+from csperf.model.text import first_few
 from csperf.system.launcher import Finished
 from csperf.targets.google_benchmark.pacing import LONG_S, SHORT_S, Pace
 from csperf.targets.google_benchmark.program import OR_WHOLE, Program, matched_nothing
@@ -54,10 +55,16 @@ def discover(program: Program, secrets: Secrets) -> list[Selection]:
             f"it lists {unmatched[-1]!r}, but no filter selects that; rename it, {OR_WHOLE}"
         )
     if not found:
-        fix = "check --benchmark_filter" if program.flags.filter else "register one"
-        raise LaunchError(f"the program lists no benchmark; {fix}, {OR_WHOLE}")
+        raise LaunchError(_none_listed(program))
     _lengthen(program, found)
     return found
+
+
+def _none_listed(program: Program) -> str:
+    every = Counter(program.listing(".")) - Counter(program.listing("^$"))
+    if not (program.flags.filter and every):
+        return f"the program lists no benchmark; register one, {OR_WHOLE}"
+    return f"no benchmark matches {program.flags.filter}; choose among {first_few(every)}"
 
 
 def storable(text: str, secrets: Secrets) -> str:

@@ -160,3 +160,8 @@ def _refuse_output_checks(job: Job) -> None:
             "times, so {expect} and {check_file} cannot apply; leave them out, or add {harness} "
             "none"
         )
+    if job.output.has_tolerances:
+        raise OptionError(
+            "a Google Benchmark program's only answers are its labels, which must be equal, so "
+            "{rtol}, {atol} and {ignore_output} cannot apply; leave them out"
+        )

@@ -13,7 +13,7 @@ from csperf.analysis.alpha_spending import AlphaSpending
 from csperf.analysis.bisection.races import race_of
 from csperf.analysis.bisection.search import RaceRequest
 from csperf.analysis.bisection.stopping import is_step_decided
-from csperf.model.benchmark_filter import filter_argument
+from csperf.model.benchmark_filter import for_one_benchmark
 from csperf.model.bisection import Race, short
 from csperf.model.criteria import Criteria
 from csperf.model.errors import Interrupted, StorageError
@@ -108,7 +108,7 @@ class Racer:
         # A commit in between may have benchmarks that the ends lack.
         benchmark = earlier[0].comparisons[0].benchmark if earlier else job.values[table.BENCHMARK]
         if benchmark:
-            plan = replace(plan, arguments=(*plan.arguments, filter_argument(benchmark)))
+            plan = for_one_benchmark(plan, benchmark)
         # New seeds, so that a confirmation shares no layout or padding with the steps.
         return replace(plan, schedule=schedule, seed=plan.seed + 100 * len(earlier))
 

@@ -256,6 +256,7 @@ class _ComparisonRun:
         job, rules = measurement.job, self._request.output_rules
         if rules.check is not False:
             job.output.answers = OutputRecorder(folder, job.run_directory, rules.files)
+            job.output.has_tolerances = rules.has_tolerances
         return measurement
 
     def _comparison(self, runs: Sequence[SavedRun], failures: Sequence[Failure]) -> Comparison:

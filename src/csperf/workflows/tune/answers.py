@@ -52,6 +52,7 @@ class AnswerChecker:
         self.share_read_backs(job)
         if self._rules.check is not False and not job.plan.kernel:
             job.output.answers = OutputRecorder(job.folder, job.run_directory, self._rules.files)
+            job.output.has_tolerances = self._rules.has_tolerances
             job.output.answers.share_files(self._files)
 
     def before_timing(self, job: Job) -> None:
