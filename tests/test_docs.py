@@ -42,7 +42,9 @@ OTHER_TOOLS_FLAGS = {
 
 
 def for_each(pages):
-    return pytest.mark.parametrize("page", list(pages), ids=lambda page: str(page.relative_to(ROOT)))
+    return pytest.mark.parametrize(
+        "page", list(pages), ids=lambda page: str(page.relative_to(ROOT))
+    )
 
 
 def blocks(page, language):
