@@ -29,7 +29,10 @@ OTHER_TOOLS_FLAGS = {
     "--benchmark_context",  # Google Benchmark
     *("--benchmark_filter", "--benchmark_min_time", "--benchmark_repetitions", "--benchmark_out"),
     *("--benchmark_min_warmup_time", "--benchmark_list_tests", "--benchmark_dry_run"),
-    "--command-name",  # hyperfine
+    *("--command-name", "--runs", "--ignore-failure", "--show-output"),  # hyperfine
+    *("--benchmark-save", "--benchmark-save-data"),  # pytest-benchmark
+    *("--track-memory", "--tracemalloc"),  # pyperf
+    "--jsonbin",  # NVBench
     "--offload-compress",  # hipcc
     "--release",  # cargo
     "--edition",  # rustc

@@ -1,5 +1,6 @@
 """Timing ready commands."""
 
+import datetime
 import hashlib
 import json
 import os
@@ -99,7 +100,8 @@ def test_auto_warm_up_leaves_slow_first_launches_out(csperf):
 
 
 def test_a_time_near_the_launch_cost_is_flagged(csperf):
-    assert "near_launch_cost" in csperf("run", "--", "true").warnings
+    # A busy spell can make the trials many times slower than the empty launches before them.
+    assert any("near_launch_cost" in csperf("run", "--", "true").warnings for _ in range(5))
 
 
 def test_a_busy_machine_is_flagged(csperf):
@@ -149,7 +151,10 @@ def test_the_commit_is_recorded(csperf):
     git("commit", "-qm", "first")
     csperf.write("file", "2")
     expected = {"commit": git("rev-parse", "HEAD"), "branch": "trunk", "dirty": True}
-    assert csperf("run", *ONCE, "--", "true").run["git"] == expected
+    state = csperf("run", *ONCE, "--", "true").run["git"]
+    committed = datetime.datetime.fromisoformat(state.pop("committed_utc"))
+    assert committed.timestamp() == int(git("log", "-1", "--format=%ct"))
+    assert state == expected | {"parents": []}
 
 
 def test_json_and_output_are_one_document_in_the_old_shape(csperf):

@@ -31,6 +31,7 @@ def suite_plan(tmp_path):
 def test_the_keys_are_the_options_of_run_and_compare():
     names = option_names(run.command) | option_names(compare.command)
     of_the_suite = {"name", "artifacts_dir", "json", "markdown", "plan_only", "input", "output"}
+    of_the_suite |= {"export_json", "export_csv", "export_markdown"}
     keys = {name[2:].replace("-", "_") for name in names} - of_the_suite
     assert keys == set(Defaults.__struct_fields__) - {"args"}
 

@@ -1,6 +1,8 @@
 """bisect.json: the commit that changed a benchmark, and the races that led to it."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from csperf.model.comparison import Interval, Pair
 from csperf.model.record import Count, Notice, Record
@@ -134,7 +136,7 @@ class Bisection(Record, frozen=True, kw_only=True):
     warnings: tuple[Notice, ...] = ()
     races: tuple[Race, ...] = ()
     # Parents come before their children.
-    commits: tuple[Commit, ...]
+    commits: Annotated[tuple[Commit, ...], msgspec.Meta(min_length=1)]
     # Present in what is printed, not in what is stored.
     folder: str | None = None
 

@@ -13,7 +13,7 @@ from csperf.options.errors import OptionError
 from csperf.system.environment import secrets_of
 from csperf.system.paths import which
 from csperf.targets.kinds import kind_of
-from csperf.targets.program_kinds import ReadyCommand
+from csperf.targets.program_kinds import BuiltProgram, ReadyCommand
 from csperf.targets.shell import command_words
 from csperf.targets.workload import variant_words
 from csperf.workflows.run.suitability import check_options
@@ -79,6 +79,8 @@ def _with_quoted_command(draft: Draft, directory: str) -> Draft:
 def _is_command(text: str, draft: Draft, directory: str) -> bool:
     """It starts with a program, or has several words and is not like a source's path."""
     first, *rest = variant_words(text, directory) or text.split() or [""]
+    if not rest and not isinstance(kind_of(draft.converted(Draft, sources=(text,))), BuiltProgram):
+        return False  # such as module:function
     is_like_a_source = bool(source_type(text)) or ".py" in text
     if which(first, directory) or (draft.setup and input_type(first) == UNKNOWN):  # yet unbuilt
         return bool(rest) or not is_like_a_source
