@@ -57,6 +57,13 @@ def test_a_value_that_moves_between_axes_is_not_shared():
     assert (list(short.of.values()), short.shared) == (["1 2", "2 1"], "rows=* columns=*")
 
 
+def test_a_remark_in_brackets_is_not_dropped_like_a_signature():
+    names = [f"gemm: compiler={cc} flags=-O2 -march=native" for cc in ("gcc", "clang")]
+    short = shorten(["bench", *names, *(f"{name} (code_size)" for name in names)], 44).of
+    assert len({text.strip() for text in short.values()}) == 5
+    assert all("code_size" in short[f"{name} (code_size)"] for name in names)
+
+
 def test_any_names_fit_and_stay_apart():
     rng = random.Random(17)
     for _ in range(600):

@@ -41,11 +41,12 @@ def short_names(names: Iterable[str], width: int) -> dict[str, str]:
 
 
 def without_signature(text: str) -> str:
+    """Brackets after a space are a remark, such as (baseline), and stay."""
     depth = 0
     for at in reversed(range(len(text) * text.endswith(")"))):
         depth += (text[at] == ")") - (text[at] == "(")
         if depth == 0:
-            return text[:at].removeprefix("void ") or text
+            return text if text[:at].endswith(" ") else text[:at].removeprefix("void ") or text
     return text
 
 
