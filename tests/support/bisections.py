@@ -100,12 +100,12 @@ class FakeRaces:
             statement=f"{candidate} is {ratio.estimate:.3f} times {baseline}.",
         )
 
-    def bisect(self, saved=(), outside=("c0",), reverts=None, **fields):
+    def bisect(self, saved=(), outside=("c0",), reverts=None, tool_version="0", **fields):
         """`reverts` give the commit that each revert names in its subject."""
         subjects = {it: f'Revert "{undone}"' for it, undone in (reverts or {}).items()}
         outline = Bisection(
             schema_version=1,
-            tool_version="0",
+            tool_version=tool_version,
             name="fake",
             started_utc="",
             status="complete",

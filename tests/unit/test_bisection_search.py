@@ -144,6 +144,25 @@ def test_a_culprit_that_is_only_a_part_is_said_to_be():
     changes = {f"c{n}": 1.002 for n in range(1, 65)} | {"c20": 1.1}
     found = FakeRaces(linear(64), changes).bisect()
     assert (found.first_bad, found.several_steps, len(found.culprits)) == ("c20", True, 1)
+    assert found.rest_confirmed
+
+
+@pytest.mark.parametrize(("race", "lie", "word"), [(0, 1.15, "more"), (7, 1.15, "less")])
+def test_a_ratio_that_moved_with_the_load_is_not_called_a_further_change(race, lie, word):
+    """Race 0 is that of the ends, and race 7 the confirmation."""
+    lies = {race: {"c22" if race else "c64": lie}}
+    found = FakeRaces(linear(64), {"c22": 1.2}, lies=lies).bisect()
+    assert (found.first_bad, found.several_steps, found.rest_confirmed) == ("c22", False, False)
+    assert [race.commits for race in found.races[8:]] == [("c0", "c21"), ("c22", "c64")]
+    assert found.statement.startswith("One commit is confirmed")
+    assert f"The ends differed by {word}, but the other commits were not" in found.statement
+
+
+def test_a_bisection_that_never_raced_the_rest_keeps_its_result():
+    races = FakeRaces(linear(64), {"c22": 1.2}, lies={0: {"c64": 1.15}})
+    found = races.bisect(tool_version="0.7.0")
+    assert (len(found.races), found.finding, found.several_steps) == (8, "commit", True)
+    assert found.rest_confirmed is None
 
 
 @pytest.mark.parametrize("ratio", [1.2, 2])
@@ -171,6 +190,7 @@ def test_a_revert_that_left_the_change_in_does_not_count():
 def test_a_culprit_that_exceeds_the_whole_is_said_to():
     found = FakeRaces(linear(16), {"c2": 2, "c12": 0.5, "c13": 1.2}).bisect()
     assert "The ends differ by less" in found.statement
+    assert found.rest_confirmed
 
 
 def test_a_good_end_that_was_not_measured_is_said_not_to_be():

@@ -100,6 +100,8 @@ class Bisection(Record, frozen=True, kw_only=True):
 
     `culprits` are largest first, and `first_bad`, `candidates`, `ratio` and `function` are of the
     first. `ends` is `bad` against `good`, or against `merge_base` if `good` is not its ancestor.
+    If the first culprit's ratio is not that of the ends, `rest_confirmed` says whether races of
+    the other commits showed the difference.
     """
 
     schema_version: Literal[1]
@@ -117,6 +119,7 @@ class Bisection(Record, frozen=True, kw_only=True):
     ratio_ci: Interval | None = None
     function: str | None = None
     several_steps: bool = False
+    rest_confirmed: bool | None = None
     culprits: tuple[Culprit, ...] = ()
     reverted: tuple[Reverted, ...] = ()
     ends: Pair | None = None

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from csperf.analysis.bisection.search import RaceRequest, Search, change_of
-from csperf.analysis.bisection.sizes import is_only_a_part
+from csperf.analysis.bisection.search import RaceRequest, Search
+from csperf.analysis.bisection.sizes import change_of, unexplained_by_largest
 from csperf.analysis.bisection.statement import statement_of
 from csperf.model.bisection import Bisection, Culprit, Finding, Race, Step
 from csperf.model.comparison import Pair
@@ -71,6 +71,7 @@ def concluded(bisection: Bisection) -> Bisection:
         warnings=_warnings(bisection, leading),
         steps=tuple(_with_hindsight(step, search) for step in search.steps),
         culprits=tuple(culprits),
+        rest_confirmed=search.rest_confirmed,
         reverted=tuple(search.reverted),
         first_bad=leading.commit if leading and not leading.candidates else None,
         candidates=leading.candidates if leading else (),
@@ -78,10 +79,11 @@ def concluded(bisection: Bisection) -> Bisection:
         ratio_ci=pair.ratio_ci if pair else None,
         function=_function(pair) if pair else None,
     )
+    is_only_a_part = unexplained_by_largest(bisection) > 0 and search.rest_confirmed is not False
     bisection = replace(
         bisection,
         finding=_finding(bisection) if is_complete else None,
-        several_steps=is_complete and (len(culprits) > 1 or is_only_a_part(bisection)),
+        several_steps=is_complete and (len(culprits) > 1 or is_only_a_part),
     )
     if is_complete:
         is_open = bisection.strict and bisection.first_bad is None

@@ -2,7 +2,6 @@
 
 A step keeps the half of a range that holds more of the change. The other half is kept as a lead,
 for when the step proves wrong or the change came in several steps. Only confirmations make claims.
-A change is a log ratio here, positive in the direction that is looked for.
 
 `verify` replays released folders too, so a release that chooses otherwise must keep these choices
 for a bisection whose `tool_version` is older.
@@ -15,6 +14,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from csperf.analysis.bisection.graph import CommitGraph, next_probe
+from csperf.analysis.bisection.sizes import Change, change_of, notable_part, total, unexplained
 from csperf.model.bisection import Bisection, Culprit, Race, Reverted, Stage, Step
 from csperf.model.comparison import Pair
 
@@ -24,9 +24,10 @@ _FEWEST_STEP_ROUNDS = 6
 # Noise may grow after the ends were measured.
 _SPARE_ROUNDS = 3
 # However large the whole change, parts of these sizes are told from nothing.
-_WIDEST_STEP_TOLERANCE, _WIDEST_TOLERANCE, _NOTABLE = map(math.log1p, (0.25, 0.1, 0.05))
+_WIDEST_STEP_TOLERANCE, _WIDEST_TOLERANCE = map(math.log1p, (0.25, 0.1))
 MOST_CULPRITS = 5
 _MOST_CONFIRMATIONS = 12
+_NEVER_RACED_THE_REST = "0.7.0"
 
 
 class RaceRequest(NamedTuple):
@@ -41,39 +42,10 @@ class RaceRequest(NamedTuple):
     gap: float | None = None
 
 
-class Change(NamedTuple):
-    size: float
-    least: float
-    most: float
-
-    @property
-    def margin(self) -> float:
-        return (self.most - self.least) / 2
-
-    def __neg__(self) -> "Change":
-        return Change(-self.size, -self.most, -self.least)
-
-
 class _Range(NamedTuple):
     low: str
     high: str
     change: Change
-
-
-def change_of(pair: Pair, improvement: bool) -> Change:
-    """The pair must have a ratio."""
-    assert pair.ratio
-    sign = 1 if pair.higher_is_better == improvement else -1
-    size = sign * math.log(pair.ratio)
-    if pair.ratio_ci is None:  # an exact metric needs no interval
-        margin = math.inf if pair.verdict == "inconclusive" else 0
-        return Change(size, size - margin, size + margin)
-    return Change(size, *sorted(sign * math.log(bound) for bound in pair.ratio_ci))
-
-
-def notable_part(whole: float, threshold: float) -> float:
-    """The least part of a change that counts as a step of its own."""
-    return max(min(math.log1p(threshold), whole / 2), min(whole / 4, _NOTABLE))
 
 
 class Search:
@@ -86,6 +58,7 @@ class Search:
         self.steps: list[Step] = []
         self.culprits: list[Culprit] = []
         self.reverted: list[Reverted] = []
+        self.rest_confirmed: bool | None = None
         self._beside_reverts: list[tuple[str, str]] = []
         self._skipped: set[str] = set()
         self._confirmations = 0
@@ -104,6 +77,24 @@ class Search:
             self._noise = change.margin * math.sqrt(pair.rounds)
             self._search(_Range(*ends, change), None)
             self._search_beside_reverts()
+            if self.culprits and bisection.tool_version != _NEVER_RACED_THE_REST:
+                self._race_the_rest(change)
+
+    def _race_the_rest(self, whole: Change) -> None:
+        """A ratio can move with the machine's load, so two that differ show no further change."""
+        bisection = self._bisection
+        largest = max(self.culprits, key=lambda one: self._change(one.comparison).size)
+        rest = unexplained(whole, self._change(largest.comparison), bisection.threshold)
+        if not rest or (rest > 0 and len(self.culprits) > 1):
+            return
+        sides = (bisection.start, largest.baseline), (largest.commit, bisection.bad)
+        changes = [
+            self._measure("recheck", low, high, abs(rest), bisection.confidence)[1]
+            for low, high in sides
+            if low != high
+        ]
+        found = total([change for change in changes if change])
+        self.rest_confirmed = all(changes) and self._holds(found if rest > 0 else -found, abs(rest))
 
     def _search_beside_reverts(self) -> None:
         """A revert hides a change from any race that spans both."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from csperf.analysis.bisection.sizes import exceeds_the_whole
+from csperf.analysis.bisection.sizes import unexplained_by_largest
 from csperf.model.bisection import Bisection, Culprit, short
 from csperf.model.text import counted
 
@@ -15,7 +15,13 @@ def statement_of(bisection: Bisection) -> str:
 
 
 def _caveats(bisection: Bisection) -> Iterator[str]:
-    if exceeds_the_whole(bisection):
+    rest = unexplained_by_largest(bisection)
+    if bisection.rest_confirmed is False:
+        yield (
+            f"The ends differed by {'more' if rest > 0 else 'less'}, but the other commits were "
+            "not shown to make that difference. The ratio may vary with the machine's load."
+        )
+    elif rest < 0:
         yield (
             "The ends differ by less, so another commit made up for some or all of it, and what "
             "is left may have another cause."
