@@ -1,7 +1,9 @@
 import os
+import tempfile
 from pathlib import Path
 
 import hypothesis
+import psutil
 import pytest
 
 from support.cli import Csperf
@@ -50,3 +52,26 @@ def nvidia(tmp_path_factory):
 def csperf(tmp_path: Path):
     """The real command, run in an empty directory."""
     return Csperf(tmp_path)
+
+
+def _file_system(path):
+    mounts = [it for it in psutil.disk_partitions(all=True) if path.is_relative_to(it.mountpoint)]
+    return max(reversed(mounts), key=lambda it: len(it.mountpoint)).fstype
+
+
+@pytest.fixture
+def on_disk(tmp_path):
+    """A directory whose files can leave the page cache."""
+    if _file_system(tmp_path) == "tmpfs":
+        pytest.skip("the temporary directory is on tmpfs")
+    return tmp_path
+
+
+@pytest.fixture
+def in_memory():
+    """A directory on tmpfs, whose programs can run."""
+    top = Path("/dev/shm")
+    if _file_system(top) != "tmpfs" or os.statvfs(top).f_flag & os.ST_NOEXEC:
+        pytest.skip("/dev/shm is no tmpfs that runs programs")
+    with tempfile.TemporaryDirectory(dir=top) as directory:
+        yield Path(directory)

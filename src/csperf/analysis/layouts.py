@@ -173,11 +173,24 @@ class LayoutRounds:
         return estimate if is_apart and is_notable else None
 
     def _note(self, ratio: Ratio, criteria: Criteria) -> str | None:
-        first, second = self._records
         is_change = ratio.verdict(criteria.threshold) in ("faster", "slower")
-        size, count = abs(math.log(ratio.estimate)), len(self.medians)
-        is_other_code = first.code and second.code and first.code != second.code
-        if not (is_change and is_other_code and depends_on_layout(self._metric)):
+        if not (is_change and depends_on_layout(self._metric)):
+            return None
+        size = abs(math.log(ratio.estimate))
+        return self._note_on_addresses(size) or self._note_on_pages(size)
+
+    def _note_on_pages(self, size: float) -> str | None:
+        first, second = self._records
+        if first.fixed_pages == second.fixed_pages or size >= LARGE:
+            return None
+        return (
+            "a file of code could not be moved to other pages of memory, as on tmpfs, so a small "
+            "difference may be layout"
+        )
+
+    def _note_on_addresses(self, size: float) -> str | None:
+        (first, second), count = self._records, len(self.medians)
+        if not (first.code and second.code and first.code != second.code):
             return None
         unmoved = first.unmoved or second.unmoved
         # "Over 3 layouts" would vouch even for a large change, which one function's place can make.

@@ -32,7 +32,7 @@ class RunLayouts(Record, frozen=True, kw_only=True):
     `code` is equal for two variants that run the same machine code, and null where layout does
     not apply. `seed` gives the paddings, and `required` is the N of --layouts. `obstacle` says why
     it was not relinked. `unmoved` names functions that stayed at other offsets than in another
-    variant.
+    variant. `fixed_pages` stands for its files that could not be moved to other pages of memory.
     """
 
     code: Sha256 | None = None
@@ -41,6 +41,7 @@ class RunLayouts(Record, frozen=True, kw_only=True):
     relinked: tuple[Layout, ...] = ()
     obstacle: str | None = None
     unmoved: tuple[str, ...] = ()
+    fixed_pages: Sha256 | None = None
 
 
 class LayoutRatio(Record, frozen=True):

@@ -50,7 +50,8 @@ class ProcessTarget:
     ) -> None:
         self._job = job
         self._invocation = phases.instrument(invocation) if phases else invocation
-        self._as_built = self._invocation
+        self.as_built = self._invocation
+        self.relinked_program: str | None = None
         self._layout: int | None = None
         self._in_layout = {0: self._invocation}
         self._sharing: list[Launcher] = []
@@ -89,7 +90,7 @@ class ProcessTarget:
 
     def use_program(self, path: str, layout: int) -> None:
         """Later launches execute this file in place of the built one, in that code layout."""
-        executable, original = self._job.findings.executable, self._as_built
+        executable, original = self._job.findings.executable, self.as_built
         built = self._job.resolve([executable.path] if executable else [])
         if original.program in built:  # it keeps its name in argv[0]
             self._invocation = replace(original, program=path)
@@ -97,6 +98,7 @@ class ProcessTarget:
             words = [path if word in built else word for word in original.arguments]
             self._invocation = replace(original, arguments=words)
         self._layout, self._in_layout[layout] = layout, self._invocation
+        self.relinked_program = path
 
     def return_to_layout(self, layout: int) -> tuple[int, Invocation]:
         """To one that it has run in, or else to the program as linked."""

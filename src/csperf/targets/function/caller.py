@@ -71,6 +71,10 @@ class Caller:
         self.calls_to_warm = 0
 
     @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
     def has_failed(self) -> bool:
         return self._process.ending is not None
 

@@ -63,9 +63,20 @@ class FunctionTarget:
         described = self._workers.timed(self._traced.first_invocation).describe()
         setup.note_load(job, invocation.program, self._workers.loaded, described)
 
+    @property
+    def _is_worker_spent(self) -> bool:
+        return self._counts["trial"] > 0 and not self._trials_left
+
+    def code_of_spent_worker(self) -> list[str]:
+        return self._workers.mapped_code() if self._is_worker_spent else []
+
+    def end_spent_worker(self) -> None:
+        if self._is_worker_spent:
+            self._workers.close()
+
     def get_ready(self) -> None:
         """Changes process if that is due, so that it does not come between a round's samples."""
-        if self._counts["trial"] and not self._trials_left:
+        if self._is_worker_spent:
             try:
                 self._preparation.run()
                 self._begin_replicate()

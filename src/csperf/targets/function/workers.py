@@ -11,6 +11,7 @@ import msgspec
 from csperf.model.errors import CsperfError
 from csperf.model.launch import Launch, Role
 from csperf.system.launcher import Invocation
+from csperf.system.page_cache import mapped_code
 from csperf.targets.function import setup
 from csperf.targets.function.answers import AnswerCheck
 from csperf.targets.function.caller import Caller, Sample, derived_seed
@@ -78,6 +79,9 @@ class Workers:
             return None
         launch = failed.failed_launch(role, replicate)
         return msgspec.structs.replace(launch, timed=failed is self._timed)
+
+    def mapped_code(self) -> list[str]:
+        return mapped_code(self._timed.pid) if self._timed else []
 
     def close(self) -> None:
         workers, self._timed, self._traced = (self._timed, self._traced), None, None

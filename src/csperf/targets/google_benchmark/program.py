@@ -2,10 +2,8 @@
 
 import contextlib
 import os
-import re
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from csperf.model.benchmark_filter import exact_filter
@@ -23,7 +21,6 @@ _NO_MATCH = b"Failed to match any benchmarks"
 _COUNT_REFUSED = b"is expected to be a double"
 # One untimed iteration, so that a first use's cost does not end the library's search for a count.
 _ONE_WARM_UP = {"min_warmup_time": "1e-9"}
-_SYSTEM_LIBRARIES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 
 class Program:
@@ -57,16 +54,6 @@ class Program:
             raise self.failure("the listing of its benchmarks", finished, OR_WHOLE)
         lines = os.fsdecode(finished.stdout.searchable()).split("\n")
         return [line for line in lines if line.strip() and "\0" not in line]
-
-    def own_libraries(self, path: str) -> list[str]:
-        """The shared ones that the program at `path` loads, as `ldd` finds them."""
-        listing = self._with(list_tests="true")
-        variables = {**listing.environment, "LD_TRACE_LOADED_OBJECTS": "1"}
-        words = [path, "--benchmark_list_tests=true"]  # a static program runs
-        traced = replace(listing, program=path, arguments=words, environment=variables)
-        printed = os.fsdecode(self._run(traced, None).stdout.kept)
-        found = re.findall(r" => (.+) \(0x\w+\)$", printed, re.MULTILINE)
-        return [os.path.join(listing.cwd, f) for f in found if not f.startswith(_SYSTEM_LIBRARIES)]
 
     def alone(self, name: str, seconds: float) -> Invocation:
         length = self.seconds(seconds)

@@ -11,12 +11,10 @@ from csperf.model.placement import Core
 from csperf.model.run_record import Harness
 from csperf.options.errors import OptionError
 from csperf.system.launcher import Finished, Invocation, Usage
-from csperf.system.page_cache import read_afresh
 from csperf.targets.google_benchmark.discovery import Selection, discover, storable
 from csperf.targets.google_benchmark.pacing import Pace
 from csperf.targets.google_benchmark.program import Program
 from csperf.targets.google_benchmark.report import Untimed
-from csperf.targets.harness import benchmark_programs
 from csperf.targets.job import Job
 from csperf.targets.meters import Metered
 from csperf.targets.process_target import PADDING_RANGE, ProcessTarget
@@ -38,9 +36,6 @@ class BenchmarkTarget(ProcessTarget):
         if not self.paces:
             first = self.harness.benchmarks[0]
             raise LaunchError(f"no benchmark gave a time; {first.name}: {first.message}")
-        found = benchmark_programs(job.plan, invocation)
-        self._libraries = [it for path in found for it in self._program.own_libraries(path)]
-        self._files_by_layout = {0: found}
         self._round: dict[str, BenchmarkSample] = {}
         self._usages: list[Usage] = []
 
@@ -60,15 +55,6 @@ class BenchmarkTarget(ProcessTarget):
     def invocation_for(self, benchmark: str, seconds: float) -> Invocation:
         """Runs only that benchmark for about so long, as a profiler needs."""
         return self._program.alone(self._by_name[benchmark].listed, seconds)
-
-    def use_program(self, path: str, layout: int) -> None:
-        super().use_program(path, layout)
-        self._files_by_layout[layout] = [path]
-
-    def get_ready(self) -> None:
-        """Each round finds the code in other pages of memory, so that their luck averages out."""
-        for path in (*self._files_by_layout[self._layout or 0], *self._libraries):
-            read_afresh(path)
 
     def sample_on(self, role: Role, core: Core | None, watched: bool) -> Iterator[Launch]:
         for name in self._random.sample(list(self.paces), len(self.paces)):

@@ -11,6 +11,8 @@ from csperf.model.run_record import Method, StopReason
 from csperf.system.load import LoadMeter
 from csperf.workflows.run.measurement import Measurement
 
+BeforeRound = Callable[[Role, int], None]
+
 
 def measure(
     measurements: Sequence[Measurement],
@@ -19,10 +21,13 @@ def measure(
     fewest_rounds: int = 1,
     on_failure: Callable[[int, CsperfError], bool] | None = None,
     placer: Placer | None = None,
-    before_round: Callable[[Role, int], None] | None = None,
+    before_round: BeforeRound | None = None,
 ) -> None:
     """They share the first one's schedule. Finished launches stay with them if this raises."""
     first = measurements[0].job
+    # A single program has no rival to be favoured, and its short run has no time to spare.
+    if len(targets) > 1 or first.findings.harness:
+        before_round = _moving_code(before_round, measurements, targets)
     meter = LoadMeter()
     engine = Engine(
         targets,
@@ -56,3 +61,20 @@ def measure(
                 elapsed_s=elapsed_s,
                 other_busy_cpus=other_busy_cpus,
             )
+
+
+def _moving_code(
+    before_round: BeforeRound | None, measurements: Sequence[Measurement], targets: Sequence[Target]
+) -> BeforeRound:
+    """It comes second, since `before_round` may choose other files."""
+    from csperf.workflows.run.code_pages import CodePages  # kept out of start-up
+
+    pages = CodePages(measurements, targets)
+
+    def both(role: Role, rounds_done: int) -> None:
+        if before_round:
+            before_round(role, rounds_done)
+        if role == "trial":
+            pages.move()
+
+    return both
