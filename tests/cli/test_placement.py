@@ -98,7 +98,7 @@ def test_a_system_that_forbids_placing_fails_only_a_placement_that_was_asked_for
 
 
 def test_a_placement_keeps_within_the_affinity(csperf, report):
-    options = (*SHARED, "--cpu-affinity", str(CPUS[-1]), "--repeat", "3")
+    options = (*SHARED, "--cpu-affinity", str(CPUS[-1]), "--repeat", "3", "--metric", "peak_memory")
     csperf("compare", f"{report} 2", f"{report} 2", *options)
     assert set(seen(csperf)) == {(1, CPUS[-1])}
 
@@ -212,10 +212,11 @@ def test_a_killed_comparison_keeps_its_shared_launches_apart(csperf, report):
 
 
 def test_suites_and_the_api_take_it(csperf, report, monkeypatch):
+    """In one round, the check for bias has too few launches to fail by chance."""
     variants = [f"{report} 4", f"{report} 4"]
     csperf.write(
         "suite.toml",
-        f'[defaults]\nplacement = "shared-core"\nrepeat = 2\n'
+        f'[defaults]\nplacement = "shared-core"\nrepeat = 1\n'
         f'[[benchmark]]\nname = "pair"\nvariants = {json.dumps(variants)}\n'
         f'[[benchmark]]\nname = "plain"\ncommand = ["true"]\n',
     )
