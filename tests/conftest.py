@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def _private_caches(tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(cache))
-        patch.setenv("PYTHONPYCACHEPREFIX", str(cache / "bytecode"))
+        patch.setenv("PYTHONPYCACHEPREFIX", sys.pycache_prefix or str(cache / "bytecode"))
         for name in (
             "CC",
             "CXX",

@@ -30,17 +30,17 @@ def test_the_wheel_and_a_git_url_both_install(tmp_path):
     call("git", "init", "-q", cwd=checkout)
     call("git", "add", ".", cwd=checkout)
     call("git", "-c", "user.name=t", "-c", "user.email=t@t.invalid", "commit", "-qm.", cwd=checkout)
-    call(sys.executable, "-m", "venv", venv)
-    pip, command = venv / "bin/pip", venv / "bin/csperf"
+    call(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip, command = (sys.executable, "-m", "pip", "--python", venv), venv / "bin/csperf"
 
-    call(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout)
+    call(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout)
     (wheel,) = tmp_path.glob("csperf-*-py3-none-any.whl")
     assert "csperf/native/launcher.c" in zipfile.ZipFile(wheel).namelist()
-    call(pip, "install", "--no-compile", wheel)
+    call(*pip, "install", "--no-compile", wheel)
     assert json.loads(call(command, "quickstart", "--json", cwd=work))["run_ok"]
 
-    call(pip, "uninstall", "--yes", "csperf")
-    call(pip, "install", "--no-compile", f"git+{checkout.as_uri()}")
+    call(*pip, "uninstall", "--yes", "csperf")
+    call(*pip, "install", "--no-compile", f"git+{checkout.as_uri()}")
     shutil.rmtree(checkout)
     assert (
         json.loads(call(command, "run", "--json", "--", "true", cwd=work))["status"] == "executed"

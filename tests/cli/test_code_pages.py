@@ -111,6 +111,7 @@ def test_the_file_of_the_round_s_layout_is_the_one_that_moves(csperf, moved):
     assert sorted(moved.values()) == [ROUNDS // 4] * 8
 
 
+@pytest.mark.needs("python-headers")
 def test_a_function_s_own_module_moves_between_its_processes(csperf, moved):
     flags = ("-shared", "-fPIC", f"-I{sysconfig.get_path('include')}")
     for side in ("old", "new"):

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 from csperf.backends.gpu.kernels.nvrtc import Nvrtc
 from csperf.backends.opencl.probe import probe
@@ -89,6 +90,10 @@ _SPECIAL = {
     "google-benchmark": (
         lambda: _succeeds("c++", "-E", "-xc++", "-", text="#include <benchmark/benchmark.h>"),
         "Google Benchmark is not installed",
+    ),
+    "python-headers": (
+        lambda: os.path.exists(os.path.join(sysconfig.get_path("include"), "Python.h")),
+        "Python's headers are not installed",
     ),
     "no-gpu": (_has_no_gpu, "this machine has a GPU"),
     "pocl": (_has_pocl, "PoCL is not the one OpenCL driver"),
